@@ -1,0 +1,1 @@
+"""The job ledger, the stage workers and the signal processing that they run."""

@@ -1,0 +1,1 @@
+"""Tracks and all human work on them: reviews, cues, crates and club export."""

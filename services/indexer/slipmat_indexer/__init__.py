@@ -1,0 +1,1 @@
+"""One vector per track, and the tracks that sound alike."""

@@ -1,0 +1,1 @@
+"""Folders and files: scanning, tags, uploads and file deletion."""

@@ -1,0 +1,1 @@
+"""Musical values that every service understands in the same way."""

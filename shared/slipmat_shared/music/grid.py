@@ -1,0 +1,62 @@
+"""Beat grids. Times are seconds on the timeline that FFmpeg decodes by default."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+MAX_SECONDS = 6 * 3600
+MAX_SEGMENTS = 50_000
+MIN_BPM, MAX_BPM = 20, 999
+
+Bpm = Annotated[float, Meta(ge=MIN_BPM, le=MAX_BPM)]
+Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
+
+
+class Segment(Struct, frozen=True):
+    """A stretch of one tempo. It starts on a beat and lasts until the next segment starts."""
+
+    start_seconds: Seconds
+    bpm: Bpm
+    beat_in_bar: Annotated[int, Meta(ge=1, le=12)] = 1
+    beats_per_bar: Annotated[int, Meta(ge=1, le=12)] = 4
+
+
+class Grid(Struct, frozen=True):
+    """Where every beat and bar line falls. A constant grid has one segment."""
+
+    segments: Annotated[tuple[Segment, ...], Meta(min_length=1, max_length=MAX_SEGMENTS)]
+
+    def __post_init__(self) -> None:
+        if any(earlier.start_seconds >= later.start_seconds for earlier, later in pairwise(self.segments)):
+            raise ValueError("A grid's segments must start in rising order")
+        if any(segment.beat_in_bar > segment.beats_per_bar for segment in self.segments):
+            raise ValueError("A segment's first beat must lie within its bar")
+
+    def beats(self, duration_seconds: float) -> Iterator[tuple[float, int]]:
+        """Each beat's time and its place in the bar (1 is the downbeat), from the first segment on."""
+        for segment, end in self._spans(duration_seconds):
+            period = 60 / segment.bpm
+            # A beat just before the next segment's first is that same beat, off by rounding or a tempo change.
+            margin = 0.25 if end < duration_seconds else 0.0
+            for count in range(math.ceil((end - segment.start_seconds) / period - margin)):
+                place = (segment.beat_in_bar - 1 + count) % segment.beats_per_bar + 1
+                yield segment.start_seconds + count * period, place
+
+    def main_bpm(self, duration_seconds: float) -> float:
+        """The tempo that a DJ would quote: the median over time."""
+        spans = sorted((segment.bpm, end - segment.start_seconds) for segment, end in self._spans(duration_seconds))
+        remaining = sum(length for _, length in spans) / 2
+        for bpm, length in spans:
+            remaining -= length
+            if remaining <= 0:
+                return round(bpm, 2)
+        return round(self.segments[0].bpm, 2)
+
+    def _spans(self, duration_seconds: float) -> Iterator[tuple[Segment, float]]:
+        ends = [min(later.start_seconds, duration_seconds) for later in self.segments[1:]]
+        for segment, end in zip(self.segments, [*ends, duration_seconds], strict=True):
+            if segment.start_seconds < end:
+                yield segment, end
