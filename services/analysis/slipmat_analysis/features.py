@@ -1,0 +1,205 @@
+"""The streaming front end: everything that the networks hear, taken in one pass over the samples."""
+
+import io
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Self
+
+import numba
+import numpy as np
+import scipy.fft
+import soxr
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Levels = NDArray[np.uint8]
+"""Power in steps of half a decibel: see `decibels`."""
+
+FLOOR_DB = -120.0
+DB_PER_LEVEL = 0.5
+
+MEL_FPS = 50
+MEL_BANDS = 80
+MEL_RANGE_HZ = (30.0, 10_000.0)
+
+PITCH_FPS = 10
+PITCH_LOWEST_MIDI = 24
+PITCH_BINS_PER_SEMITONE = 3
+PITCH_BINS = 72 * PITCH_BINS_PER_SEMITONE
+
+ATTACK_FPS = 350
+
+_MEL_RATE, _MEL_WINDOW = 22_050, 1024
+_PITCH_RATE, _PITCH_WINDOW = 4410, 2048
+_BATCH_FRAMES = 64  # small enough to stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A track's spectrograms, with time on the first axis. Frame `i` is centred on `i / fps` seconds."""
+
+    duration_seconds: float
+    mel: Levels
+    """`MEL_BANDS` bands, evenly spaced in mels over `MEL_RANGE_HZ`, at `MEL_FPS`."""
+    pitch: Levels
+    """C1 to B6 at `PITCH_FPS`. Bin `3 * n + 1` is centred on MIDI note `PITCH_LOWEST_MIDI + n` at A = 440 Hz."""
+    attack: Levels
+    """Treble-weighted power at `ATTACK_FPS`, which places a drum hit more finely than the spectrograms can."""
+
+    def to_bytes(self) -> bytes:
+        archive = io.BytesIO()
+        np.savez(archive, **{field.name: getattr(self, field.name) for field in fields(self)})
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        with np.load(io.BytesIO(data)) as archive:
+            return cls(float(archive["duration_seconds"]), archive["mel"], archive["pitch"], archive["attack"])
+
+
+def decibels(levels: Levels) -> Floats:
+    """Levels as decibels, where a full-scale sine reads about 0 and digital silence reads `FLOOR_DB`."""
+    return levels * np.float32(DB_PER_LEVEL) + np.float32(FLOOR_DB)
+
+
+class FeatureExtractor:
+    """Takes mono samples in blocks. How they are split into blocks makes no difference to the result."""
+
+    def __init__(self, sample_rate: int) -> None:
+        self._sample_rate = sample_rate
+        self._samples = 0
+        self._to_mel_rate = soxr.ResampleStream(sample_rate, _MEL_RATE, 1, quality="LQ")
+        self._to_pitch_rate = soxr.ResampleStream(_MEL_RATE, _PITCH_RATE, 1, quality="MQ")
+        self._mel = _Spectrogram(_MEL_WINDOW, _MEL_RATE // MEL_FPS, _mel_bank())
+        self._pitch = _Spectrogram(_PITCH_WINDOW, _PITCH_RATE // PITCH_FPS, _pitch_bank())
+        self._attack = _Attack(_MEL_RATE // ATTACK_FPS)
+
+    def feed(self, mono: Floats) -> None:
+        self._samples += len(mono)
+        self._advance(np.ascontiguousarray(mono, dtype=np.float32), last=False)
+
+    def finish(self) -> Features:
+        self._advance(np.zeros(0, np.float32), last=True)
+        duration_seconds = self._samples / self._sample_rate
+        return Features(duration_seconds, self._mel.finish(), self._pitch.finish(), self._attack.finish())
+
+    def _advance(self, mono: Floats, *, last: bool) -> None:
+        samples = self._to_mel_rate.resample_chunk(mono, last=last)
+        self._mel.feed(samples)
+        self._attack.feed(samples)
+        self._pitch.feed(self._to_pitch_rate.resample_chunk(samples, last=last))
+
+
+class _Framer:
+    """Cuts a stream into centred frames and measures them in batches that start at fixed frame numbers."""
+
+    def __init__(self, window: int, hop: int, batch_frames: int) -> None:
+        self._window, self._hop, self._batch_frames = window, hop, batch_frames
+        self._pending = np.zeros(window // 2, np.float32)
+        self._levels: list[Levels] = []
+
+    def feed(self, samples: Floats) -> None:
+        self._pending = np.concatenate([self._pending, samples])
+        while len(self._pending) >= self._window + self._batch_frames * self._hop:
+            self._take(self._batch_frames)
+
+    def finish(self) -> Levels:
+        frames = (len(self._pending) - self._window // 2) // self._hop + 1
+        self._pending = np.pad(self._pending, (0, self._window))
+        self._take(frames)
+        return np.concatenate(self._levels)
+
+    def _take(self, frames: int) -> None:
+        self._levels.append(_quantise(self._power(self._pending, frames)))
+        self._pending = self._pending[frames * self._hop :]
+
+    def _power(self, samples: Floats, frames: int) -> Floats:
+        raise NotImplementedError
+
+
+class _Spectrogram(_Framer):
+    def __init__(self, window: int, hop: int, bank: Floats) -> None:
+        super().__init__(window, hop, _BATCH_FRAMES)
+        taper = np.hanning(window + 1)[:-1]
+        self._taper = (2 * taper / taper.sum()).astype(np.float32)
+        self._bank = bank
+        self._starts = (bank > 0).argmax(axis=1)
+        self._stops = self._starts + np.count_nonzero(bank, axis=1)
+
+    def _power(self, samples: Floats, frames: int) -> Floats:
+        spectra = scipy.fft.rfft(_tapered_frames(samples, self._taper, self._hop, frames), overwrite_x=True)
+        return _band_power(spectra.view(np.float32), self._bank, self._starts, self._stops)
+
+
+class _Attack(_Framer):
+    def __init__(self, hop: int) -> None:
+        super().__init__(hop + 1, hop, 16 * _BATCH_FRAMES)
+
+    def _power(self, samples: Floats, frames: int) -> Floats:
+        return _slope_power(samples, self._hop, frames)
+
+
+@cache
+def _mel_bank() -> Floats:
+    from librosa.filters import mel  # slow to import, and readers of stored features never need it
+
+    low_hz, high_hz = MEL_RANGE_HZ
+    return mel(sr=_MEL_RATE, n_fft=_MEL_WINDOW, n_mels=MEL_BANDS, fmin=low_hz, fmax=high_hz, norm=None)
+
+
+@cache
+def _pitch_bank() -> Floats:
+    """Triangles that meet at their neighbours' centres, widened in the bass so that each covers an FFT bin."""
+    notes = PITCH_LOWEST_MIDI + (np.arange(PITCH_BINS) - 1) / PITCH_BINS_PER_SEMITONE
+    centres_hz = 440 * 2 ** ((notes[:, None] - 69) / 12)
+    bins_hz = np.fft.rfftfreq(_PITCH_WINDOW, 1 / _PITCH_RATE)
+    widths_hz = np.maximum(centres_hz * (2 ** (1 / 12 / PITCH_BINS_PER_SEMITONE) - 1), bins_hz[1])
+    bank: Floats = np.maximum(1 - np.abs(bins_hz - centres_hz) / widths_hz, 0).astype(np.float32)
+    return bank
+
+
+def _quantise(power: Floats) -> Levels:
+    # fmax also turns a damaged file's NaN into silence.
+    levels = np.log10(np.fmax(power, np.float32(10 ** (FLOOR_DB / 10)))) * np.float32(10 / DB_PER_LEVEL)
+    levels += np.float32(0.5 - FLOOR_DB / DB_PER_LEVEL)
+    return np.minimum(levels, np.float32(255), out=levels).astype(np.uint8)
+
+
+@numba.njit(cache=True, nogil=True)
+def _tapered_frames(samples: Floats, taper: Floats, hop: int, frames: int) -> Floats:
+    tapered = np.empty((frames, len(taper)), np.float32)
+    for frame in range(frames):
+        source, target = samples[frame * hop :], tapered[frame]
+        for i in range(len(taper)):
+            target[i] = source[i] * taper[i]
+    return tapered
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _band_power(spectra: Floats, bank: Floats, starts: NDArray[np.intp], stops: NDArray[np.intp]) -> Floats:
+    """`spectra` holds real and imaginary parts in turn. Skipping the bank's zeros beats a matrix product."""
+    bands = np.empty((len(spectra), len(bank)), np.float32)
+    power = np.empty(bank.shape[1], np.float32)
+    for frame in range(len(spectra)):
+        parts = spectra[frame]
+        for i in range(len(power)):
+            power[i] = parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]
+        for band in range(len(bank)):
+            total = np.float32(0)
+            for j in range(np.uint64(starts[band]), np.uint64(stops[band])):  # unsigned: no check for wrap-around
+                total += power[j] * bank[band, j]
+            bands[frame, band] = total
+    return bands
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _slope_power(samples: Floats, hop: int, frames: int) -> Floats:
+    power = np.empty(frames, np.float32)
+    for frame in range(frames):
+        source = samples[frame * hop :]
+        total = np.float32(0)
+        for i in range(hop):
+            slope = source[i + 1] - source[i]
+            total += slope * slope
+        power[frame] = total / hop
+    return power
