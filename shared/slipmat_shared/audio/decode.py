@@ -1,0 +1,183 @@
+"""Decoding in blocks, on the timeline that FFmpeg decodes by default."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import groupby
+from typing import BinaryIO, Self
+
+import av
+import numpy as np
+import soundfile
+from av.audio.frame import AudioFrame
+from numpy.typing import NDArray
+
+from slipmat_shared.audio import UndecodableAudio, mp3
+from slipmat_shared.audio.probe import NO_AUDIO, TOO_LONG, probe_file
+from slipmat_shared.audio.source import AudioPath, audio_offset, open_file, open_stream, size_of
+from slipmat_shared.music.grid import MAX_SECONDS
+
+__all__ = ["Block", "Decoder", "UndecodableAudio"]
+
+Block = NDArray[np.float32]
+"""Samples shaped (frames, channels), where full scale is 1."""
+
+BLOCK_FRAMES = 65_536
+
+_LENGTH_TOLERANCE_SECONDS = 0.25  # stated lengths may include the codec's padding
+_OGG_PAGE_BYTES = 65_307
+
+
+class Decoder:
+    """Decodes a file once, from start to end. Damage is counted, and decoding goes on after it.
+
+        with Decoder(path) as decoder:
+            for block in decoder.blocks():
+                ...
+
+    Raises UndecodableAudio if there is no audio or it is past a limit, and OSError if the file cannot be read.
+    """
+
+    def __init__(self, path: AudioPath) -> None:
+        with ExitStack() as stack:
+            self._file = stack.enter_context(open_file(path))
+            self.info = probe_file(self._file)
+            self._resources = stack.pop_all()
+        self.frames = 0
+        """How many have been decoded so far."""
+        self.errors = 0
+        """How many packets could not be read or decoded."""
+        self.truncated = False
+        """Whether the audio ends before the file says it should. Known once every block is read."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def blocks(self) -> Iterator[Block]:
+        """The audio at `info.sample_rate` with `info.channels`. The next block may overwrite the one before."""
+        for block in self._decode():
+            self.frames += len(block)
+            if self.frames > MAX_SECONDS * self.info.sample_rate:
+                raise UndecodableAudio(TOO_LONG)
+            yield block
+        if not self.frames:
+            raise UndecodableAudio(NO_AUDIO)
+        missing_seconds = (self.info.duration_seconds or 0) - self.frames / self.info.sample_rate
+        # Each damaged packet takes some time out of the middle, which is no sign of a lost end.
+        self.truncated = missing_seconds > _LENGTH_TOLERANCE_SECONDS * (1 + self.errors) or self._container_is_cut()
+
+    def _decode(self) -> Iterator[Block]:
+        """libsndfile is quicker, so it goes first where it agrees with FFmpeg. FFmpeg takes over at any trouble."""
+        offset = audio_offset(self._file)
+        kind = self.info.container, self.info.codec
+        opened = damaged = False
+        if kind == ("flac", "flac") or (kind == ("mp3", "mp3") and _is_regular_mp3(self._file, offset)):
+            try:
+                self._file.seek(offset)
+                with _ForwardSoundFile(self._file.fileno(), closefd=False) as sound:
+                    opened = True
+                    if (sound.samplerate, sound.channels) == (self.info.sample_rate, self.info.channels):
+                        buffer = np.empty((BLOCK_FRAMES, sound.channels), np.float32)
+                        while len(block := sound.read(out=buffer[: sound.frames - self.frames])):
+                            yield block
+                        if self.frames == sound.frames:
+                            return
+            except soundfile.LibsndfileError:
+                damaged = opened
+        delivered = self.frames
+        for block in self._decode_with_ffmpeg():
+            if delivered < len(block):
+                yield block[delivered:]
+            delivered = max(delivered - len(block), 0)
+        self.errors = max(self.errors, int(damaged))  # FFmpeg plays through a FLAC frame's bad checksum
+
+    def _decode_with_ffmpeg(self) -> Iterator[Block]:
+        layout = None
+        # Joined files and chained streams change their format part of the way through.
+        for _, frames in groupby(self._ffmpeg_frames(), lambda f: (f.sample_rate, f.format.name, f.layout)):
+            converter = None
+            for joined in _join(frames):
+                layout = layout or joined.layout
+                converter = converter or av.AudioResampler("flt", layout, self.info.sample_rate)
+                yield from self._as_blocks(converter.resample(joined))
+            if converter:
+                yield from self._as_blocks(converter.resample(None))
+
+    def _as_blocks(self, frames: list[AudioFrame]) -> Iterator[Block]:
+        channels = self.info.channels
+        for frame in frames:
+            yield np.frombuffer(frame.planes[0], np.float32, frame.samples * channels).reshape(-1, channels)
+
+    def _ffmpeg_frames(self) -> Iterator[AudioFrame]:
+        with open_stream(self._file) as (container, stream):
+            try:
+                for packet in container.demux(stream):
+                    try:
+                        yield from stream.decode(packet)
+                    except av.FFmpegError:
+                        self.errors += 1
+            except av.FFmpegError:
+                self.errors += 1
+
+    def _container_is_cut(self) -> bool:
+        """FFmpeg takes these containers' length from what is there, so their own markers have to tell."""
+        size = size_of(self._file)
+        if self.info.container == "ogg":
+            self._file.seek(max(size - _OGG_PAGE_BYTES, 0))
+            _, found, page = self._file.read().rpartition(b"OggS\0")
+            return bool(found) and not int.from_bytes(page[:1]) & 4  # the flag of a stream's last page
+        if self.info.container in ("wav", "aiff"):
+            return _audio_chunk_end(self._file, size) > size
+        return False
+
+
+class _ForwardSoundFile(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Otherwise soundfile seeks after every read, which makes the decoder do some of its work twice."""
+        return False
+
+
+def _join(frames: Iterator[AudioFrame]) -> Iterator[AudioFrame]:
+    """Converting each of a codec's small frames by itself would cost as much as decoding it."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= BLOCK_FRAMES and (joined := queue.read()):
+            yield joined
+    if queue.samples and (joined := queue.read()):
+        yield joined
+
+
+def _is_regular_mp3(file: BinaryIO, offset: int) -> bool:
+    """Whether the frames are unbroken and as many as stated. mpg123 hides damage, and trims other headers its own way."""
+    header = mp3.xing_header(file, offset)
+    if header and not header.gapless:
+        return False
+    frames = list(mp3.frame_chain(file, offset))
+    end = offset + sum(frame.size for frame in frames)
+    kinds = set(frames)
+    if len({frame.sample_rate for frame in kinds}) != 1 or end > size_of(file):
+        return False
+    file.seek(end)
+    if not (rest := file.read(8)).startswith((b"TAG", b"APETAGEX", b"LYRICS")) and rest:
+        return False
+    return header.frames == len(frames) - 1 if header else len({frame.kbps for frame in kinds}) == 1
+
+
+def _audio_chunk_end(file: BinaryIO, size: int) -> int:
+    """Where a WAV or AIFF file says that its samples end; 0 if it was written to a pipe and does not say."""
+    file.seek(0)
+    little_endian = file.read(4) == b"RIFF"
+    end = 12
+    for _ in range(64):
+        file.seek(min(end, size))
+        header = file.read(8)
+        length = int.from_bytes(header[4:], "little" if little_endian else "big")
+        end += 8 + length
+        if header[:4] in (b"data", b"SSND"):
+            return end if length < 0x7FFF_0000 else 0
+        end += length % 2
+    return 0
