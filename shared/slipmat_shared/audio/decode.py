@@ -152,7 +152,7 @@ def _join(frames: Iterator[AudioFrame]) -> Iterator[AudioFrame]:
 
 
 def _is_regular_mp3(file: BinaryIO, offset: int) -> bool:
-    """Whether the frames are unbroken and as many as stated. mpg123 hides damage, and trims other headers its own way."""
+    """Whether the frames are unbroken and as many as stated. mpg123 hides damage, and trims by its own rules."""
     header = mp3.xing_header(file, offset)
     if header and not header.gapless:
         return False

@@ -1,0 +1,1 @@
+"""The native stage: what can be measured from the samples, in one decode and one pass."""

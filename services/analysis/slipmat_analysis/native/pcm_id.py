@@ -1,0 +1,43 @@
+"""The identity of decoded audio, which outlasts retagging and a move between lossless formats."""
+
+import hashlib
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from slipmat_analysis.native.chunks import CHUNK_FRAMES, Chunk, Floats
+from slipmat_shared.audio.probe import AudioInfo
+
+
+class PcmDigest:
+    """SHA-256 of the rate, the channel count and each chunk's channels in turn.
+
+    Samples count as 16-bit integers, which is half the work, unless the source really has more bits.
+    """
+
+    def __init__(self, info: AudioInfo) -> None:
+        self._wide = (info.bit_depth or 0) > 16
+        self._hash = hashlib.sha256(f"{info.sample_rate} {info.channels} ".encode())
+        self._narrow = np.empty(CHUNK_FRAMES, np.int16)
+
+    def feed(self, chunk: Chunk) -> None:
+        for row in chunk.channels:
+            samples, narrow = chunk.without_history(row), self._narrow[: chunk.frames]
+            exact = _to_16_bits(samples, narrow)
+            self._hash.update((samples if self._wide and not exact else narrow).data)
+
+    def hexdigest(self) -> str:
+        return self._hash.hexdigest()
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _to_16_bits(samples: Floats, narrow: NDArray[np.int16]) -> bool:
+    """Says whether nothing was lost. A lossy decoder's overshoots wrap round, so they still count."""
+    lost = np.int32(0)
+    for i in range(len(samples)):
+        scaled = samples[i] * np.float32(32_768)
+        whole = np.int16(np.int32(min(max(np.rint(scaled), np.float32(-1e9)), np.float32(1e9))))
+        narrow[i] = whole
+        lost = np.int32(lost | (np.float32(whole) != scaled))
+    return bool(lost == 0)
