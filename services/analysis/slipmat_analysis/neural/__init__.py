@@ -1,0 +1,1 @@
+"""The neural stage: from features to musical estimates."""
