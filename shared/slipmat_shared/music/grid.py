@@ -55,6 +55,14 @@ class Grid(Struct, frozen=True):
                 return round(bpm, 2)
         return round(self.segments[0].bpm, 2)
 
+    def at_tempo(self, bpm: float) -> "Grid":
+        """A constant grid at another tempo, through the same first downbeat."""
+        first = self.segments[0]
+        downbeat = first.start_seconds + (1 - first.beat_in_bar) % first.beats_per_bar * 60 / first.bpm
+        beats_before = math.floor(downbeat * bpm / 60)
+        start = max(downbeat - beats_before * 60 / bpm, 0)
+        return Grid((Segment(start, bpm, -beats_before % first.beats_per_bar + 1, first.beats_per_bar),))
+
     def _spans(self, duration_seconds: float) -> Iterator[tuple[Segment, float]]:
         ends = [min(later.start_seconds, duration_seconds) for later in self.segments[1:]]
         for segment, end in zip(self.segments, [*ends, duration_seconds], strict=True):

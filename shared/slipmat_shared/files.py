@@ -1,0 +1,21 @@
+"""Files that appear whole or not at all."""
+
+import os
+from pathlib import Path
+
+from slipmat_shared.contracts.messages import new_id
+
+
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Pass `durable=False` for what can be made again, to spare the wait for the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{new_id()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,44 @@
+"""The base of every aggregate."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+from slipmat_shared.contracts.messages import Event, Record
+
+
+class Aggregate:
+    """Public methods decide and call `record`; `apply` only takes note, and cannot fail, so old history always replays.
+
+    Aggregates are pure: time and new ids come in as arguments.
+    """
+
+    kind: ClassVar[str]
+    """Names the aggregate's streams in the log."""
+    events_carry_state: ClassVar[bool] = False
+    """True where each event holds the whole resulting state, so that loading needs only the latest."""
+
+    def __init__(self, id: str, workspace: str) -> None:
+        self.id = id
+        self.workspace = workspace
+        self.version = 0
+        self.unsaved: list[Event] = []
+
+    @classmethod
+    def stream(cls, id: str) -> str:
+        return f"{cls.kind}/{id}"
+
+    @classmethod
+    def replay(cls, aggregate: Self | None, records: Iterable[Record[Any]]) -> Self | None:
+        for record in records:
+            aggregate = aggregate or cls(record.originator_id.partition("/")[2], record.workspace)
+            aggregate.apply(record.event)
+            aggregate.version = record.originator_version
+        return aggregate
+
+    def record(self, event: Event) -> None:
+        self.apply(event)
+        self.version += 1
+        self.unsaved.append(event)
+
+    def apply(self, event: Any) -> None:
+        raise NotImplementedError

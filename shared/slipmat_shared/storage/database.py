@@ -1,0 +1,35 @@
+"""What a service needs of its database."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from eventsourcing.persistence import ApplicationRecorder
+
+
+class Database(Protocol):
+    """SQLite or PostgreSQL. Statements use `?` for parameters, and the SQL that the two have in common."""
+
+    @property
+    def recorder(self) -> ApplicationRecorder:
+        """Reads and writes the event log, inside the calling thread's `exclusive` block if it has one."""
+
+    @property
+    def outages(self) -> tuple[type[Exception], ...]:
+        """The errors that mean "try again later", as opposed to a fault in what was asked."""
+
+    def create(self, schema: str) -> None:
+        """Create the log and run the `CREATE ... IF NOT EXISTS` statements. Safe for processes that start together."""
+
+    def exclusive(self) -> AbstractContextManager[None]:
+        """A transaction that shuts out every other writer, in any process. A nested one rolls back on its own."""
+
+    def execute(self, statement: str, *parameters: object) -> list[Sequence[Any]]:
+        """Run one statement and return its rows. Writes belong inside `exclusive`."""
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    def now(self) -> float:
+        """Seconds since 1970, by the one clock that all replicas share."""
+
+    def close(self) -> None: ...
