@@ -1,0 +1,131 @@
+"""Finds each beat's place in its bar, from how the music repeats and changes from beat to beat."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from scipy.special import log_softmax
+
+from slipmat_analysis.features import MEL_FPS, PITCH_BINS_PER_SEMITONE, PITCH_FPS, Floats, Levels
+from slipmat_analysis.neural.network import run_network
+
+PLACES = ((1, 4), (2, 4), (3, 4), (4, 4), (1, 3), (2, 3), (3, 3))
+"""The bar network's classes: a beat's place, and the beats in its bar."""
+
+BANDS, PARTS = 16, 4
+_BAND_EDGES = np.array([0, 1, 2, 4, 6, 9, 13, 18, 24, 31, 38, 45, 52, 59, 66, 73, 80])
+_LAGS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 32])
+_SPANS = (2, 3, 4, 8)
+_BASS_SEMITONES = 24
+_CONTEXT_BEATS = 96
+_SHIFT_COST, _METER_COST = 70.0, 80.0
+_WALTZ_COST = 0.1
+_PULSE_WEIGHT = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    places: np.ndarray
+    """For each beat, an index into `PLACES`."""
+    margin: float
+    """The mean log odds, per beat, of these places over the best other way to count."""
+
+
+def find_bars(levelled_mel: Levels, pitch: Levels, beats: np.ndarray, downbeat: np.ndarray) -> Bars:
+    """`downbeat` is the pulse network's own estimate, for each beat, that it starts a bar."""
+    (logits,) = run_network("bars", describe_beats(levelled_mel, pitch, beats), context=_CONTEXT_BEATS)
+    starts_bar = np.array([place == 1 for place, _ in PLACES])
+    second_opinion = np.log(np.where(starts_bar, downbeat[:, None], 1 - downbeat[:, None]) + 0.03)
+    scores = np.logaddexp(log_softmax(logits, axis=1), -4) + _PULSE_WEIGHT * second_opinion
+    scores[:, 4:] -= _WALTZ_COST
+    following = np.array([PLACES.index((place % meter + 1, meter)) for place, meter in PLACES])
+    meters = np.array([meter for _, meter in PLACES])
+    costs = np.where(meters[:, None] == meters, _SHIFT_COST, _METER_COST)
+    costs[np.arange(len(PLACES)), following] = 0
+    places = _best_places(scores, costs)
+    rival, totals = places, []
+    for _ in range(3):
+        rival = following[rival]
+        totals.append(np.where(rival == places, -9, scores[np.arange(len(beats)), rival]).mean())
+    return Bars(places, float(scores[np.arange(len(beats)), places].mean() - max(totals)))
+
+
+def describe_beats(levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Floats:
+    """A row for each beat: its pattern in `PARTS` by `BANDS`, then how it differs from the beats before it.
+
+    Harmony enters only through differences, so the key makes no difference.
+    """
+    bounds = np.append(beats, 2 * beats[-1] - beats[-2])
+    part_bounds = np.interp(np.arange(PARTS * len(beats) + 1) / PARTS, np.arange(len(bounds)), bounds)
+    bands = np.add.reduceat(_means(levelled_mel, part_bounds * MEL_FPS - 0.5), _BAND_EDGES[:-1], axis=1)
+    bands = np.maximum(bands / np.diff(_BAND_EDGES).astype(np.float32), 30).reshape(len(beats), PARTS, BANDS)
+    pattern = (bands - np.median(bands.mean(axis=1), axis=0)) / 20
+
+    levels = _means(pitch, bounds * PITCH_FPS + 0.5)
+    notes = np.maximum.reduce([levels[:, bin_::PITCH_BINS_PER_SEMITONE] for bin_ in range(PITCH_BINS_PER_SEMITONE)])
+    notes = np.exp((notes - notes.max(axis=1, keepdims=True)) / 24)
+    octaves = notes.reshape(len(beats), -1, 12)
+    bass, treble = octaves[:, : _BASS_SEMITONES // 12].sum(axis=1), octaves[:, _BASS_SEMITONES // 12 :].sum(axis=1)
+
+    views = [part.reshape(len(beats), -1) / 4 for part in np.split(pattern, [4, 10], axis=2)]
+    views += [_unit(bass) * 2, _unit(treble) * 2, _unit(notes) * 2]
+    changes = np.concatenate([_changes(np.ascontiguousarray(view, np.float32)) for view in views], axis=1)
+    return np.concatenate([pattern.reshape(len(beats), -1), 2 * np.log1p(2 * changes) - 2], axis=1, dtype=np.float32)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    unit: np.ndarray = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 0.1)
+    return unit
+
+
+@numba.njit(cache=True, nogil=True)
+def _means(levels: Levels, bounds: np.ndarray) -> Floats:
+    means = np.zeros((len(bounds) - 1, levels.shape[1]), np.float32)
+    for row in range(len(means)):
+        first = min(max(int(bounds[row] + 0.5), 0), len(levels) - 1)
+        stop = min(max(int(bounds[row + 1] + 0.5), first + 1), len(levels))
+        share = np.float32(1 / (stop - first))
+        for frame in range(first, stop):
+            for band in range(levels.shape[1]):
+                means[row, band] += share * np.float32(levels[frame, band])
+    return means
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _changes(rows: Floats) -> Floats:
+    """Each row's distance from those `_LAGS` before it, then between the means of `_SPANS` before and from it."""
+    changes = np.empty((len(rows), len(_LAGS) + len(_SPANS)), np.float32)
+    difference = np.empty(rows.shape[1], np.float32)
+    for row in range(len(rows)):
+        for column in range(changes.shape[1]):
+            span = 1 if column < len(_LAGS) else _SPANS[column - len(_LAGS)]
+            lag = _LAGS[column] if column < len(_LAGS) else span
+            difference[:] = 0
+            for later in range(row, row + span):
+                now, before = rows[min(later, len(rows) - 1)], rows[max(later - lag, 0)]
+                for i in range(len(difference)):
+                    difference[i] += now[i] - before[i]
+            total = 0.0
+            for value in difference:
+                total += value * value
+            changes[row, column] = np.sqrt(total) / span if row >= lag else 0.86  # which the network reads as 0
+    return changes
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_places(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(scores) + 1, len(costs)))
+    came_from = np.zeros(scores.shape, np.int64)
+    for beat in range(len(scores)):
+        for place in range(len(costs)):
+            best = -np.inf
+            for source in range(len(costs)):
+                if totals[beat, source] - costs[source, place] > best:
+                    best, came_from[beat, place] = totals[beat, source] - costs[source, place], source
+            totals[beat + 1, place] = best + scores[beat, place]
+    places = np.empty(len(scores), np.int64)
+    places[-1] = totals[-1].argmax()
+    for beat in range(len(scores) - 1, 0, -1):
+        places[beat - 1] = came_from[beat, places[beat]]
+    return places

@@ -1,0 +1,55 @@
+"""What the pulse network hears in each frame: a beat, a bar line, a tempo."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from slipmat_analysis.features import DB_PER_LEVEL, MEL_FPS, Floats, Levels
+from slipmat_analysis.neural.network import run_network
+
+TEMPO_BINS_PER_OCTAVE = 18
+TEMPO_BPMS = 48 * 2 ** (np.arange(44) / TEMPO_BINS_PER_OCTAVE)
+TEMPO_STRIDE = 4
+"""The network gives a tempo for every fourth frame."""
+
+LOUD_LEVEL = 160
+_CONTEXT_FRAMES = 280
+
+
+@dataclass(frozen=True, eq=False)
+class Pulse:
+    beat: Floats
+    """The probability that each frame is at a beat."""
+    downbeat: Floats
+    tempo: Floats
+    """For each second, the probability of each of `TEMPO_BPMS`."""
+
+    def beat_at(self, seconds: np.ndarray) -> np.ndarray:
+        return sample(self.beat, seconds * MEL_FPS)
+
+    def downbeat_at(self, seconds: np.ndarray) -> np.ndarray:
+        return sample(self.downbeat, seconds * MEL_FPS)
+
+
+def sample(curve: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Linear interpolation at fractional indices, in time that does not depend on the curve's length."""
+    positions = np.clip(positions, 0, len(curve) - 1.001)
+    below = positions.astype(np.intp)
+    values: np.ndarray = curve[below] * (below + 1 - positions) + curve[below + 1] * (positions - below)
+    return values
+
+
+def levelled(mel: Levels) -> Levels:
+    """With the track's loud passages at `LOUD_LEVEL`, so that its gain makes no difference."""
+    loud = max(int(np.percentile(mel[::5].max(axis=1), 90)), int(50 / DB_PER_LEVEL))
+    if loud < LOUD_LEVEL:
+        return np.minimum(mel, 255 - LOUD_LEVEL + loud) + np.uint8(LOUD_LEVEL - loud)
+    return np.maximum(mel, loud - LOUD_LEVEL) - np.uint8(loud - LOUD_LEVEL)
+
+
+def hear_pulse(levelled_mel: Levels) -> Pulse:
+    events, tempo = run_network("pulse", levelled_mel, context=_CONTEXT_FRAMES, chunk=8000, stride=TEMPO_STRIDE)
+    seconds = np.arange(0, len(tempo), MEL_FPS / TEMPO_STRIDE).astype(int)
+    tempo = np.add.reduceat(tempo, seconds)
+    return Pulse(expit(events[:, 0]), expit(events[:, 1]), tempo / tempo.sum(axis=1, keepdims=True))

@@ -1,0 +1,43 @@
+"""Makes a steady stretch exact: its octave, a round tempo if it has one, and its phase to a millisecond or two."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slipmat_analysis.features import ATTACK_FPS, Levels
+from slipmat_analysis.neural.rhythm.pulse import Pulse
+from slipmat_analysis.neural.rhythm.stretches import Stretch
+
+_ROUNDING_DRIFT_SECONDS = 0.006
+_ATTACK_REACH_FRAMES = 6
+
+
+def settle(stretch: Stretch, pulse: Pulse, attack: Levels) -> Stretch:
+    return _on_attack(_rounded(_on_strongest_phase(stretch, pulse)), attack)
+
+
+def _on_strongest_phase(stretch: Stretch, pulse: Pulse) -> Stretch:
+    options = [replace(stretch, anchor=stretch.anchor + quarter * stretch.period / 4) for quarter in range(4)]
+    return max(options, key=lambda option: pulse.beat_at(option.beats()).sum())
+
+
+def _rounded(stretch: Stretch) -> Stretch:
+    """Producers choose round tempos. Take the roundest that moves the ends by less than can be measured."""
+    beats, bpm = stretch.beats(), 60 / stretch.period
+    for step, allowance in ((1, 1), (0.5, 0.5), (0.1, 0.2), (0.01, 0.5)):
+        period = 60 / (round(bpm / step) * step)
+        if abs(period - stretch.period) * len(beats) / 2 < _ROUNDING_DRIFT_SECONDS * allowance:
+            return replace(stretch, anchor=beats[len(beats) // 2], period=period)
+    return stretch
+
+
+def _on_attack(stretch: Stretch, attack: Levels) -> Stretch:
+    """Moves the grid to where the level rises fastest, averaged over all its beats, if there is such a place."""
+    offsets = np.arange(-_ATTACK_REACH_FRAMES - 1, _ATTACK_REACH_FRAMES + 2)
+    frames = np.rint(stretch.beats() * ATTACK_FPS).astype(int)[:, None] + offsets
+    levels = attack[np.clip(frames, 0, len(attack) - 1)].astype(np.float32)
+    rises = np.diff(np.maximum(levels, levels.max(axis=1, keepdims=True) - 60).mean(axis=0))
+    steep = np.maximum(rises - rises.max() / 2, 0)
+    if rises.max() < 1.5:
+        return stretch
+    return replace(stretch, anchor=stretch.anchor + steep @ (offsets[1:] - 0.25) / steep.sum() / ATTACK_FPS)

@@ -1,0 +1,1 @@
+"""Rebuilds the networks' weights. None of this is installed with Slipmat."""

@@ -1,0 +1,1 @@
+"""Trains the pulse and bar networks."""

@@ -1,0 +1,95 @@
+"""Trains the pulse network on random, augmented excerpts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from slipmat_analysis.features import MEL_BANDS, MEL_FPS
+from slipmat_analysis.neural.rhythm.pulse import TEMPO_BINS_PER_OCTAVE, TEMPO_BPMS, TEMPO_STRIDE, levelled
+from training.corpus import Clip
+from training.rhythm.fitting import export, fit
+from training.rhythm.mixture import Mixture, Source
+from training.rhythm.networks import PulseNetwork
+
+_FRAMES, _BATCH = 600, 12
+_BANDS = np.arange(MEL_BANDS)
+
+
+@dataclass(frozen=True, eq=False)
+class _Example:
+    mel: np.ndarray
+    beats: np.ndarray
+    places: np.ndarray
+
+
+def train_pulse(clips: Path, steps: int, rate: float, checkpoint: Path, weights: Path, rng: Generator) -> None:
+    """Continues from `checkpoint` if that exists."""
+    mixture = Mixture(clips, lambda source: source.pulse_odds, _example)
+    network = PulseNetwork()
+    if checkpoint.exists():
+        network.load_state_dict(torch.load(checkpoint))
+
+    def batch_loss() -> torch.Tensor:
+        rows = [_excerpt(rng, *mixture.draw(rng), rng.choice(mixture.examples["beatless"])) for _ in range(_BATCH)]
+        mel, events, known, tempo = (
+            torch.from_numpy(np.stack(part, dtype=np.float32)) for part in zip(*rows, strict=True)
+        )
+        event_logits, tempo_log_odds = network(mel)
+        event_loss = binary_cross_entropy_with_logits(event_logits, events, known)
+        return 4 * event_loss - 0.08 * (tempo * tempo_log_odds).sum(2).mean()
+
+    fit(network, batch_loss, steps, rate, checkpoint)
+    export(network, MEL_BANDS, weights / "pulse.onnx")
+
+
+def _example(clip: Clip) -> _Example:
+    return _Example(levelled(clip.features.mel), clip.beats, clip.places)
+
+
+def _excerpt(rng: Generator, source: Source, example: _Example, backdrop: _Example) -> tuple[np.ndarray, ...]:
+    """The input, the beat and downbeat targets, which of those are known, and the tempo target."""
+    speed = np.exp(rng.uniform(-source.stretch, source.stretch))
+    start = rng.uniform(-100, max(len(example.mel) - speed * _FRAMES, 0) + 50)
+    positions = start + speed * np.arange(_FRAMES)
+    mel = _coloured(rng, _resampled(example.mel, positions), backdrop.mel)
+    outside = (positions < 0) | (positions > len(example.mel) - 1)
+    mel[outside] = 0
+    events, known = np.zeros((_FRAMES, 2)), np.ones((_FRAMES, 2))
+    tempo = np.zeros((_FRAMES // TEMPO_STRIDE, len(TEMPO_BPMS)))
+    if len(example.beats):
+        beats, frames = (example.beats * MEL_FPS - start) / speed, np.arange(_FRAMES)
+        nearest = np.searchsorted((beats[1:] + beats[:-1]) / 2, frames)
+        events[:, 0] = np.exp(-0.5 * ((frames - beats[nearest]) / source.spread_frames) ** 2) * ~outside
+        events[:, 1] = events[:, 0] * (example.places[nearest] == 1)
+        labelled = (frames > beats[0] - 5) & (frames < beats[-1] + 5)
+        known[:, 0] = labelled | outside
+        known[:, 1] = known[:, 0] * (example.places[nearest] > 0)
+        bpm = 60 * MEL_FPS / np.gradient(beats)[nearest[::TEMPO_STRIDE], None]
+        tempo = np.exp(-0.5 * (np.log2(bpm / TEMPO_BPMS) * TEMPO_BINS_PER_OCTAVE / 0.7) ** 2)
+        tempo *= (labelled & ~outside)[::TEMPO_STRIDE, None] / (tempo.sum(axis=1, keepdims=True) + 1e-6)
+    return mel, events, known, tempo * (tempo > 1e-4)
+
+
+def _resampled(rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    positions = np.clip(positions, 0, len(rows) - 1.001)
+    below = positions.astype(int)
+    share = (positions - below).astype(np.float32)[:, None]
+    return rows[below] * (1 - share) + rows[below + 1] * share
+
+
+def _coloured(rng: Generator, mel: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
+    """As if transposed, equalised, played over other sound, or stored at a low sample rate."""
+    mel = _resampled(mel.T, (_BANDS + 1) * np.exp(rng.normal(0, 0.09)) - 1).T
+    if rng.random() < 0.3:
+        start = rng.integers(len(backdrop) - _FRAMES)
+        mel = np.maximum(mel, backdrop[start : start + _FRAMES] - np.float32(rng.uniform(8, 60)))
+    curve = np.interp(_BANDS, [0, 3, 8, 20, 40, 60, 80], rng.normal(0, 8, 7)) + rng.normal(0, 7)
+    if rng.random() < 0.25:
+        curve -= np.maximum(_BANDS - rng.uniform(45, 78), 0) * rng.uniform(1, 15)
+    if rng.random() < 0.12:
+        curve -= np.maximum(rng.uniform(2, 10) - _BANDS, 0) * rng.uniform(2, 8)
+    return (mel - 130) * np.float32(rng.uniform(0.85, 1.15)) + (curve + 130).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Each module here turns one kind of source into training clips."""
