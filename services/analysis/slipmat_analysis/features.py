@@ -110,7 +110,7 @@ class _Framer:
         return np.concatenate(self._levels)
 
     def _take(self, frames: int) -> None:
-        self._levels.append(_quantise(self._power(self._pending, frames)))
+        self._levels.append(_level_table().take(self._power(self._pending, frames).view(np.uint32) >> 16))
         self._pending = self._pending[frames * self._hop :]
 
     def _power(self, samples: Floats, frames: int) -> Floats:
@@ -158,11 +158,13 @@ def _pitch_bank() -> Floats:
     return bank
 
 
-def _quantise(power: Floats) -> Levels:
-    # fmax also turns a damaged file's NaN into silence.
-    levels = np.log10(np.fmax(power, np.float32(10 ** (FLOOR_DB / 10)))) * np.float32(10 / DB_PER_LEVEL)
-    levels += np.float32(0.5 - FLOOR_DB / DB_PER_LEVEL)
-    return np.minimum(levels, np.float32(255), out=levels).astype(np.uint8)
+@cache
+def _level_table() -> Levels:
+    """The level for each value of a float32's upper 16 bits. Looking it up is far quicker than a logarithm."""
+    table = np.zeros(1 << 16, np.uint8)  # a damaged file's NaN and infinity read as silence
+    powers = (np.arange(0x7F80, dtype=np.uint32) << 16 | 0x8000).view(np.float32)
+    table[: len(powers)] = np.rint((10 * np.log10(powers, dtype=float) - FLOOR_DB) / DB_PER_LEVEL).clip(0, 255)
+    return table
 
 
 @numba.njit(cache=True, nogil=True)
