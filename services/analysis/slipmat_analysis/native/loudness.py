@@ -78,7 +78,7 @@ def _gated(power: Doubles, relative_lu: float) -> Doubles:
 
 
 def _k_weighting(sample_rate: int) -> Doubles:
-    """The standard's shelf (b0, b1, b2, a1, a2) and high-pass (a1, a2), from analogue forms that fit its 48 kHz table."""
+    """The standard's shelf (b0, b1, b2, a1, a2) and high-pass (a1, a2), from analogue forms that fit its table."""
 
     def poles(hz: float, q: float) -> tuple[float, float, float, float]:
         k = math.tan(math.pi * hz / sample_rate)
