@@ -1,0 +1,110 @@
+"""Rows, conditions and changes, as MongoDB documents, filters and updates."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from pymongo import IndexModel, UpdateMany, UpdateOne
+
+from slipmat_gateway.read_models.store import (
+    AnyOf,
+    Between,
+    Change,
+    Condition,
+    In,
+    Is,
+    NotIn,
+    Order,
+    Put,
+    Table,
+    Value,
+    Words,
+)
+
+Document = dict[str, Any]
+
+LIVE = {"_live": True}
+"""A dropped row leaves a tombstone, which has only its id and stamp."""
+LAST_CHARACTER = "\U0010ffff"
+
+
+class Write(NamedTuple):
+    """A change in a form that any replica can carry out: a row to store, or None to drop whatever matches."""
+
+    table: str
+    where: Document
+    row: Document | None
+
+    def update(self, stamp: int) -> UpdateOne | UpdateMany:
+        """It touches only what has a lower stamp, so it is safe to repeat at any later time."""
+        if self.row is None:
+            return UpdateMany({**self.where, "_stamp": {"$lt": stamp}}, [_replace({"_id": "$_id", "_stamp": stamp})])
+        row = {"$literal": {**self.where, **self.row, "_stamp": stamp}}
+        return UpdateOne(self.where, [_replace({"$cond": [{"$lt": ["$_stamp", stamp]}, row, "$$ROOT"]})], upsert=True)
+
+
+def pack(changes: Sequence[Change]) -> bytes:
+    """Leaves out each row that a later change in the same batch replaces."""
+    last = {(c.table, c.id) if isinstance(c, Put) else number: number for number, c in enumerate(changes)}
+    return zlib.compress(msgspec.msgpack.encode([_write(changes[number]) for number in sorted(last.values())]), 1)
+
+
+def unpack(packed: bytes) -> list[Write]:
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[Write])
+
+
+def field(column: str) -> str:
+    return "_id" if column == "id" else column
+
+
+def matching(conditions: Sequence[Condition], *more: Document) -> Document:
+    return {"$and": [LIVE, *map(_test, conditions), *more]}
+
+
+def sorting(order: Order) -> dict[str, int]:
+    return dict.fromkeys((field(order.column), "_id"), -1 if order.descending else 1)
+
+
+def indexes(table: Table[Any]) -> list[IndexModel]:
+    keys = [("workspace", *map(field, index), "_id") for index in ((), *table.indexes)]
+    if table.words:
+        keys.append(("workspace", "_words"))
+    return [IndexModel(list(dict.fromkeys(key)), partialFilterExpression=LIVE) for key in keys]
+
+
+def _write(change: Change) -> Write:
+    table = change.table
+    if not isinstance(change, Put):
+        return Write(table.name, matching(change.where), None)
+    values = table.values(change.row)
+    row: Document = {column: _stored(values[column]) for column in table.columns}
+    row |= {**LIVE, "workspace": change.workspace, "_document": msgspec.json.encode(change.row)}
+    if table.words:
+        row["_words"] = sorted(set(table.words(change.row)))
+    return Write(table.name, {"_id": change.id}, row)
+
+
+def _test(condition: Condition) -> Document:
+    match condition:
+        case Is(column, value):
+            return {field(column): {"$eq": _stored(value)}}
+        case In(column, values) | NotIn(column, values):
+            return {field(column): {"$in" if isinstance(condition, In) else "$nin": [*map(_stored, values)]}}
+        case Between(column, low, high):
+            return {field(column): {"$gte": low, "$lte": high}}
+        case Words(prefixes):
+            # `$text` cannot match a prefix. The longest goes first, since that is the one that the index serves.
+            ranges = [{"$gte": p, "$lt": p + LAST_CHARACTER} for p in sorted(prefixes, key=len, reverse=True)]
+            return {"_words": {"$all": [{"$elemMatch": bounds} for bounds in ranges]}}
+        case AnyOf(options):
+            return {"$or": [*map(_test, options)]} if options else {"_id": {"$in": []}}
+
+
+def _stored(value: Value) -> Value:
+    """SQLite holds True to be 1, and MongoDB does not."""
+    return int(value) if isinstance(value, bool) else value
+
+
+def _replace(document: Document) -> Document:
+    return {"$replaceWith": document}

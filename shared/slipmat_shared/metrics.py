@@ -1,0 +1,18 @@
+"""What a cluster's processes count. No label names a workspace, a user or a track."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+COMMANDS = Histogram("slipmat_command_seconds", "Commands sent, and the time until their answer", ["command", "status"])
+EVENTS_PUBLISHED = Counter("slipmat_events_published", "Events relayed to the broker", ["source"])
+WORK_OFFERED = Counter("slipmat_work_offered", "Stage messages published", ["stage", "queue"])
+WORK = Histogram(
+    "slipmat_work_seconds",
+    "Stage messages handled, and the time until their acknowledgement",
+    ["stage"],
+    buckets=(0.1, 0.5, 1, 2, 5, 10, 30, 60, 300, 1800),
+)
+BUSY_SLOTS = Gauge("slipmat_busy_slots", "Worker slots in use", ["stage"])
+HEALTHY = Gauge("slipmat_healthy", "Whether a check passed when it last ran", ["check"])
+LOG_HEAD = Gauge("slipmat_log_position", "The end of a service's log", ["source"])
+FOLLOWED = Gauge("slipmat_followed_position", "How far this service has followed a log", ["source"])
+BACKLOG = Gauge("slipmat_stage_backlog", "Tracks that wait for a stage or are in it, by the ledger", ["stage"])

@@ -1,0 +1,169 @@
+"""A cluster's database: one PostgreSQL schema per service, which only that service's role can use."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from eventsourcing.persistence import StoredEvent
+from eventsourcing.postgres import ConnectionPool, PostgresApplicationRecorder, PostgresDatastore
+from psycopg import Connection, Cursor, errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import DictRow, dict_row, tuple_row
+from psycopg.sql import SQL, Identifier
+from psycopg.types.composite import register_composite
+from psycopg.types.string import StrDumperUnknown
+
+MAX_CONNECTIONS = 16
+CONNECT_SECONDS = 3
+LOCK_SECONDS = 20
+STALLED_WRITER_SECONDS = 60
+"""The server ends a transaction that falls silent for this long, so that a frozen replica cannot hold up the rest."""
+
+
+class _Pinned(threading.local):
+    connection: Connection[DictRow] | None = None
+
+
+class _Text(StrDumperUnknown):
+    """PostgreSQL's text cannot hold NUL. Looking up an id that has one must find nothing, as it does in SQLite."""
+
+    def dump(self, text: str) -> Any:
+        return super().dump(text.replace("\0", "\N{REPLACEMENT CHARACTER}"))
+
+
+class _Recorder(PostgresApplicationRecorder):
+    def insert_events(self, stored_events: Sequence[StoredEvent], **_: Any) -> Sequence[int]:
+        """The writer holds the schema's lock already, so positions rise in commit order without a lock on the table."""
+        rows = [
+            self.construct_pg_stored_event(event.originator_id, event.originator_version, event.topic, event.state)
+            for event in stored_events
+        ]
+        with self.datastore.transaction(commit=True) as cursor:
+            return [row["notification_id"] for row in cursor.execute(self.insert_events_statement, [rows])]
+
+
+class PostgresDatabase(PostgresDatastore):
+    """Lends `eventsourcing` the calling thread's connection, so that events and plain rows share one transaction."""
+
+    outages = (
+        psycopg.OperationalError,
+        psycopg.InterfaceError,
+        errors.IdleInTransactionSessionTimeout,
+        errors.ReadOnlySqlTransaction,
+    )
+
+    def __init__(self, url: str, schema: str) -> None:
+        super().__init__("", "", "", "", "", schema=schema, originator_id_type="text")
+        self._pinned = _Pinned()
+        # The base class's pool takes no URL, and so no TLS settings.
+        self.pool = ConnectionPool(
+            url,
+            connection_class=Connection[DictRow],
+            kwargs={
+                "autocommit": True,
+                "row_factory": dict_row,
+                "connect_timeout": CONNECT_SECONDS,
+                "keepalives_idle": 10,
+                "tcp_user_timeout": 30_000,
+            },
+            configure=self._configure,
+            min_size=1,
+            max_size=MAX_CONNECTIONS,
+            max_idle=30,
+            timeout=CONNECT_SECONDS,
+            reconnect_timeout=1,  # the pool's own back-off would outlast the outage; the next caller tries afresh
+            open=True,
+        )
+        try:
+            self.recorder = _Recorder(self)
+        except BaseException:
+            self.close()
+            raise
+
+    def create(self, schema: str) -> None:
+        with self.exclusive():
+            self.register_type_adapters()
+            if not self.psycopg_type_adapters:  # the recorder's `CREATE TYPE` cannot be repeated in a transaction
+                self.recorder.create_table()
+            self.execute(schema)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        outer = self._pinned.connection
+        with self.get_connection() as connection, connection.transaction():
+            if outer is None:
+                connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [self.schema])
+            self._pinned.connection = connection
+            try:
+                yield
+            finally:
+                self._pinned.connection = outer
+            # A lost connection whose error was caught inside would otherwise pass for a commit.
+            if connection.info.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
+                connection.execute("SELECT")
+
+    @contextmanager
+    def get_connection(self) -> Iterator[Connection[DictRow]]:
+        """Errors stay psycopg's. Given its own, the recorder would try again inside a transaction that is lost."""
+        connection = self._pinned.connection or self.pool.getconn()
+        try:
+            for info in self.psycopg_type_adapters.values():
+                if not connection.adapters.types.get(info.oid):
+                    register_composite(info, connection)
+            yield connection
+        except errors.ProgramLimitExceeded as error:
+            raise psycopg.DataError(str(error)) from error  # psycopg files it under outages, but waiting cures nothing
+        finally:
+            if connection is not self._pinned.connection:
+                broken = connection.broken
+                self.pool.putconn(connection)
+                if broken:
+                    self.pool.check()  # a restart has broken the idle connections too
+
+    @contextmanager
+    def transaction(self, *, commit: bool = False) -> Iterator[Cursor[DictRow]]:
+        assert self._pinned.connection, "Writes belong inside exclusive()"
+        with self.cursor() as cursor:
+            yield cursor
+
+    def execute(self, statement: str, *parameters: object) -> list[Sequence[Any]]:
+        with self.get_connection() as connection, connection.cursor(row_factory=tuple_row) as cursor:
+            cursor.execute(_with_placeholders(statement), parameters)
+            return [*cursor] if cursor.description else []
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction() as cursor:
+            cursor.executemany(_with_placeholders(statement), rows)
+
+    def now(self) -> float:
+        return float(self.execute("SELECT date_part('epoch', clock_timestamp())")[0][0])
+
+    def _configure(self, connection: Connection[DictRow]) -> None:
+        connection.adapters.register_dumper(str, _Text)
+        connection.execute(
+            SQL("SET search_path = {}; SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {}").format(
+                Identifier(self.schema), LOCK_SECONDS * 1000, STALLED_WRITER_SECONDS * 1000
+            )
+        )
+
+
+def set_up_schema(admin_url: str, service_url: str, schema: str) -> None:
+    """Create a service's schema, and the role that its URL names. Running it again only sets the password anew."""
+    login = conninfo_to_dict(service_url)
+    role, name = Identifier(str(login["user"])), Identifier(schema)
+    with psycopg.connect(admin_url, connect_timeout=CONNECT_SECONDS) as admin:
+        admin.execute("SELECT pg_advisory_xact_lock(0)")
+        if not admin.execute("SELECT 1 FROM pg_roles WHERE rolname = %s", [login["user"]]).fetchone():
+            admin.execute(SQL("CREATE ROLE {} LOGIN").format(role))
+        if password := login.get("password"):
+            # Hashed here, so that it cannot turn up in the server's log.
+            hashed = admin.pgconn.encrypt_password(str(password).encode(), str(login["user"]).encode())
+            admin.execute(SQL("ALTER ROLE {} PASSWORD {}").format(role, hashed.decode()))
+        admin.execute(SQL("CREATE SCHEMA IF NOT EXISTS {}").format(name))
+        admin.execute(SQL("GRANT USAGE, CREATE ON SCHEMA {} TO {}").format(name, role))
+
+
+def _with_placeholders(statement: str) -> bytes:
+    return statement.replace("%", "%%").replace("?", "%s").encode()

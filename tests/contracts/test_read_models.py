@@ -1,0 +1,243 @@
+import asyncio
+import random
+import socket
+from dataclasses import replace
+
+import pytest
+from motor.motor_asyncio import AsyncIOMotorCollection
+from msgspec import Struct
+
+from slipmat_gateway.read_models import mongo
+from slipmat_gateway.read_models.mongo import MongoReadModels
+from slipmat_gateway.read_models.sqlite import SqliteReadModels
+from slipmat_gateway.read_models.store import AnyOf, Between, Drop, Group, In, Is, NotIn, Order, Put, Table, Words
+from slipmat_shared.contracts.messages import Source
+from slipmat_shared.errors import Refusal
+
+pytestmark = pytest.mark.anyio
+
+CATALOG = Source.CATALOG
+
+
+class Song(Struct, frozen=True):
+    id: str
+    title: str
+    bpm: float
+    liked: bool = False
+
+
+SONGS = Table(
+    "songs",
+    Song,
+    columns=("title", "bpm", "liked"),
+    values=lambda song: {"title": song.title, "bpm": song.bpm, "liked": song.liked},
+    indexes=(("bpm",),),
+    words=lambda song: song.title.split(),
+)
+SHELF = [
+    Song("a", "deep blue", 120, liked=True),
+    Song("b", "blue monday", 130.5),
+    Song("c", "Zebra", 120),
+    Song("d", "été 東京", 90),
+    Song("e", "$title", 120),
+]
+
+
+def put(song, workspace="home"):
+    return Put(SONGS, song.id, workspace, song)
+
+
+async def ids(store, where=(), *order_limit_after):
+    return "".join(song.id for _, song in await store.find(SONGS, where, *order_limit_after))
+
+
+@pytest.fixture(autouse=True)
+def _short_trust(monkeypatch):
+    monkeypatch.setattr(mongo, "TRUST_SECONDS", 0.1)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("mongo", marks=pytest.mark.servers)])
+def place(request, tmp_path):
+    if request.param == "mongo":
+        return MongoReadModels, request.getfixturevalue("mongodb_url")
+    return SqliteReadModels, tmp_path / "read.db"
+
+
+@pytest.fixture
+async def open_store(place):
+    def open_one(table=SONGS):
+        opened.append(place[0](place[1], [table]))
+        return opened[-1]
+
+    opened = []
+    yield open_one
+    for store in opened:
+        await store.close()
+
+
+@pytest.fixture
+async def store(open_store):
+    store = open_store()
+    await store.apply(CATALOG, 0, 5, [*map(put, SHELF[:4]), put(SHELF[4], "away")])
+    return store
+
+
+mongo_only = pytest.mark.parametrize("place", [pytest.param("mongo", marks=pytest.mark.servers)], indirect=True)
+
+
+async def test_conditions_select_the_same_rows(store):
+    for where, expected in [
+        ([], "abcde"),
+        ([Is("workspace", "home"), Is("bpm", 120.0)], "ac"),
+        ([Is("liked", 1)], "a"),
+        ([Is("liked", False), In("id", ["a", "b", "x"])], "b"),
+        ([Is("title", "$title")], "e"),
+        ([In("id", [])], ""),
+        ([NotIn("bpm", [120, 90])], "b"),
+        ([Between("bpm", 90, 120), Between("bpm", 120, float("inf"))], "ace"),
+        ([Words(["blu"])], "ab"),
+        ([Words(["blue", "d"])], "a"),
+        ([Words(["lue"])], ""),
+        ([Words(["ét", "東"])], "d"),
+        ([AnyOf([Is("workspace", "away"), Words(["mon"])])], "be"),
+        ([AnyOf([])], ""),
+    ]:
+        assert (await ids(store, where), await store.count(SONGS, where)) == (expected, len(expected)), where
+
+
+async def test_pages_cover_every_row_once_in_byte_order_with_ties_by_id(store):
+    for order, expected in [
+        (Order("bpm"), "daceb"),
+        (Order("bpm", descending=True), "becad"),
+        (Order("title"), "ecbad"),
+        (Order(descending=True), "edcba"),
+    ]:
+        seen, after = "", None
+        while page := await store.find(SONGS, [], order, 2, after):
+            seen, after = seen + "".join(song.id for _, song in page), page[-1][0]
+        assert seen == expected
+
+
+async def test_rows_columns_and_groups_come_back_as_stored(store):
+    assert await store.find(SONGS, [Is("id", "b")], Order("bpm")) == [((130.5, "b"), SHELF[1])]
+    fast_first = Order("bpm", descending=True)
+    assert await store.select(SONGS, ["id", "liked"], [Words(["blue"])], fast_first) == [("b", 0), ("a", 1)]
+    assert await store.count(SONGS, [], distinct="bpm") == 3
+    assert await store.group(SONGS, "bpm", [], ["bpm", "liked"], limit=1, after=90) == [Group(120, 3, (360, 1), "a")]
+    assert await store.group(SONGS, "workspace", []) == [Group("away", 1, (), "e"), Group("home", 4, (), "a")]
+
+
+async def test_changes_take_effect_in_order(store):
+    renamed = Song("b", "red", 120)
+    changes = [put(renamed), put(Song("f", "new", 120)), Drop(SONGS, [Is("bpm", 120)]), put(renamed), put(SHELF[2])]
+    await store.apply(CATALOG, 5, 9, changes)
+    assert await ids(store) == "bcd"
+    assert await ids(store, [Words(["blue"])]) == ""
+    assert await ids(store, [NotIn("id", ["b"])]) == "cd"
+
+
+async def test_a_batch_counts_only_where_its_source_stands(store):
+    for after in (0, 4, 6):
+        await store.apply(CATALOG, after, 9, [Drop(SONGS, [])])
+    await store.apply(Source.LIBRARY, 0, 7, [])
+    assert await ids(store) == "abcde"
+    assert [await store.position(source) for source in (CATALOG, Source.LIBRARY, Source.GATEWAY)] == [5, 7, 0]
+
+
+async def test_a_draft_is_unseen_until_it_is_adopted(store, open_store):
+    draft = await store.draft()
+    await draft.apply(CATALOG, 0, 2, [put(SHELF[1])])
+    assert (await ids(store), await ids(draft), await store.position(CATALOG)) == ("abcde", "b", 5)
+    await store.adopt(draft)
+    await store.apply(CATALOG, 2, 3, [put(SHELF[2])])
+    assert await ids(store) == await ids(open_store()) == "bc"
+
+
+async def test_changed_tables_start_again_from_the_logs(store, open_store):
+    assert await open_store(replace(SONGS, version=2)).position(CATALOG) == 0
+
+
+class Stall:
+    """Holds up the next replica that is about to write rows, as a pause or a crash would."""
+
+    def __init__(self, monkeypatch):
+        self.reached, self.resume = asyncio.Event(), asyncio.Event()
+        bulk_write = AsyncIOMotorCollection.bulk_write
+
+        async def stalling(collection, updates):
+            if not self.reached.is_set():
+                self.reached.set()
+                await self.resume.wait()
+            return await bulk_write(collection, updates)
+
+        monkeypatch.setattr(AsyncIOMotorCollection, "bulk_write", stalling)
+
+
+@mongo_only
+async def test_a_slow_replica_neither_overwrites_nor_revives_nor_drops_newer_rows(store, open_store, monkeypatch):
+    monkeypatch.setattr(mongo, "JOURNAL_PART_BYTES", 40)
+    stall = Stall(monkeypatch)
+    old = [put(Song("a", "old", 1)), put(Song("f", "doomed", 2)), Drop(SONGS, [Is("bpm", 90)])]
+    slow = asyncio.create_task(open_store().apply(CATALOG, 5, 8, old))
+    await stall.reached.wait()
+
+    await store.apply(CATALOG, 5, 6, old[:1])
+    assert (await store.position(CATALOG), await ids(store)) == (8, "abcef")
+    await store.apply(CATALOG, 8, 10, [put(Song("a", "new", 3)), put(SHELF[3])])
+    await store.apply(Source.GATEWAY, 0, 1, [Drop(SONGS, [Is("id", "f")])])
+    before = await store.find(SONGS, [])
+    stall.resume.set()
+    await slow
+
+    assert await store.find(SONGS, []) == before
+    assert (await store.position(CATALOG), await ids(store), before[0][1].title) == (10, "abcde", "new")
+
+
+@mongo_only
+async def test_racing_replicas_end_where_a_single_one_would(open_store, tmp_path):
+    chance = random.Random(3)
+    log = [
+        put(Song(chance.choice("abcdef"), f"take {number}", chance.randrange(3)))
+        if chance.random() < 0.8
+        else Drop(SONGS, [Is("bpm", chance.randrange(3))])
+        for number in range(60)
+    ]
+
+    async def project(store, step):
+        while (after := await store.position(CATALOG)) < len(log):
+            await store.apply(CATALOG, after, min(after + step, len(log)), log[after : after + step])
+        return await store.find(SONGS, [])
+
+    alone = SqliteReadModels(tmp_path / "alone.db", [SONGS])
+    expected = await project(alone, 1)
+    await alone.close()
+    assert expected
+    replicas = [open_store() for _ in range(3)]
+    await asyncio.gather(*(replica.position(CATALOG) for replica in replicas))
+    assert await asyncio.gather(*map(project, replicas, (3, 5, 8))) == 3 * [expected]
+
+
+@mongo_only
+async def test_every_replica_follows_a_switch_and_the_old_rows_go(store, open_store):
+    other = open_store()
+    overtaken, draft = await other.draft(), await store.draft()
+    await draft.apply(CATALOG, 0, 5, [put(SHELF[0])])
+    seen = {await ids(other)}
+    switch = asyncio.create_task(store.adopt(draft))
+    while not switch.done():
+        seen.add(await ids(other))
+    await switch
+    assert seen | {await ids(other)} == {"abcde", "a"}
+    assert sum(name.endswith(".songs") for name in await store._database.list_collection_names()) == 1
+    with pytest.raises(Refusal, match="finished first"):
+        await other.adopt(overtaken)
+
+
+async def test_mongo_answers_503_while_it_cannot_be_reached():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        store = MongoReadModels(f"mongodb://127.0.0.1:{closed.getsockname()[1]}/", [SONGS])
+        with pytest.raises(Refusal) as caught:
+            await ids(store)
+        await store.close()
+    assert caught.value.status == 503
