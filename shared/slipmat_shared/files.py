@@ -6,11 +6,12 @@ from pathlib import Path
 from slipmat_shared.contracts.messages import new_id
 
 
-def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+def write_atomically(path: Path, content: bytes, *, durable: bool = True, private: bool = False) -> None:
     """Pass `durable=False` for what can be made again, to spare the wait for the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{new_id()}.part")
     try:
+        draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
             file.write(content)
             if durable:

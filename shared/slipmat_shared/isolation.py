@@ -39,11 +39,15 @@ class ProcessPool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def call(self, function: Callable[..., T], *arguments: Any, timeout: float, stop: threading.Event | None = None) -> T:
+    def call(
+        self, function: Callable[..., T], *arguments: Any, timeout: float, stop: threading.Event | None = None
+    ) -> T:
         """Wait for a free process and run the function there. Raises what it raises, or ProcessLost."""
         slot = self._idle.get()
         try:
-            result: T = slot.call(function, arguments, timeout, lambda: self._closed.is_set() or bool(stop and stop.is_set()))
+            result: T = slot.call(
+                function, arguments, timeout, lambda: self._closed.is_set() or bool(stop and stop.is_set())
+            )
             return result
         finally:
             self._idle.put(slot)

@@ -1,5 +1,6 @@
 """One workspace's reports: immutable files, addressed by the audio's identity and the pipeline's."""
 
+import shutil
 import zlib
 from pathlib import Path
 from typing import TypeVar
@@ -38,6 +39,9 @@ class ReportStore:
     def remove(self, pcm_id: str) -> None:
         for path in (self._root / pcm_id[:2]).glob(f"{pcm_id}.*"):
             path.unlink(missing_ok=True)
+
+    def remove_all(self) -> None:
+        shutil.rmtree(self._root, ignore_errors=True)
 
     def _path(self, kind: type[Report], pcm_id: str, pipeline: str) -> Path:
         return self._root / pcm_id[:2] / f"{pcm_id}.{pipeline}.{_SUFFIXES[kind]}"

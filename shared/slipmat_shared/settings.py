@@ -27,6 +27,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     workers: Annotated[int, Meta(ge=1)] = field(default_factory=usable_cores)
     rescan_minutes: Annotated[float, Meta(ge=0)] = 0
     """How often every library is scanned again; 0 for never."""
+    allowed_roots: tuple[Path, ...] | None = None
+    """Where server folders may be registered. None, for anywhere, is only for embedded mode."""
+    quota_bytes: Annotated[int, Meta(ge=0)] | None = None
+    """How much a workspace may upload."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_json: bool = False
 
@@ -40,6 +44,8 @@ def from_environment(kind: type[S], **options: object) -> S:
     values: dict[str, object] = {
         name: value for name in kind.__struct_fields__ if (value := os.environ.get(f"SLIPMAT_{name.upper()}"))
     }
+    if roots := values.get("allowed_roots"):
+        values["allowed_roots"] = str(roots).split(os.pathsep)
     values |= {name: value for name, value in options.items() if value is not None}
     try:
         return msgspec.convert(values, kind, strict=False, dec_hook=lambda _, text: Path(text).expanduser().absolute())

@@ -1,5 +1,6 @@
 """The job ledger, and what its workers say to it."""
 
+import uuid
 from enum import IntEnum, StrEnum
 
 from msgspec import Struct
@@ -90,12 +91,16 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 STALE = "stale"
 """The reason of a job that a review or new audio overtook. Only a fresh job can replace it."""
+FILE_UNREADABLE = "file_unreadable"
+"""The reason of a job whose file was away. The track is queued again when a scan next sees it."""
 
 
 class StageResult(Struct, tag="result", frozen=True, kw_only=True, omit_defaults=True):
     pcm_id: str
     pipeline: str
     reused: bool = False
+    stamp: FileStamp | None = None
+    """The file as it was when it decoded to this `pcm_id`."""
     native: NativeSummary | None = None
     native_pipeline: str | None = None
     musical: MusicalSummary | None = None
@@ -154,6 +159,24 @@ class RequestJobs(Command[Queued], tag="analysis.request_jobs", frozen=True):
     request_id: str
     """Makes it safe to repeat a request whose reply was lost."""
 
+    def job(self, track_id: str, at: float, priority: Priority = Priority.PICKED) -> Job:
+        """The job that this asks for. The gateway and the ledger arrive at the same id."""
+        return Job(
+            id=uuid.uuid5(uuid.NAMESPACE_OID, f"{self.request_id}/{track_id}").hex,
+            track_id=track_id,
+            mode=self.mode,
+            second_opinion=self.second_opinion,
+            priority=priority,
+            state=JobState.QUEUED,
+            input_revision=self.revisions[track_id],
+            current_revision=self.revisions[track_id],
+            stages=tuple(StageRun(stage=stage) for stage in self.mode.stages),
+            requested_at=at,
+        )
+
+    def asks_for(self, job: Job) -> bool:
+        return job.mode is self.mode and job.second_opinion >= self.second_opinion
+
 
 class JobsRequested(Event, tag="gateway.jobs_requested.v1", frozen=True):
     """The gateway accepted a request that it could not deliver."""
@@ -190,7 +213,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     job: Job
     library_id: str
     path: bytes
-    stamp: FileStamp
+    stamp: FileStamp | None
+    """While the file still has this stamp, it decodes to the job's `pcm_id`."""
     musical_pipeline: str
     """The identity that a current musical report has."""
 

@@ -13,6 +13,8 @@ from slipmat_shared.storage.service import Service
 log = structlog.get_logger()
 
 PAUSE_AFTER_FAILURE_SECONDS = 1
+THREADS = 64
+"""For a process's default executor. Stores are synchronous, and readers must not queue behind waiting writers."""
 
 
 async def repeat(

@@ -7,7 +7,7 @@ from typing import Any
 from slipmat_shared.contracts.messages import Command, Entry, Message, Record, record_decoder
 
 Table = Mapping[type[Message], Callable[..., Any]]
-"""A command's handler takes (service, caller, command). An event's takes (service, record), and hears subclasses too."""
+"""Command handlers take (service, caller, command). An event's takes (service, record), and hears subclasses too."""
 
 
 class Routes:

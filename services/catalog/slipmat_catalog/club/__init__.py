@@ -1,0 +1,1 @@
+"""Getting a set to the club, and moving in from other DJ software."""

@@ -1,0 +1,61 @@
+"""The crate aggregate."""
+
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from slipmat_shared.contracts.crates import (
+    MAX_CRATE_TRACKS,
+    Crate,
+    CrateChanged,
+    CrateCreated,
+    CrateDeleted,
+    CrateEvent,
+    CrateKind,
+)
+from slipmat_shared.errors import conflict, invalid
+from slipmat_shared.storage.aggregate import Aggregate
+
+
+class CrateEntry(Aggregate):
+    kind = "crate"
+    events_carry_state = True
+
+    state: Crate
+
+    def apply(self, event: CrateEvent) -> None:
+        self.state = event.crate
+
+    @classmethod
+    def create(cls, workspace: str, crate: Crate) -> Self:
+        entry = cls(crate.id, workspace)
+        entry.record(CrateCreated(_checked(crate)))
+        return entry
+
+    def expect(self, revision: int | None) -> None:
+        if revision not in (None, self.state.revision):
+            detail = "This crate has changed since you opened it. Reload it, and make your change again."
+            raise conflict("stale_revision", detail, revision=self.state.revision)
+
+    def change(self, **changes: Any) -> None:
+        if (changed := replace(self.state, **changes)) != self.state:
+            self.record(CrateChanged(_checked(replace(changed, revision=self.state.revision + 1))))
+
+    def add(self, track_ids: tuple[str, ...]) -> None:
+        held = set(self.state.track_ids)
+        self.change(track_ids=(*self.state.track_ids, *(id for id in dict.fromkeys(track_ids) if id not in held)))
+
+    def delete(self) -> None:
+        self.record(CrateDeleted(replace(self.state, deleted=True)))
+
+
+def _checked(crate: Crate) -> Crate:
+    if not crate.name.strip():
+        raise invalid("name_required", "A crate needs a name.")
+    if crate.track_ids and crate.kind is not CrateKind.CRATE:
+        raise invalid("not_a_crate", "Tracks cannot be put in a folder or a saved search.")
+    if (crate.search is not None) != (crate.kind is CrateKind.SEARCH):
+        raise invalid("not_a_search", "A saved search needs a `search`, and nothing else takes one.")
+    if len(crate.track_ids) > MAX_CRATE_TRACKS:
+        raise invalid("crate_too_large", f"A crate holds at most {MAX_CRATE_TRACKS:,} tracks.")
+    return crate

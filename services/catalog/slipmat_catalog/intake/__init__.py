@@ -1,0 +1,1 @@
+"""What the catalog does on following the library: importing files, and its part in deleting them."""
