@@ -1,0 +1,1 @@
+"""The job ledger: what is to be analysed, who is doing it, and how it ended."""
