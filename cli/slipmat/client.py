@@ -1,0 +1,96 @@
+"""How commands reach the API: the server that is running on the data folder, else services started for them."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import httpx2 as httpx
+
+from slipmat.data_folder import Address, DataFolder
+from slipmat_shared import logs
+from slipmat_shared.errors import Refusal, unavailable
+from slipmat_shared.settings import Settings, from_environment
+
+STARTING_SECONDS = 30
+
+
+class Api:
+    """Each call returns the parsed body, or raises the problem as a Refusal."""
+
+    def __init__(self, http: httpx.Client) -> None:
+        self.http = http
+
+    def call(self, method: str, path: str, **options: Any) -> Any:
+        try:
+            response = self.http.request(method, path, **options)
+        except httpx.TransportError as error:
+            raise unavailable("The server stopped answering.") from error
+        return check(response).json() if response.content else None
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        return self.call("GET", path, params={name: value for name, value in parameters.items() if value is not None})
+
+    def post(self, path: str, body: Any = None) -> Any:
+        return self.call("POST", path, json=body)
+
+    def items(self, path: str, **parameters: Any) -> Iterator[Any]:
+        """Every item of a list, page by page."""
+        page = self.get(path, limit=1000, **parameters)
+        yield from page["items"]
+        while page["next_cursor"]:
+            page = self.get(path, limit=1000, cursor=page["next_cursor"], **parameters)
+            yield from page["items"]
+
+    def progress(self, operation_id: str) -> Iterator[Any]:
+        """The operation every half a second, and lastly as it ended."""
+        while (operation := self.get(f"/api/operations/{operation_id}", wait=0.5))["status"] == "running":
+            yield operation
+        yield operation
+
+    def finish(self, accepted: Any) -> Any:
+        """Wait for the operation that a 202 named, and return it as it ended."""
+        *_, ended = self.progress(accepted["operation"])
+        return ended
+
+
+def check(response: httpx.Response) -> httpx.Response:
+    if response.is_error:
+        problem = json.loads(response.read())
+        extra = {name: problem[name] for name in problem.keys() - {"type", "title", "status", "reason", "detail"}}
+        raise Refusal(response.status_code, problem["reason"], problem["detail"], extra)
+    return response
+
+
+@contextmanager
+def connect_to(address: Address) -> Iterator[Api]:
+    headers = {"Authorization": f"Bearer {address.token}"}
+    # No proxy may see the token, and loopback needs no certificates.
+    with httpx.Client(base_url=address.url, headers=headers, timeout=None, trust_env=False, verify=False) as http:
+        yield Api(http)
+
+
+@contextmanager
+def connect(*, analyse: bool = False) -> Iterator[Api]:
+    settings = from_environment(Settings, port=0)
+    with ExitStack() as stack:
+        yield stack.enter_context(connect_to(_find_or_start(stack, settings, analyse)))
+
+
+def _find_or_start(stack: ExitStack, settings: Settings, analyse: bool) -> Address:
+    folder, deadline = DataFolder(settings.data_dir), time.monotonic() + STARTING_SECONDS
+    while True:
+        try:
+            with folder.locked():
+                pass  # checked before the services are imported, which takes a second or two
+            from slipmat.embedded import in_background
+
+            logs.configure("warning", as_json=settings.log_json)
+            return stack.enter_context(in_background(settings, analyse=analyse)).address
+        except Refusal as refusal:
+            if refusal.reason != "data_folder_busy" or time.monotonic() > deadline:
+                raise
+        if address := folder.address():
+            return address
+        time.sleep(0.1)

@@ -1,0 +1,131 @@
+"""Embedded mode: all five services in one process, on SQLite, Qdrant Edge and an in-process bus."""
+
+import asyncio
+import os
+import socket
+import threading
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
+
+from slipmat.data_folder import Address, DataFolder
+from slipmat_analysis import service as analysis
+from slipmat_analysis.ledger import stage_leases
+from slipmat_analysis.ledger.application import Ledger
+from slipmat_analysis.worker import stage_worker
+from slipmat_catalog import service as catalog
+from slipmat_catalog.application import Catalog
+from slipmat_catalog.club import handlers as club
+from slipmat_gateway import service as gateway
+from slipmat_gateway.application import Gateway
+from slipmat_gateway.identity.sign_in import SignIn
+from slipmat_gateway.identity.token import TokenSignIn
+from slipmat_gateway.projector import TABLES
+from slipmat_gateway.read_models.sqlite import SqliteReadModels
+from slipmat_indexer import service as indexer
+from slipmat_indexer.application import Indexer
+from slipmat_indexer.qdrant_edge import EdgeVectors
+from slipmat_library import service as library
+from slipmat_library.application import Library
+from slipmat_shared.contracts.jobs import Stage
+from slipmat_shared.contracts.messages import Source
+from slipmat_shared.errors import conflict
+from slipmat_shared.messaging.bus import Bus
+from slipmat_shared.messaging.local import LocalBus
+from slipmat_shared.messaging.loops import THREADS, together
+from slipmat_shared.settings import Settings
+from slipmat_shared.storage.sqlite import SqliteDatabase
+
+
+@dataclass(frozen=True)
+class Embedded:
+    address: Address
+    bus: Bus
+    loop: asyncio.AbstractEventLoop
+    library: Library
+    catalog: Catalog
+    ledger: Ledger
+    indexer: Indexer
+    gateway: Gateway
+
+
+@asynccontextmanager
+async def running(
+    settings: Settings, *, analyse: bool = True, sign_in: SignIn | None = None
+) -> AsyncIterator[Embedded]:
+    """The services run for as long as the block lasts. Takes over the event loop's thread pool."""
+    folder, bus, loop = DataFolder(settings.data_dir), LocalBus(), asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(THREADS + settings.workers))
+    async with AsyncExitStack() as stack:
+        stack.enter_context(folder.locked())
+        listener = stack.enter_context(_listen(settings.port))
+        stores = {name: stack.enter_context(closing(SqliteDatabase(folder.log(name)))) for name in Source}
+        vectors = stack.enter_context(closing(EdgeVectors(folder.vectors)))
+        models = SqliteReadModels(folder.read_models, TABLES)
+        stack.push_async_callback(models.close)
+        stack.push_async_callback(loop.shutdown_default_executor)  # threads finish before their stores close
+        app = Embedded(
+            Address(f"http://127.0.0.1:{listener.getsockname()[1]}", settings.token or folder.token()),
+            bus,
+            loop,
+            Library(stores[Source.LIBRARY], settings),
+            Catalog(stores[Source.CATALOG], settings),
+            Ledger(stores[Source.ANALYSIS], settings),
+            Indexer(stores[Source.INDEXER], settings, vectors),
+            Gateway(stores[Source.GATEWAY], settings),
+        )
+        # We hold the folder's lock, so whoever held a claim or a lease is gone.
+        library.take_over(app.library)
+        club.take_over(app.catalog)
+        stage_leases.take_over(app.ledger)
+
+        loops = [
+            library.run(app.library, bus),
+            catalog.run(app.catalog, bus),
+            analysis.run(app.ledger, bus),
+            indexer.run(app.indexer, bus),
+            gateway.run(app.gateway, bus, models, sign_in or TokenSignIn(app.address.token), listener),
+        ]
+        if analyse:
+            worker = stack.enter_context(stage_worker(bus, settings, (Stage.NATIVE, Stage.NEURAL)))
+            loops += [worker.run(), indexer.stage_worker(app.indexer, bus).run()]
+        services = (await stack.enter_async_context(asyncio.TaskGroup())).create_task(together(*loops))
+        stack.callback(services.cancel)
+        folder.advertise(app.address)
+        await asyncio.sleep(0)
+        yield app
+
+
+@contextmanager
+def in_background(settings: Settings, *, analyse: bool = True, sign_in: SignIn | None = None) -> Iterator[Embedded]:
+    """The same, on a thread of its own, for synchronous callers."""
+    started: Future[Embedded] = Future()
+    stop: Future[None] = Future()
+
+    async def serve() -> None:
+        try:
+            async with running(settings, analyse=analyse, sign_in=sign_in) as app:
+                started.set_result(app)
+                await asyncio.wrap_future(stop)
+        except Exception as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+
+    thread = threading.Thread(target=asyncio.run, args=(serve(),), name="embedded", daemon=True)
+    thread.start()
+    try:
+        yield started.result()
+    finally:
+        if not stop.done():
+            stop.set_result(None)
+        thread.join()
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        detail = f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Choose another with --port."
+        raise conflict("port_unavailable", detail) from None

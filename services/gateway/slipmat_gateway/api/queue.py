@@ -1,0 +1,103 @@
+"""How far analysis has got with the user's own tracks."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+
+import msgspec
+from litestar import get
+from litestar.response import ServerSentEvent, ServerSentEventMessage
+from msgspec import Struct
+
+from slipmat_gateway.api.jobs import held_jobs
+from slipmat_gateway.api.libraries import backlog
+from slipmat_gateway.projections.jobs import JOBS, place
+from slipmat_gateway.projector import SOURCES
+from slipmat_gateway.read_models.store import Between, Condition, NotIn, Order
+from slipmat_gateway.workspace import Workspace
+from slipmat_shared.contracts.jobs import DescribeCapacity, JobState, Stage
+from slipmat_shared.errors import Refusal
+
+PACE_SECONDS = 120
+PACE_JOBS = 200
+CAPACITY_TIMEOUT_SECONDS = 1
+LIVE_PERIOD_SECONDS = 1
+LIVE_REFRESH_SECONDS = 15
+STREAM_SECONDS = 300
+"""The browser then reconnects by itself, and its sign-in is checked again."""
+
+
+class Worker(Struct):
+    stages: tuple[Stage, ...]
+    slots: int
+    second_opinion: bool
+    seen_seconds_ago: int
+
+
+class Queue(Struct):
+    counts: dict[str, int]
+    """Tracks, by the state of their current job."""
+    remaining: int
+    eta_seconds: int | None
+    backlog: int
+    """Files that have been inventoried and not imported. They are not jobs."""
+    workers: list[Worker]
+
+
+@get("/api/queue")
+async def get_queue(workspace: Workspace) -> Queue:
+    return await _queue(workspace)
+
+
+@get("/api/events")
+async def live_events(workspace: Workspace) -> ServerSentEvent:
+    """Server-sent `queue` events: what `GET /api/queue` answers, whenever it changes."""
+
+    async def events() -> AsyncIterator[ServerSentEventMessage]:
+        sent, seen, due = None, None, 0.0
+        for _ in range(STREAM_SECONDS // LIVE_PERIOD_SECONDS):
+            positions = [await workspace.models.position(source) for source in SOURCES]
+            refresh = time.monotonic() > due
+            if positions != seen or refresh:
+                queue, seen = await _queue(workspace), positions
+                # Other people's work moves the positions too, and must not show.
+                if refresh or (queue.counts, queue.backlog) != sent:
+                    yield ServerSentEventMessage(msgspec.json.encode(queue).decode(), event="queue")
+                    sent, due = (queue.counts, queue.backlog), time.monotonic() + LIVE_REFRESH_SECONDS
+            await asyncio.sleep(LIVE_PERIOD_SECONDS)
+
+    return ServerSentEvent(events(), retry_duration=1000)
+
+
+async def _queue(workspace: Workspace) -> Queue:
+    held = [job.track_id for job in await held_jobs(workspace)]
+    where: list[Condition] = [workspace.own, NotIn("id", held)] if held else [workspace.own]
+    groups = {group.value: group.size for group in await workspace.models.group(JOBS, "state", where)}
+    counts = {state.value: groups.get(state, 0) for state in JobState}
+    counts[JobState.QUEUED] += len(held)
+    remaining = sum(counts[state] for state in JobState if state.active)
+    eta = await _eta_seconds(workspace, remaining) if remaining else 0
+    return Queue(counts, remaining, eta, await backlog(workspace), await _workers(workspace))
+
+
+async def _eta_seconds(workspace: Workspace, remaining: int) -> int | None:
+    """At the pace of the jobs that have just completed."""
+    now = time.time()
+    recent = Between(
+        "place", place(JobState.COMPLETED, now + PACE_SECONDS), place(JobState.COMPLETED, now - PACE_SECONDS)
+    )
+    jobs = await workspace.models.find(JOBS, [workspace.own, recent], Order("place"), PACE_JOBS)
+    if len(jobs) < 3:
+        return None
+    return round(remaining * max(now - (jobs[-1][1].finished_at or now), 0) / (len(jobs) - 1))
+
+
+async def _workers(workspace: Workspace) -> list[Worker]:
+    try:
+        capacity = await workspace.send(DescribeCapacity(), timeout=CAPACITY_TIMEOUT_SECONDS)
+    except Refusal:
+        return []  # with analysis out of reach, no worker can take anything
+    return [Worker(w.stages, w.slots, w.second_opinion, round(seconds)) for w, seconds in capacity.workers]
+
+
+ROUTES = (get_queue, live_events)

@@ -1,0 +1,179 @@
+"""Tracks as the API shows them."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+
+from slipmat_gateway.projections.jobs import JOBS
+from slipmat_gateway.projections.tracks import confidence
+from slipmat_gateway.read_models.store import In
+from slipmat_gateway.workspace import Workspace
+from slipmat_shared import paths
+from slipmat_shared.contracts.jobs import JobState
+from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary, SecondOpinion
+from slipmat_shared.contracts.tracks import Cue, Details, Kind, ReviewStatus, ShelvedWork, Track
+from slipmat_shared.music.grid import Grid
+from slipmat_shared.music.keys import Key
+
+
+class TrackItem(Struct, kw_only=True):
+    id: str
+    revision: int
+    library_id: str
+    path: str
+    available: bool
+    title: str | None
+    artist: str | None
+    album: str | None
+    album_id: str | None
+    album_artist: str | None
+    genre: str | None
+    year: int | None
+    track_number: int | None
+    disc_number: int | None
+    rating: int
+    colour: str | None
+    labels: tuple[str, ...]
+    duration_seconds: float
+    bpm: float | None
+    key: Key | None
+    camelot: str | None
+    open_key: str | None
+    energy: int | None
+    vocal_score: float | None
+    loudness_lufs: float | None
+    confidence: float | None
+    kind: Kind
+    review: ReviewStatus
+    added_at: datetime
+    art_id: str | None
+    pcm_id: str | None
+    """Null until the audio has been measured and has a waveform."""
+    job_state: JobState | None = None
+
+
+class FileView(Struct, kw_only=True):
+    container: str
+    codec: str
+    sample_rate: int
+    channels: int
+    bit_depth: int | None
+    bitrate_kbps: int | None
+    size_bytes: int
+    key_text: str | None
+
+
+class ApprovalView(Struct, kw_only=True):
+    user: str | None
+    revision: int
+    at: datetime
+
+
+class TrackDetail(TrackItem, kw_only=True):
+    composer: str | None
+    remixer: str | None
+    record_label: str | None
+    grouping: str | None
+    comment: str | None
+    file: FileView
+    grid: Grid | None
+    cues: tuple[Cue, ...]
+    provenance: dict[str, str]
+    """Where `bpm`, `key` and `grid` come from: reviewed, imported, predicted or tagged."""
+    edited: tuple[str, ...]
+    """The fields that a person has set, which tags no longer change."""
+    native: NativeSummary | None
+    musical: MusicalSummary | None
+    second_opinion: SecondOpinion | None
+    approval: ApprovalView | None
+    shelved: tuple[ShelvedWork, ...]
+    editable: bool
+    """False in a library that somebody else has shared."""
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+async def items(workspace: Workspace, tracks: Sequence[Track]) -> list[TrackItem]:
+    where = [In("id", [track.id for track in tracks]), workspace.own]
+    states = dict(await workspace.models.select(JOBS, ["id", "state"], where))
+    return [TrackItem(**_item_fields(track), job_state=states.get(track.id)) for track in tracks]
+
+
+async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -> TrackDetail:
+    details, shown, file, approval = track.details, track.shown, track.file, track.approval
+    job = (await workspace.rows(JOBS, [track.id])).get(track.id)
+    return TrackDetail(
+        **_item_fields(track),
+        job_state=job.state if job else None,
+        composer=details.composer or None,
+        remixer=details.remixer or None,
+        record_label=details.record_label or None,
+        grouping=details.grouping or None,
+        comment=details.comment or None,
+        file=FileView(
+            container=file.container,
+            codec=file.codec,
+            sample_rate=file.sample_rate,
+            channels=file.channels,
+            bit_depth=file.bit_depth,
+            bitrate_kbps=file.bitrate_kbps,
+            size_bytes=file.size_bytes,
+            key_text=track.tags.key_text,
+        ),
+        grid=shown.grid,
+        cues=shown.cues or (),
+        provenance={
+            field: name
+            for field in ("bpm", "key", "grid")
+            for name, source in reversed(track.sources.items())
+            if getattr(source, field)
+        },
+        edited=tuple(name for name in Details.__struct_fields__ if getattr(track.edited_details, name) is not None),
+        native=track.native,
+        musical=track.musical,
+        second_opinion=track.second_opinion,
+        approval=approval and ApprovalView(user=approval.user, revision=approval.revision, at=moment(approval.at)),
+        shelved=track.shelved,
+        editable=editable,
+    )
+
+
+def _item_fields(track: Track) -> dict[str, Any]:
+    details, shown, musical = track.details, track.shown, track.musical
+    return {
+        "id": track.id,
+        "revision": track.revision,
+        "library_id": track.file.library_id,
+        "path": paths.display(track.file.path),
+        "available": track.available,
+        "title": details.title or None,
+        "artist": details.artist or None,
+        "album": details.album or None,
+        "album_id": track.album_id,
+        "album_artist": details.album_artist or None,
+        "genre": details.genre or None,
+        "year": details.year or None,
+        "track_number": details.track_number or None,
+        "disc_number": details.disc_number or None,
+        "rating": details.rating or 0,
+        "colour": details.colour or None,
+        "labels": details.labels or (),
+        "duration_seconds": round(track.duration_seconds, 3),
+        "bpm": shown.bpm,
+        "key": shown.key,
+        "camelot": shown.key and shown.key.camelot,
+        "open_key": shown.key and shown.key.open_key,
+        "energy": musical and musical.energy,
+        "vocal_score": musical and musical.vocal_score,
+        "loudness_lufs": track.native and track.native.loudness_lufs,
+        "confidence": confidence(track),
+        "kind": track.kind,
+        "review": track.review,
+        "added_at": moment(track.added_at),
+        "art_id": track.art_id,
+        "pcm_id": track.pcm_id,
+    }

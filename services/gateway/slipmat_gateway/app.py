@@ -1,0 +1,89 @@
+"""Assembles the Litestar application."""
+
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import structlog
+from litestar import Litestar, Response, Router
+from litestar.datastructures import State
+from litestar.di import Provide
+from litestar.exceptions import HTTPException, ValidationException
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+from litestar.params import Parameter
+from litestar.plugins.jinja import JinjaTemplateEngine
+from litestar.template import TemplateConfig
+
+from slipmat_gateway.api import club, crates, groups, jobs, libraries, media, queue, server, tracks
+from slipmat_gateway.guard import Guard
+from slipmat_gateway.identity.sign_in import SignIn
+from slipmat_gateway.paging import Paging
+from slipmat_gateway.responses import AnyRequest, problem
+from slipmat_gateway.track_search import TrackSearch
+from slipmat_gateway.web import pages
+from slipmat_gateway.workspace import Backend, Workspace
+from slipmat_shared.errors import Refusal, invalid, unavailable
+
+log = structlog.get_logger()
+
+MAX_BODY_BYTES = 8 << 20
+_RESOURCES = (server, libraries, tracks, media, groups, crates, jobs, queue, club)
+
+
+def create_app(backend: Backend, sign_in: SignIn) -> Guard:
+    api = [Router("/", route_handlers=module.ROUTES, tags=[module.__name__.split(".")[-1]]) for module in _RESOURCES]
+    app = Litestar(
+        [*api, *pages.ROUTES, *sign_in.routes],
+        state=State({"backend": backend}),
+        dependencies={
+            "workspace": Provide(_open_workspace),
+            "paging": Provide(Paging, sync_to_thread=False),
+            "search": Provide(TrackSearch, sync_to_thread=False),
+        },
+        exception_handlers={Exception: _explain},
+        request_max_body_size=MAX_BODY_BYTES,
+        template_config=TemplateConfig(directory=pages.TEMPLATES, engine=JinjaTemplateEngine),
+        logging_config=None,
+        openapi_config=OpenAPIConfig(
+            title="Slipmat",
+            version=version("slipmat"),
+            path="/api",
+            render_plugins=[JsonRenderPlugin()],
+            use_handler_docstrings=True,
+            components=Components(security_schemes={"bearer": SecurityScheme(type="http", scheme="bearer")}),
+            security=[{"bearer": []}],
+        ),
+    )
+    return Guard(app, sign_in)
+
+
+async def _open_workspace(
+    request: AnyRequest,
+    state: State,
+    idempotency_key: Annotated[
+        str | None, Parameter(header="Idempotency-Key", description="A write repeated with the same key is done once.")
+    ] = None,
+) -> Workspace:
+    return Workspace(state.backend, request.user, idempotency_key)
+
+
+def _explain(request: AnyRequest, error: Exception) -> Response[Any]:
+    """Every error leaves as a problem with a stable reason."""
+    if isinstance(error, Refusal):
+        return problem(error)
+    if isinstance(error, ValidationException):
+        causes = [
+            f"{cause.get('key')}: {cause.get('message')}" for cause in error.extra or () if isinstance(cause, dict)
+        ]
+        return problem(invalid("invalid_request", "; ".join(causes) or error.detail))
+    if isinstance(error, HTTPException) and error.status_code < 500:
+        reason = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
+        return problem(Refusal(error.status_code, "too_large" if error.status_code == 413 else reason, error.detail))
+    if isinstance(error, RecursionError | UnicodeError):
+        return problem(invalid("invalid_request", "The request is nested too deeply, or is not valid UTF-8."))
+    log.error("request_failed", path=request.scope["path"], exc_info=error)
+    if isinstance(error, (OSError, *request.app.state.backend.gateway.database.outages)):
+        return problem(unavailable("Slipmat cannot use its database or its disk, which may be full. Try again."))
+    return problem(Refusal(500, "internal_error", "Something went wrong. The server's log has the details."))

@@ -1,0 +1,41 @@
+"""The gateway's own log. It holds requests for jobs that were accepted while analysis could not be reached."""
+
+import msgspec
+
+from slipmat_shared.contracts.jobs import Job, JobsRequested, RequestJobs
+from slipmat_shared.contracts.messages import Record, Source
+from slipmat_shared.contracts.operations import OperationPassed
+from slipmat_shared.messaging.routes import Table
+from slipmat_shared.storage.service import Service
+
+
+class Gateway(Service):
+    source = Source.GATEWAY
+    schema = """
+    CREATE TABLE IF NOT EXISTS held_jobs (
+        workspace TEXT NOT NULL, track_id TEXT NOT NULL, request_id TEXT NOT NULL, job BYTEA NOT NULL,
+        PRIMARY KEY (workspace, track_id)
+    );
+    CREATE INDEX IF NOT EXISTS held_jobs_by_request ON held_jobs (request_id);
+    """
+
+    def hold(self, workspace: str, request: RequestJobs) -> None:
+        """Analysis follows this log, so the request takes effect when it next hears from us."""
+        with self.transaction():
+            self.announce(workspace, JobsRequested(request))
+            jobs = (request.job(track_id, self.now()) for track_id in request.revisions)
+            self.database.execute_many(
+                "INSERT INTO held_jobs VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                [(workspace, job.track_id, request.request_id, msgspec.json.encode(job)) for job in jobs],
+            )
+
+    def held_jobs(self, workspace: str) -> list[Job]:
+        rows = self.database.execute("SELECT job FROM held_jobs WHERE workspace = ?", workspace)
+        return [msgspec.json.decode(job, type=Job) for (job,) in rows]
+
+
+def forget_held_jobs(gateway: Gateway, record: Record[OperationPassed]) -> None:
+    gateway.database.execute("DELETE FROM held_jobs WHERE request_id = ?", record.event.operation_id)
+
+
+ROUTES: Table = {OperationPassed: forget_held_jobs}

@@ -1,0 +1,79 @@
+"""What every request passes first, whatever its route: the Host check, the cross-site check and sign-in."""
+
+import re
+
+from litestar import Litestar, Request, Response
+from litestar.datastructures import MutableScopeHeaders
+from litestar.response import Redirect
+from litestar.types import Message, Receive, Scope, Send
+
+from slipmat_gateway.identity.sign_in import SignIn
+from slipmat_gateway.responses import AnyRequest, problem
+from slipmat_shared import logs
+from slipmat_shared.contracts.messages import new_id
+from slipmat_shared.errors import Refusal
+
+PROBES = ("/healthz", "/readyz")
+_SIGNED_OUT = re.compile(r"/sign-in(/[a-z]+)?|/sign-out|/static/[\w/-]+(\.\w+)+")
+_CORRELATION_ID = re.compile(r"[\w-]{8,64}", re.ASCII)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "media-src 'self'; font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-cache, private",
+}
+
+
+class Guard:
+    def __init__(self, app: Litestar, sign_in: SignIn) -> None:
+        self._app = app
+        self._sign_in = sign_in
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        scope["app"] = scope["litestar_app"] = self._app
+        request: AnyRequest = Request(scope)
+        given = request.headers.get("x-correlation-id", "")
+        correlation_id = given if _CORRELATION_ID.fullmatch(given) else new_id()
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableScopeHeaders.from_message(message)
+                for name, value in (_HEADERS | {"X-Correlation-Id": correlation_id}).items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        try:
+            await self._admit(request)
+        except Refusal as refusal:
+            wants_page = refusal.status == 401 and request.method == "GET" and not scope["path"].startswith("/api")
+            response: Response[object] = Redirect("/sign-in", status_code=303) if wants_page else problem(refusal)  # type: ignore[assignment]
+            return await response.to_asgi_response(None, request)(scope, receive, send_with_headers)
+        with logs.caused_by(correlation_id, scope["user"] and scope["user"].user):
+            return await self._app(scope, receive, send_with_headers)
+
+    async def _admit(self, request: AnyRequest) -> None:
+        request.scope["user"] = None
+        path, host = request.scope["path"], request.headers.get("host", "").lower()
+        if path in PROBES:  # an orchestrator calls these by address, and they reveal nothing
+            return
+        # A foreign name that resolves to this machine is how a web page reaches a server on loopback.
+        if re.sub(r":\d+$", "", host) not in self._sign_in.hosts:
+            raise Refusal(400, "foreign_host", "This server does not answer to that host name.")
+        if request.method not in ("GET", "HEAD", "OPTIONS") and _is_cross_site(request, host):
+            raise Refusal(403, "cross_site", "Another site may not change this library.")
+        if not _SIGNED_OUT.fullmatch(path):
+            request.scope["user"] = await self._sign_in.identify(request)
+            if request.scope["user"] is None:
+                raise Refusal(401, "signed_out", "Sign in, or send `Authorization: Bearer TOKEN`.")
+
+
+def _is_cross_site(request: AnyRequest, host: str) -> bool:
+    if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+        return True
+    origin = request.headers.get("origin")
+    return origin is not None and origin.lower().partition("://")[2] != host

@@ -1,0 +1,1 @@
+"""Pure functions from events to rows, and the tables that they fill."""

@@ -1,0 +1,1 @@
+"""Where the gateway keeps what it has learnt from the services' logs."""

@@ -1,0 +1,248 @@
+"""Embedded read models: SQLite, with FTS5 for words."""
+
+import asyncio
+import copy
+import queue
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from slipmat_gateway.read_models.store import (
+    AnyOf,
+    Between,
+    Change,
+    Condition,
+    Drop,
+    Group,
+    In,
+    Is,
+    NotIn,
+    Order,
+    Place,
+    Put,
+    Row,
+    Table,
+    Value,
+    Words,
+    fingerprint,
+)
+from slipmat_shared.contracts.messages import Source, new_id
+from slipmat_shared.errors import unavailable
+from slipmat_shared.storage.sqlite import connect
+
+READERS = 4
+
+
+class SqliteReadModels:
+    """Each table is three: narrow columns that are quick to scan, documents, and words, joined by rowid.
+
+    Their names start with the generation's. Indexes leave the workspace out, since embedded mode has only one.
+    """
+
+    def __init__(self, path: Path, tables: Sequence[Table[Any]]) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._tables = tables
+        self._writer, self._write_lock = connect(path), threading.Lock()
+        self._writer.execute("PRAGMA synchronous = NORMAL")  # whatever a power cut loses is still in the logs
+        self._writer.execute("PRAGMA cache_size = -32000")
+        self._readers: queue.LifoQueue[sqlite3.Connection] = queue.LifoQueue()
+        for _ in range(READERS):
+            reader = connect(path)
+            reader.execute("PRAGMA cache_size = -32000")
+            self._readers.put(reader)
+        with self._writing() as db:
+            db.execute("CREATE TABLE IF NOT EXISTS current (generation TEXT, fingerprint TEXT)")
+            known = db.execute("SELECT generation FROM current WHERE fingerprint = ?", [fingerprint(tables)]).fetchone()
+        self._switch_to(known[0] if known else self._create_generation())
+
+    async def position(self, source: Source) -> int:
+        rows = await self._read(f"SELECT position FROM {self._generation}_positions WHERE source = ?", [source.value])
+        return int(rows[0][0])
+
+    async def apply(self, source: Source, after: int, through: int, changes: Sequence[Change]) -> None:
+        def write() -> None:
+            with self._writing() as db:
+                move = f"UPDATE {self._generation}_positions SET position = ? WHERE source = ? AND position = ?"
+                if db.execute(move, (through, source.value, after)).rowcount:
+                    for change in changes:
+                        self._put(db, change) if isinstance(change, Put) else self._drop(db, change)
+
+        await asyncio.to_thread(write)
+
+    async def find(
+        self,
+        table: Table[Row],
+        where: Sequence[Condition],
+        order: Order = Order(),
+        limit: int | None = None,
+        after: Place | None = None,
+    ) -> list[tuple[Place, Row]]:
+        name, (test, parameters) = self._name(table), self._where(table, where)
+        if after:
+            test += f' AND ("{order.column}", id) {"<" if order.descending else ">"} (?, ?)'
+            parameters += after
+        page = f'SELECT rowid AS n, "{order.column}" AS place, id FROM {name} WHERE {test} {_order_by(order)} LIMIT ?'
+        rows = await self._read(
+            f"SELECT place, id, document FROM ({page}) CROSS JOIN {name}_documents AS d ON d.rowid = n "
+            + _order_by(Order("place", order.descending)),
+            [*parameters, limit or -1],
+        )
+        return [((value, id), table.decode(document)) for value, id, document in rows]
+
+    async def select(
+        self, table: Table[Any], columns: Sequence[str], where: Sequence[Condition], order: Order = Order()
+    ) -> list[tuple[Any, ...]]:
+        test, parameters = self._where(table, where)
+        statement = f"SELECT {_quoted(columns)} FROM {self._name(table)} WHERE {test} {_order_by(order)}"
+        return await self._read(statement, parameters)
+
+    async def count(self, table: Table[Any], where: Sequence[Condition], distinct: str | None = None) -> int:
+        test, parameters = self._where(table, where)
+        counted = f'DISTINCT "{distinct}"' if distinct else "*"
+        return int(
+            (await self._read(f"SELECT count({counted}) FROM {self._name(table)} WHERE {test}", parameters))[0][0]
+        )
+
+    async def group(
+        self,
+        table: Table[Any],
+        by: str,
+        where: Sequence[Condition],
+        sums: Sequence[str] = (),
+        limit: int | None = None,
+        after: Value | None = None,
+    ) -> list[Group]:
+        test, parameters = self._where(table, where)
+        if after is not None:
+            test += f' AND "{by}" > ?'
+            parameters.append(after)
+        totals = "".join(f', total("{column}")' for column in sums)
+        rows = await self._read(
+            f'SELECT "{by}", count(*), min(id){totals} FROM {self._name(table)} WHERE {test} '
+            "GROUP BY 1 ORDER BY 1 LIMIT ?",
+            [*parameters, limit or -1],
+        )
+        return [Group(value, size, tuple(sums), first_id) for value, size, first_id, *sums in rows]
+
+    async def draft(self) -> Self:
+        draft = copy.copy(self)
+        draft._generation = await asyncio.to_thread(self._create_generation)
+        return draft
+
+    async def adopt(self, draft: Self) -> None:
+        await asyncio.to_thread(self._switch_to, draft._generation)
+
+    async def close(self) -> None:
+        for _ in range(READERS):
+            self._readers.get().close()
+        with self._write_lock:
+            self._writer.close()
+
+    def _name(self, table: Table[Any]) -> str:
+        return f"{self._generation}_{table.name}"
+
+    def _put(self, db: sqlite3.Connection, put: Put[Any]) -> None:
+        table, name = put.table, self._name(put.table)
+        values = table.values(put.row)
+        columns = _quoted(("workspace", *table.columns))
+        places = ", ".join(f"?{number + 2}" for number in range(len(table.columns) + 1))
+        (rowid,) = db.execute(
+            f"INSERT INTO {name} (id, {columns}) VALUES (?1, {places}) "
+            f"ON CONFLICT (id) DO UPDATE SET ({columns}) = ({places}) RETURNING rowid",
+            (put.id, put.workspace, *(values[column] for column in table.columns)),
+        ).fetchone()
+        db.execute(f"REPLACE INTO {name}_documents VALUES (?, ?)", (rowid, msgspec.json.encode(put.row)))
+        if table.words:
+            words = " ".join(table.words(put.row))
+            if db.execute(f"SELECT words FROM {name}_words WHERE rowid = ?", [rowid]).fetchone() != (words,):
+                db.execute(f"REPLACE INTO {name}_words (rowid, words) VALUES (?, ?)", (rowid, words))
+
+    def _drop(self, db: sqlite3.Connection, drop: Drop) -> None:
+        name, (test, parameters) = self._name(drop.table), self._where(drop.table, drop.where)
+        rowids = db.execute(f"DELETE FROM {name} WHERE {test} RETURNING rowid", parameters).fetchall()
+        for part in ("documents", "words") if drop.table.words else ("documents",):
+            db.executemany(f"DELETE FROM {name}_{part} WHERE rowid = ?", rowids)
+
+    def _where(self, table: Table[Any], conditions: Sequence[Condition]) -> tuple[str, list[Value]]:
+        parameters: list[Value] = []
+
+        def test(condition: Condition) -> str:
+            match condition:
+                case Is(column, value):
+                    parameters.append(value)
+                    return f'"{column}" = ?'
+                case In(column, values) | NotIn(column, values):
+                    parameters.append(msgspec.json.encode(values).decode())
+                    return (
+                        f'"{column}" {"IN" if isinstance(condition, In) else "NOT IN"} (SELECT value FROM json_each(?))'
+                    )
+                case Between(column, low, high):
+                    parameters.extend((low, high))
+                    return f'"{column}" BETWEEN ? AND ?'
+                case Words(prefixes):
+                    parameters.append(" ".join(f'"{prefix}"*' for prefix in prefixes))
+                    return f"rowid IN (SELECT rowid FROM {self._name(table)}_words(?))"
+                case AnyOf(options):
+                    return f"({' OR '.join(map(test, options)) or 'false'})"
+
+        return " AND ".join(map(test, conditions)) or "true", parameters
+
+    async def _read(self, statement: str, parameters: Sequence[Value]) -> list[tuple[Any, ...]]:
+        def read() -> list[tuple[Any, ...]]:
+            reader = self._readers.get()
+            try:
+                return reader.execute(statement, parameters).fetchall()
+            except sqlite3.OperationalError as error:
+                raise unavailable("The library's index cannot be read just now. Try again.") from error
+            finally:
+                self._readers.put(reader)
+
+        return await asyncio.to_thread(read)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._write_lock, self._writer:
+            self._writer.execute("BEGIN IMMEDIATE")
+            yield self._writer
+
+    def _create_generation(self) -> str:
+        generation = f"g{new_id()[:8]}"
+        with self._writing() as db:
+            db.execute(f"CREATE TABLE {generation}_positions (source TEXT PRIMARY KEY, position INTEGER)")
+            db.executemany(f"INSERT INTO {generation}_positions VALUES (?, 0)", [[source.value] for source in Source])
+            for table in self._tables:
+                name = f"{generation}_{table.name}"
+                columns = _quoted(("workspace", *table.columns))
+                db.execute(f"CREATE TABLE {name} (rowid INTEGER PRIMARY KEY, id TEXT UNIQUE, {columns})")
+                db.execute(f"CREATE TABLE {name}_documents (rowid INTEGER PRIMARY KEY, document BLOB)")
+                for number, index in enumerate(table.indexes):
+                    db.execute(f"CREATE INDEX {name}_{number} ON {name} ({_quoted(index)}, id, workspace)")
+                if table.words:
+                    # The words are already split and folded, which the ascii tokenizer leaves as it is.
+                    options = "tokenize = ascii, prefix = '1 2 3', detail = none, columnsize = 0"
+                    db.execute(f"CREATE VIRTUAL TABLE {name}_words USING fts5 (words, {options})")
+        return generation
+
+    def _switch_to(self, generation: str) -> None:
+        with self._writing() as db:
+            db.execute("DELETE FROM current")
+            db.execute("INSERT INTO current VALUES (?, ?)", (generation, fingerprint(self._tables)))
+        self._generation = generation
+        with self._writing() as db:
+            others = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'g*' AND name NOT GLOB ?"
+            for (name,) in db.execute(f"{others} ORDER BY name", [f"{generation}_*"]).fetchall():
+                db.execute(f"DROP TABLE IF EXISTS {name}")  # an FTS5 table takes its shadow tables with it
+
+
+def _quoted(columns: Sequence[str]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+def _order_by(order: Order) -> str:
+    direction = "DESC" if order.descending else "ASC"
+    return f'ORDER BY "{order.column}" {direction}, id {direction}'

@@ -1,0 +1,61 @@
+"""Runs the gateway."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from slipmat_gateway import application
+from slipmat_gateway.app import create_app
+from slipmat_gateway.application import Gateway
+from slipmat_gateway.identity.sign_in import SignIn
+from slipmat_gateway.projector import Projector
+from slipmat_gateway.read_models.store import ReadModels
+from slipmat_gateway.workspace import Backend
+from slipmat_shared.contracts.messages import Source
+from slipmat_shared.isolation import ProcessPool
+from slipmat_shared.messaging.bus import Bus
+from slipmat_shared.messaging.host import Host
+from slipmat_shared.messaging.loops import together
+
+DECODERS = 2
+SHUTDOWN_SECONDS = 1  # an open event stream would otherwise hold the server up
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process handles signals, and cancels us."""
+        yield
+
+
+async def run(gateway: Gateway, bus: Bus, models: ReadModels, sign_in: SignIn, listener: socket.socket) -> None:
+    projector = Projector(models)
+    with ProcessPool(DECODERS) as decoders:
+        app = create_app(Backend(gateway, bus, projector, decoders), sign_in)
+        host = Host(gateway, [application.ROUTES], follows=[Source.ANALYSIS])
+        await together(_serve_http(app, listener), projector.run(bus), host.run(bus))
+
+
+async def _serve_http(app: Callable[..., object], listener: socket.socket) -> None:
+    # asyncio sets this only on sockets of its own making. Without it, every reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        ws="none",
+        log_config=None,
+        access_log=False,  # the sign-in link carries the token
+        server_header=False,
+        proxy_headers=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        await asyncio.shield(serving)
+    finally:
+        server.should_exit = True
+        await serving

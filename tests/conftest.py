@@ -1,0 +1,38 @@
+import pytest
+
+from slipmat_shared import logs
+from slipmat_shared.settings import Settings
+from tests.support.server import start_server
+
+pytest_plugins = ["tests.support.servers"]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quiet_logs():
+    logs.configure("warning", as_json=False)
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(data_dir=tmp_path / "data", port=0, workers=1)
+
+
+@pytest.fixture
+def music(tmp_path):
+    """An empty folder for a test's audio."""
+    folder = tmp_path / "music"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def server(settings):
+    """The real embedded server, without analysis workers."""
+    with start_server(settings) as running:
+        yield running
+
+
+@pytest.fixture
+def analysing_server(settings):
+    with start_server(settings, analyse=True) as running:
+        yield running
