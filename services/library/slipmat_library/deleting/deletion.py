@@ -1,0 +1,164 @@
+"""The deletion aggregate: how far one deletion has come, so that any replica can take its next step."""
+
+from enum import IntEnum, auto
+from typing import Any, ClassVar, Literal, Self
+
+from msgspec import Struct
+
+from slipmat_shared import paths
+from slipmat_shared.contracts.deletions import DeletionApproved, DeletionClaimed, Refused, Selection
+from slipmat_shared.contracts.messages import Event
+from slipmat_shared.contracts.operations import Operation, OperationStatus
+from slipmat_shared.storage.aggregate import Aggregate
+
+
+class Phase(IntEnum):
+    CLAIMED = auto()
+    PLANNED = auto()
+    APPROVED = auto()
+    """The catalog's entries are going. Until the index's have gone too, nothing can end the claim."""
+    UNLINKING = auto()
+    ENDED = auto()
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    """A file as it was approved."""
+
+    id: str
+    library_id: str
+    path: bytes
+    identity: tuple[int, int, int] | None
+    """Size, modification time and inode; None if it was missing."""
+
+
+class Fate(Struct, frozen=True, omit_defaults=True):
+    outcome: Literal["removed", "missing", "left"]
+    reason: str | None = None
+    detail: str | None = None
+
+
+class _Private(Event, frozen=True):
+    public: ClassVar[bool] = False
+
+
+class PlanReceived(_Private, tag="library.plan_received.v1", frozen=True):
+    entry_ids: list[str]
+
+
+class TargetsFixed(_Private, tag="library.targets_fixed.v1", frozen=True):
+    targets: list[Target]
+
+
+class StopRequested(_Private, tag="library.stop_requested.v1", frozen=True):
+    cause: Refused
+
+
+class IndexUpdated(_Private, tag="library.index_updated.v1", frozen=True): ...
+
+
+class FilesHandled(_Private, tag="library.files_handled.v1", frozen=True):
+    fates: list[Fate]
+    """Of the next targets, in order."""
+
+
+class DeletionEnded(_Private, tag="library.deletion_ended.v1", frozen=True):
+    refusal: Refused | None
+
+
+class Deletion(Aggregate):
+    kind = "deletion"
+
+    def __init__(self, id: str, workspace: str) -> None:
+        super().__init__(id, workspace)
+        self.phase = Phase.CLAIMED
+        self.library_ids: list[str] = []
+        self.delete_files = False
+        self.entry_ids: list[str] = []
+        self.targets: list[Target] = []
+        self.fates: list[Fate] = []
+        self.stop_cause: Refused | None = None
+        self.refusal: Refused | None = None
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case DeletionClaimed():
+                self.library_ids, self.delete_files = event.library_ids, event.delete_files
+            case PlanReceived():
+                self.phase, self.entry_ids = Phase.PLANNED, event.entry_ids
+            case TargetsFixed():
+                self.targets = event.targets
+            case DeletionApproved():
+                self.phase = Phase.APPROVED
+            case StopRequested():
+                self.stop_cause = event.cause
+            case IndexUpdated():
+                self.phase = Phase.UNLINKING
+            case FilesHandled():
+                self.fates += event.fates
+            case DeletionEnded():
+                self.phase, self.refusal = Phase.ENDED, event.refusal
+
+    @classmethod
+    def claim(cls, id: str, workspace: str, selection: Selection, library_ids: list[str], delete_files: bool) -> Self:
+        deletion = cls(id, workspace)
+        deletion.record(DeletionClaimed(id, selection, library_ids, delete_files))
+        return deletion
+
+    @property
+    def remaining(self) -> list[Target]:
+        return self.targets[len(self.fates) :]
+
+    def take_plan(self, entry_ids: list[str]) -> None:
+        self.record(PlanReceived(entry_ids))
+
+    def approve(self, targets: list[Target]) -> None:
+        self.record(TargetsFixed(targets))
+        self.record(DeletionApproved(self.id, self.entry_ids))
+
+    def note_index_updated(self) -> None:
+        self.record(IndexUpdated())
+        if self.stop_cause:
+            self.stop(self.stop_cause)
+        else:
+            self.note_fates([])
+
+    def note_fates(self, fates: list[Fate]) -> None:
+        if fates:
+            self.record(FilesHandled(fates))
+        if not self.remaining:
+            self.record(DeletionEnded(None))
+
+    def stop(self, cause: Refused) -> None:
+        """Before approval nothing changes. After it, entries go all the same, and the remaining files are spared."""
+        if self.phase < Phase.APPROVED:
+            self.record(DeletionEnded(cause))
+        elif self.phase is Phase.UNLINKING:
+            left = Fate("left", cause.reason, cause.detail)
+            self.note_fates([left if target.identity else Fate("missing") for target in self.remaining])
+        elif self.phase is Phase.APPROVED and not self.stop_cause:
+            self.record(StopRequested(cause))
+
+    @property
+    def operation(self) -> Operation:
+        if self.refusal:
+            reason, detail = self.refusal.reason, self.refusal.detail
+            return Operation(id=self.id, kind="delete", status=OperationStatus.FAILED, reason=reason, detail=detail)
+        ended = self.phase is Phase.ENDED
+        return Operation(
+            id=self.id,
+            kind="delete",
+            status=OperationStatus.COMPLETED if ended else OperationStatus.RUNNING,
+            done=len(self.fates),
+            total=len(self.targets) or None,
+            result=self._result() if ended else None,
+        )
+
+    def _result(self) -> dict[str, Any]:
+        files: dict[str, list[dict[str, Any]]] = {"removed": [], "missing": [], "left": []}
+        size_bytes = 0
+        for target, fate in zip(self.targets, self.fates, strict=True):
+            why = {"reason": fate.reason, "detail": fate.detail} if fate.reason else {}
+            place = {"id": target.id, "library_id": target.library_id, "path": paths.display(target.path)}
+            files[fate.outcome].append(place | why)
+            size_bytes += target.identity[0] if target.identity and fate.outcome == "removed" else 0
+        return {"deleted": len(self.entry_ids), "removed_bytes": size_bytes, **files}

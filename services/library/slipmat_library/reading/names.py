@@ -1,0 +1,37 @@
+"""What a file's name says, for files whose tags say nothing."""
+
+import os
+import re
+import unicodedata
+
+from slipmat_shared import paths
+from slipmat_shared.contracts.tracks import Details
+
+# "03 Title", "3. Title" and "1-03 Title" are numbered; "50 Cent - Title" and "808 State - Title" are not.
+_NUMBERED = re.compile(
+    r"(?:(\d)-(?=\d\d))?(0\d{1,2}(?= )|\d{1,3}(?=[.)] | - |\.\D)|(?<=-)\d\d(?= )|0\d(?=-))[ .)-]+(.+)"
+)
+_DASH = re.compile(r" [-–—] ")
+_YEAR = re.compile(r"(.+?)\s*[(\[]((?:19|20)\d\d)[)\]].*|(.+) ((?:19|20)\d\d)(?: .*)?")
+
+
+def of_track(path: bytes) -> Details:
+    """From names like `03 Artist - Title.wav`."""
+    name, disc, number = _stem(path), None, None
+    if numbered := _NUMBERED.fullmatch(name):
+        disc, number, name = numbered[1] and int(numbered[1]), int(numbered[2]), numbered[3]
+    *artist, title = _DASH.split(name, maxsplit=1)
+    return Details(title=title, artist=artist[0] if artist else None, track_number=number, disc_number=disc or None)
+
+
+def of_video(path: bytes) -> tuple[str, int | None]:
+    """The title and year, from names like `Title (1999).mkv` and `The.Title.1999.1080p.mkv`."""
+    name = _stem(path)
+    if dated := _YEAR.fullmatch(name if " " in name else name.replace(".", " ")):
+        return dated[1] or dated[3], int(dated[2] or dated[4])
+    return name, None
+
+
+def _stem(path: bytes) -> str:
+    name = unicodedata.normalize("NFC", paths.display(os.path.splitext(os.path.basename(path))[0]))
+    return " ".join((name if " " in name else name.replace("_", " ")).split()) or name

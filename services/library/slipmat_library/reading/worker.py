@@ -1,0 +1,40 @@
+"""What runs inside a reader process."""
+
+import os
+from collections.abc import Sequence
+
+from slipmat_library.reading.audio import read_audio
+from slipmat_library.reading.tasks import Gone, MakeThumbnail, Outcome, ReadFile, Rejected, StillArriving, Task
+from slipmat_library.reading.video import read_video
+from slipmat_shared.audio import UndecodableAudio
+from slipmat_shared.audio.source import open_file
+
+
+def perform_all(tasks: Sequence[Task]) -> list[Outcome]:
+    return [perform(task) for task in tasks]
+
+
+def perform(task: Task) -> Outcome:
+    try:
+        if isinstance(task, MakeThumbnail):
+            from slipmat_library.reading.thumbnails import make_thumbnail  # a scan should not wait for Pillow
+
+            return make_thumbnail(task)
+        return _read(task)
+    except (FileNotFoundError, NotADirectoryError):
+        return Gone()
+    except OSError as error:
+        return Rejected(f"The file cannot be read: {error.strerror}.", may_pass=True)
+    except Exception as error:  # parsers of damaged files fail in every way there is
+        return Rejected(f"The file is damaged ({type(error).__name__}).")
+
+
+def _read(task: ReadFile) -> Outcome:
+    with open_file(task.location) as file:
+        outcome: Outcome
+        try:
+            outcome = read_video(file, task) if task.video else read_audio(file, task)
+        except UndecodableAudio as error:
+            outcome = Rejected(str(error))
+        status = os.fstat(file.fileno())
+        return outcome if (status.st_size, status.st_mtime_ns) == task.stamp else StillArriving()

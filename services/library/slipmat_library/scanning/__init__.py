@@ -1,0 +1,1 @@
+"""Brings the file index into line with a library's folder."""

@@ -1,0 +1,85 @@
+"""Recognises a file at a new path as one that has left its old path."""
+
+import os
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from functools import cache
+
+from slipmat_library import claims
+from slipmat_library.application import Library
+from slipmat_library.entry import LibraryEntry
+from slipmat_shared.contracts.files import FileState, SourceFile
+from slipmat_shared.contracts.libraries import Holder
+
+
+class Vacancies:
+    """The workspace's entries whose files are no longer where they were. A copy of a file never takes its entry."""
+
+    def __init__(self, library: Library, scanned: LibraryEntry) -> None:
+        self._library = library
+        self._scanned = scanned
+        self._by_likeness: defaultdict[Hashable, list[SourceFile]] = defaultdict(list)
+        self._looked_up: set[str] = set()
+        self._owner = cache(library.load)
+        self._online = cache(is_online)
+        self.taken: set[str] = set()
+
+    def add(self, entries: Iterable[SourceFile]) -> None:
+        for entry in entries:
+            for likeness in _likenesses(entry):
+                self._by_likeness[likeness].append(entry)
+
+    def look_up(self, fingerprints: Iterable[str]) -> None:
+        """Add entries that went missing before this scan, or from another of the workspace's libraries."""
+        wanted = set(fingerprints) - self._looked_up
+        self._looked_up |= wanted
+        self.add(filter(self._has_left, self._library.index.with_fingerprints(self._scanned.workspace, wanted)))
+
+    def take(self, file: SourceFile) -> SourceFile | None:
+        """Of several entries with the file's audio, the one most like it."""
+        for likeness in _likenesses(file) if file.fingerprint in self._by_likeness else ():
+            entries = self._by_likeness.get(likeness, [])
+            while entries:
+                if (entry := entries.pop()).id not in self.taken:
+                    self.taken.add(entry.id)
+                    return entry
+        return None
+
+    def _has_left(self, entry: SourceFile) -> bool:
+        if entry.library_id == self._scanned.id:
+            return entry.state is not FileState.IMPORTED
+        owner = self._owner(entry.library_id)
+        if owner.state.removed or entry.state is FileState.MISSING:
+            return True
+        try:
+            os.stat(os.path.join(owner.state.root, entry.path))
+        except FileNotFoundError:
+            return self._online(owner.state.root)
+        except OSError:
+            pass
+        return False
+
+
+def being_deleted_from(library: Library, library_id: str) -> bool:
+    """If so, none of its entries may move out. Takes over a lapsed claim, which would otherwise stand in the way."""
+    entry = library.load(library_id)
+    if not entry.state.claim or entry.state.claim.holder is not Holder.DELETE:
+        return False
+    if claims.holder(library, entry):
+        return True
+    claims.evict(library, entry, claims.LAPSED)
+    return False
+
+
+def is_online(root: bytes) -> bool:
+    """A share that is not mounted leaves no folder, or an empty one."""
+    try:
+        with os.scandir(root) as entries:
+            return any(not entry.name.startswith(b".") or entry.name.startswith(b"..") for entry in entries)
+    except OSError:
+        return False
+
+
+def _likenesses(file: SourceFile) -> tuple[Hashable, ...]:
+    audio, name, stamp = file.fingerprint, os.path.basename(file.path), (file.size_bytes, file.modified_ns)
+    return (audio, file.path, None), (audio, name, stamp), (audio, stamp), (audio, name), audio

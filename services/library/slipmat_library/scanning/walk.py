@@ -1,0 +1,163 @@
+"""Lists a library's folders. It opens no file, and follows no link to a folder."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from slipmat_library.roots import within
+from slipmat_shared import paths
+from slipmat_shared.contracts.libraries import LibraryType, Problem
+
+AUDIO_SUFFIXES = frozenset(
+    b"aac ac3 adts aif aifc aiff alac amr ape asf au bwf caf dff dsf dts eac3 flac m4a m4b m4p m4r mka mp+ mp1 mp2 mp3 "
+    b"mp4 mpc mpga oga ogg oma opus ra rf64 shn snd spx tak tta voc w64 wav wave weba webm wma wv".split()
+)
+VIDEO_SUFFIXES = frozenset(b"3gp asf avi divx flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv".split())
+COVER_NAMES = [
+    stem + suffix
+    for stem in (b"cover", b"folder", b"front", b"album", b"artwork")
+    for suffix in (b".jpg", b".jpeg", b".png", b".webp")
+]
+"""In order of preference."""
+
+_COVERS = frozenset(COVER_NAMES)
+_HOUSEKEEPING = frozenset(
+    (b"@eadir", b"@recycle", b"@recently-snapshot", b"#recycle", b"#snapshot", b"$recycle.bin", b"recycler")
+) | {b"system volume information", b"lost+found", b"__macosx"}
+
+Listed = tuple[bytes, int, int]
+"""A file's name, its size, and its modification time in nanoseconds."""
+
+
+class Listing(NamedTuple):
+    folder: bytes
+    packed_files: bytes
+    """Packed, since a first scan holds the listing of every folder."""
+    cover: str
+    subfolders: list[bytes]
+    entries: int
+    """How many media files and folders it holds."""
+    newest_ns: int
+    """When one of its files was last written or moved. A copy can keep a file's modification time, but not this."""
+
+    @property
+    def files(self) -> list[Listed]:
+        return msgspec.msgpack.decode(self.packed_files, type=list[Listed])
+
+    @property
+    def empty(self) -> bool:
+        return self.entries == len(self.subfolders)
+
+    @property
+    def digest(self) -> str:
+        return _hash(self.packed_files + self.cover.encode())
+
+
+class Walk:
+    def __init__(self, root: bytes, type: LibraryType, data_dir: bytes) -> None:
+        self._root = os.path.realpath(root)
+        self._data_dir = data_dir
+        self._suffixes = AUDIO_SUFFIXES if type is LibraryType.MUSIC else VIDEO_SUFFIXES
+        self._link_targets: set[bytes] = set()
+        self.problems: list[Problem] = []
+        self.unreadable: set[bytes] = set()
+        """Files and folders about which nothing can be said."""
+
+    def __iter__(self) -> Iterator[Listing]:
+        waiting = [b""]
+        while waiting:
+            folder = waiting.pop()
+            try:
+                listing = self.look(folder)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                self._cannot_read(folder, error)
+                continue
+            yield listing
+            waiting += sorted(listing.subfolders, reverse=True)
+
+    def hides(self, path: bytes) -> bool:
+        """Whether the path is, or lies under, something that could not be read."""
+        while path and path not in self.unreadable:
+            path = os.path.dirname(path)
+        return path in self.unreadable
+
+    def look(self, folder: bytes) -> Listing:
+        files, covers, subfolders, newest_ns = [], {}, [], 0
+        prefix, suffixes = folder + b"/" if folder else b"", self._suffixes
+        with os.scandir(os.path.join(self._root, folder)) as entries:
+            for entry in entries:
+                name = entry.name
+                lower = name.lower()
+                try:
+                    if entry.is_dir(follow_symlinks=False):
+                        if not passed_over(lower) and entry.path != self._data_dir:
+                            subfolders.append(prefix + name)
+                        continue
+                    media = lower.rpartition(b".")[2] in suffixes
+                    if name[:1] == b"." and passed_over(lower):
+                        continue
+                    if entry.is_symlink() and not self._follows(entry, prefix + name, media):
+                        continue
+                    if (media or lower in _COVERS) and entry.is_file():
+                        status = entry.stat()
+                        if media:
+                            files.append((name, status.st_size, status.st_mtime_ns))
+                            newest_ns = max(newest_ns, status.st_ctime_ns)
+                        else:
+                            covers[lower] = (prefix + name, status.st_size, status.st_mtime_ns)
+                except FileNotFoundError:
+                    continue
+                except OSError as error:
+                    self._cannot_read(prefix + name, error)
+        files.sort()
+        cover = _hash(msgspec.msgpack.encode(covers[min(covers, key=COVER_NAMES.index)])) if covers else ""
+        packed = msgspec.msgpack.encode(files)
+        return Listing(folder, packed, cover, subfolders, len(files) + len(subfolders), newest_ns)
+
+    def _follows(self, link: os.DirEntry[bytes], path: bytes, media: bool) -> bool:
+        """Each file counts once, so a link counts only where its target would not, as in a git-annex store."""
+        target = os.path.realpath(link.path)
+        if not os.path.exists(target):
+            return False
+        if not within(target, self._root) or (
+            within(target, self._data_dir) and not within(self._root, self._data_dir)
+        ):
+            if media or os.path.isdir(target):
+                detail = "This link leads out of the library's folder. Register its target as a library of its own."
+                self.problems.append(Problem(paths.display(path), detail))
+            return False
+        if not media:
+            return True
+        parts = os.path.relpath(target, self._root).lower().split(b"/")
+        seen_anyway = parts[-1].rpartition(b".")[2] in self._suffixes and not any(map(passed_over, parts))
+        if seen_anyway or target in self._link_targets:
+            return False
+        self._link_targets.add(target)
+        return True
+
+    def _cannot_read(self, path: bytes, error: OSError) -> None:
+        self.unreadable.add(path)
+        self.problems.append(Problem(paths.display(path), f"It cannot be read: {error.strerror}."))
+
+
+def cover_in(root: bytes, folder: bytes) -> bytes | None:
+    """The path of a folder's cover image."""
+    try:
+        covers = {name.lower(): name for name in os.listdir(os.path.join(root, folder))}
+    except OSError:
+        return None
+    return next((os.path.join(folder, covers[name]) for name in COVER_NAMES if name in covers), None)
+
+
+def passed_over(lower_name: bytes) -> bool:
+    """Hidden and system names. Albums such as "...And Justice for All" are neither."""
+    return (lower_name.startswith(b".") and not lower_name.startswith(b"..")) or lower_name in _HOUSEKEEPING
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=16).hexdigest()

@@ -1,0 +1,127 @@
+"""The file index: what the library knows of each file under its roots, and what it tells the catalog."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from slipmat_shared.contracts.messages import Command, Event, Query
+from slipmat_shared.contracts.tracks import AudioFile, Tags
+from slipmat_shared.contracts.videos import VideoFile
+from slipmat_shared.errors import Refusal
+
+FILES_PER_EVENT = 500
+MAX_UPLOAD_BYTES = 2 << 30
+UPLOADS = "uploads"
+"""The folder in a workspace's storage that is the root of its built-in library."""
+INCOMING = "incoming"
+"""The folder in a workspace's storage where an upload waits until it is accepted or refused."""
+
+
+class FileState(StrEnum):
+    PENDING = "pending"
+    """Inventoried, and not read yet."""
+    IMPORTED = "imported"
+    MISSING = "missing"
+    UNREADABLE = "unreadable"
+    EXCLUDED = "excluded"
+    """Only ever shown. It hides one of the others, which scans keep up to date."""
+
+
+class SourceFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    """Also the id of its track or video."""
+    library_id: str
+    path: bytes
+    size_bytes: int
+    modified_ns: int
+    state: FileState
+    excluded: bool = False
+    """Deleted from the catalog. No scan brings it back."""
+    fingerprint: str = ""
+    """Empty unless it has been imported at some time."""
+    duration_seconds: float = 0
+    detail: str | None = None
+    """Why it is unreadable."""
+    retry: bool = False
+    """The cause may pass, so the next scan reads it again."""
+    picture: str = ""
+    """Identifies the picture in its tags."""
+    cover: str = ""
+    """Identifies its folder's cover image."""
+    art_source: str = ""
+    """Which of those was last looked at."""
+    art_id: str | None = None
+
+    @property
+    def shown_state(self) -> FileState:
+        return FileState.EXCLUDED if self.excluded else self.state
+
+    @property
+    def wanted_art(self) -> str:
+        return self.picture or self.cover
+
+
+class AudioReading(Struct, tag="audio", frozen=True):
+    file: AudioFile
+    tags: Tags
+
+
+class VideoReading(Struct, tag="video", frozen=True):
+    file: VideoFile
+
+
+Reading = AudioReading | VideoReading
+
+
+class FilesChanged(Event, tag="library.files_changed.v1", frozen=True):
+    """Index entries as they now stand. The catalog imports by following these, and in no other way."""
+
+    files: list[SourceFile]
+    readings: dict[str, Reading] = {}  # noqa: RUF012
+    """By id, for the files that were opened."""
+    added: list[str] = []  # noqa: RUF012
+    """The ids that the index has never had before, which spares the catalog a search for them."""
+    uploaded: bool = False
+
+
+class FilesForgotten(Event, tag="library.files_forgotten.v1", frozen=True):
+    ids: list[str]
+
+
+class FilePage(Struct, frozen=True):
+    files: list[SourceFile]
+    total: int
+
+
+class ListFiles(Query[FilePage], tag="library.list_files", frozen=True):
+    """In order of path, then id."""
+
+    library_id: str
+    state: FileState | None
+    limit: Annotated[int, Meta(ge=1)]
+    after: tuple[bytes, str] | None = None
+
+
+class UploadAllowance(Query[int | None], tag="library.upload_allowance", frozen=True):
+    """How many more bytes the workspace may store; None without a quota."""
+
+
+def quota_exceeded() -> Refusal:
+    return Refusal(413, "quota_exceeded", "The file would exceed your storage quota. Delete some uploads' files first.")
+
+
+class Uploaded(Struct, frozen=True, kw_only=True):
+    status: Literal["imported", "already_there"]
+    track_id: str
+    operation_id: str | None = None
+    """Ends once the new track is readable and has its job."""
+
+
+class AcceptUpload(Command[Uploaded], tag="library.accept_upload", frozen=True):
+    """Prove that a file in `INCOMING` is audio, and import it. Its sender removes whatever is left there."""
+
+    atomic = False
+
+    incoming_id: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
+    name: str
