@@ -1,0 +1,82 @@
+"""The pages. Each is a frame that its script fills from the REST API."""
+
+from collections import defaultdict
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from litestar import Router, get
+from litestar.response import Redirect, Template
+from litestar.static_files import create_static_files_router
+from litestar.types import ControllerRouterHandler
+
+from slipmat_gateway.projections.crates import CRATES
+from slipmat_gateway.responses import AnyRequest
+from slipmat_gateway.workspace import Workspace
+from slipmat_shared import paths
+from slipmat_shared.errors import Refusal
+from slipmat_shared.music.keys import Key
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+def _key_wheel() -> dict[Key, list[str]]:
+    """The keys in Camelot order, each with the ways to type it, so that the pages need no parser of their own."""
+    spellings = defaultdict(list)
+    named = product("abcdefg", ("", "#", "b", "♯", "♭"), ("", "m", "min", "minor", "maj", "major"))
+    numbered = product(map(str, range(1, 13)), "abdm")
+    for text in map("".join, (*named, *numbered)):
+        spellings[Key.parse(text)].append(text)
+    return {key: spellings[key] for key in sorted(Key, key=lambda key: (key.hour, not key.minor))}
+
+
+_KEY_WHEEL = _key_wheel()
+
+
+def _page(name: str, status: int = 200, **context: Any) -> Template:
+    return Template(f"{name}.html", context={"key_wheel": _KEY_WHEEL} | context, status_code=status)
+
+
+def _plain_page(path: str, name: str) -> ControllerRouterHandler:
+    @get(path)
+    async def page() -> Template:
+        return _page(name)
+
+    return page
+
+
+@get("/")
+async def home() -> Redirect:
+    return Redirect("/library")
+
+
+@get("/library/tracks/{id:str}")
+async def track_page(workspace: Workspace, id: str) -> Template:
+    track, _ = await workspace.track(id)
+    return _page("track", title=track.details.title or paths.display(track.file.path))
+
+
+@get("/library/crates/{id:str}")
+async def crate_page(workspace: Workspace, id: str) -> Template:
+    return _page("crate", crate=await workspace.row(CRATES, id, "crate"))
+
+
+def _refusal_page(_: AnyRequest, refusal: Refusal) -> Template:
+    return _page("refused", refusal.status, refusal=refusal)
+
+
+ROUTES: list[ControllerRouterHandler] = [
+    Router(
+        "/",
+        route_handlers=[
+            home,
+            track_page,
+            crate_page,
+            _plain_page("/library", "library"),
+            *(_plain_page(f"/library/{name}", name) for name in ("albums", "videos", "queue", "analysis", "transfer")),
+        ],
+        exception_handlers={Refusal: _refusal_page},
+        include_in_schema=False,
+    ),
+    create_static_files_router("/static", [Path(__file__).parent / "static"]),
+]
