@@ -2,6 +2,7 @@ import pytest
 
 from slipmat_shared import logs
 from slipmat_shared.settings import Settings
+from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.support.server import start_server
 
 pytest_plugins = ["tests.support.servers"]
@@ -36,3 +37,21 @@ def server(settings):
 def analysing_server(settings):
     with start_server(settings, analyse=True) as running:
         yield running
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.servers)])
+def world(request, settings):
+    """The same rules, on both modes' databases."""
+    from tests.support.world import World
+
+    if request.param == "postgres":
+        yield World(request.getfixturevalue("postgres_database"), settings)
+        return
+    world = World(lambda source: SqliteDatabase(settings.data_dir / f"{source}.sqlite"), settings)
+    yield world
+    for service in world.services.values():
+        service.database.close()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("filterwarnings", "ignore::litestar.exceptions.LitestarDeprecationWarning")

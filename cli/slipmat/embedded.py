@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
@@ -37,6 +37,8 @@ from slipmat_shared.messaging.loops import THREADS, together
 from slipmat_shared.settings import Settings
 from slipmat_shared.storage.sqlite import SqliteDatabase
 
+SignInFactory = Callable[[Gateway], SignIn]
+
 
 @dataclass(frozen=True)
 class Embedded:
@@ -52,7 +54,7 @@ class Embedded:
 
 @asynccontextmanager
 async def running(
-    settings: Settings, *, analyse: bool = True, sign_in: SignIn | None = None
+    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None
 ) -> AsyncIterator[Embedded]:
     """The services run for as long as the block lasts. Takes over the event loop's thread pool."""
     folder, bus, loop = DataFolder(settings.data_dir), LocalBus(), asyncio.get_running_loop()
@@ -85,7 +87,9 @@ async def running(
             catalog.run(app.catalog, bus),
             analysis.run(app.ledger, bus),
             indexer.run(app.indexer, bus),
-            gateway.run(app.gateway, bus, models, sign_in or TokenSignIn(app.address.token), listener),
+            gateway.run(
+                app.gateway, bus, models, sign_in(app.gateway) if sign_in else TokenSignIn(app.address.token), listener
+            ),
         ]
         if analyse:
             worker = stack.enter_context(stage_worker(bus, settings, (Stage.NATIVE, Stage.NEURAL)))
@@ -98,7 +102,9 @@ async def running(
 
 
 @contextmanager
-def in_background(settings: Settings, *, analyse: bool = True, sign_in: SignIn | None = None) -> Iterator[Embedded]:
+def in_background(
+    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None
+) -> Iterator[Embedded]:
     """The same, on a thread of its own, for synchronous callers."""
     started: Future[Embedded] = Future()
     stop: Future[None] = Future()

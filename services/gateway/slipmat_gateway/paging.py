@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 
 MAX_LIMIT = 1000
 
-_StoredPlace = tuple[str | Annotated[int, Meta(ge=-(2**63), lt=2**63)] | float, str]
+_StoredPlace = tuple[str | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float, str]
 
 
 class Page(Struct, Generic[Item]):

@@ -7,7 +7,7 @@ from typing import Any
 
 import structlog
 
-from slipmat_gateway.projections import crates, jobs, libraries, operations, tracks
+from slipmat_gateway.projections import crates, jobs, libraries, operations, tracks, workspaces
 from slipmat_gateway.read_models.store import Change, ReadModels, Table
 from slipmat_shared.contracts.messages import Batch, Source
 from slipmat_shared.messaging.bus import Bus
@@ -17,11 +17,11 @@ from slipmat_shared.messaging.routes import Routes
 
 log = structlog.get_logger()
 
-_PROJECTIONS = (libraries, tracks, crates, jobs, operations)
+_PROJECTIONS = (libraries, tracks, crates, jobs, operations, workspaces)
 TABLES: tuple[Table[Any], ...] = tuple(table for projection in _PROJECTIONS for table in projection.TABLES)
 _ROUTES = Routes(*(projection.ROUTES for projection in _PROJECTIONS))
 
-SOURCES = (Source.LIBRARY, Source.CATALOG, Source.ANALYSIS)
+SOURCES = (Source.LIBRARY, Source.CATALOG, Source.ANALYSIS, Source.GATEWAY)
 
 
 class Projector:

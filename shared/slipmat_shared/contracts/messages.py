@@ -24,7 +24,7 @@ def new_id() -> str:
     return uuid.uuid4().hex
 
 
-class Message(Struct, frozen=True, omit_defaults=True):
+class Message(Struct, tag_field="topic", frozen=True, omit_defaults=True):
     """Each concrete message states its name as `tag=`, so that moving a class never breaks stored data."""
 
     @classmethod
@@ -35,7 +35,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
     def kinds(cls) -> Iterator[type[Self]]:
         """Every concrete message of this family that has been imported."""
         for subclass in cls.__subclasses__():
-            if subclass.__struct_config__.tag:
+            if "." in subclass.topic():  # a family without a tag is named after its class
                 yield subclass
             yield from subclass.kinds()
 

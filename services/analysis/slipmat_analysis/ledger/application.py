@@ -8,7 +8,7 @@ import structlog
 from slipmat_analysis.handover import Handover
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared import logs
-from slipmat_shared.contracts.jobs import FileStamp, JobFailed, JobState, Work
+from slipmat_shared.contracts.jobs import FileStamp, JobFailed, JobState, Stage, Work
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.storage.aggregate import Aggregate
 from slipmat_shared.storage.service import Service
@@ -67,6 +67,11 @@ class Ledger(Service):
 
     def is_deleted(self, workspace: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM deleted_workspaces WHERE id = ?", workspace))
+
+    def backlog(self) -> dict[Stage, int]:
+        """How many jobs wait for each stage, over all workspaces. It is for operators, never for users."""
+        rows = self.database.execute("SELECT stage, count(*) FROM waiting GROUP BY stage")
+        return dict.fromkeys(Stage, 0) | {Stage(stage): count for stage, count in rows}
 
     def save(self, *aggregates: Aggregate) -> None:
         for pipeline in aggregates:

@@ -1,0 +1,66 @@
+import asyncio
+from collections import Counter
+
+import pytest
+
+from slipmat_analysis.ledger import dispatcher
+from slipmat_shared.contracts.jobs import StageFailure
+from slipmat_shared.errors import Refusal, unavailable
+from slipmat_shared.messaging.local import LocalBus
+
+
+def offered(world):
+    return [offer.work.track_id for offer in world.offers()]
+
+
+def test_a_workspace_never_has_more_than_two_jobs_waiting_ahead_of_anothers(world):
+    for _ in range(6):
+        world.add_track("busy")
+    waiting = world.offers()
+    world.add_track("quiet")
+    waiting += world.offers()
+    assert [offer.work.workspace for offer in waiting] == ["busy", "busy", "quiet"]
+
+
+def test_a_workspace_alone_keeps_every_worker_busy(world):
+    tracks, started = [world.add_track() for _ in range(7)], []
+    while batch := offered(world):
+        started += [world.start(track)[0].track_id for track in batch]
+    assert started == tracks
+
+
+def test_uploads_and_picked_tracks_go_before_a_scans_backlog(world):
+    backlog = [world.add_track() for _ in range(4)]
+    upload = world.add_track(uploaded=True)
+    world.request(backlog[-1])
+    assert offered(world) == [backlog[-1], upload]
+
+
+def test_a_job_unclaimed_after_sixty_seconds_is_published_again(world):
+    track = world.add_track()
+    assert offered(world) == [track]
+    world.now += 59
+    assert offered(world) == []
+    world.now += 1
+    assert offered(world) == [track]
+
+
+def test_retries_neither_jump_the_limit_nor_hold_up_the_backlog(world):
+    tracks = [world.add_track() for _ in range(5)]
+    for track in tracks[:3]:
+        world.run_stage(track, StageFailure("storage", "Later."))
+    offers = world.offers()
+    assert Counter(offer.delayed for offer in offers) == {True: 1, False: 1}
+    world.start(tracks[3])
+    assert offered(world) == [tracks[4]]
+
+
+def test_work_that_the_broker_did_not_take_is_offered_as_soon_as_it_returns(world):
+    class BrokerDown(LocalBus):
+        async def offer(self, work, *, delayed=False):
+            raise unavailable("Down.")
+
+    track = world.add_track()
+    with pytest.raises(Refusal):
+        asyncio.run(dispatcher.dispatch(world.ledger, BrokerDown()))
+    assert offered(world) == [track]

@@ -1,0 +1,88 @@
+"""Tracks and results made without any audio, for tests of the rules that handle them."""
+
+import itertools
+
+from slipmat_catalog.track import TrackEntry
+from slipmat_shared.contracts.jobs import StageResult
+from slipmat_shared.contracts.messages import new_id
+from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary
+from slipmat_shared.contracts.tracks import AudioFile, Details, Tags
+from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
+from slipmat_shared.music.grid import Grid, Segment
+from slipmat_shared.music.keys import Key
+
+_numbers = itertools.count()
+
+
+def audio_file(**changes):
+    number = next(_numbers)
+    fields = {
+        "library_id": "music",
+        "path": b"%d.flac" % number,
+        "size_bytes": 1000,
+        "modified_ns": 1,
+        "fingerprint": f"audio-{number}",
+        "container": "flac",
+        "codec": "flac",
+        "sample_rate": 44100,
+        "channels": 2,
+        "bit_depth": 16,
+        "bitrate_kbps": 900,
+        "duration_seconds": 300.0,
+    }
+    return AudioFile(**fields | changes)
+
+
+def new_track(workspace=EMBEDDED_WORKSPACE, *, bpm=None, key=None, uploaded=False, file=None, **details):
+    tags = Tags(details=Details(**details), bpm=bpm, key=key and Key.parse(key))
+    return TrackEntry.add(new_id(), workspace, file or audio_file(), tags, 1e9, uploaded=uploaded)
+
+
+def native_summary(**changes):
+    fields = {
+        "duration_seconds": 300.0,
+        "sample_rate": 44100,
+        "channels": 2,
+        "loudness_lufs": -9.0,
+        "loudness_range_lu": 5.0,
+        "true_peak_dbtp": -0.5,
+        "clipped_samples": 0,
+        "leading_silence_seconds": 0.0,
+        "trailing_silence_seconds": 0.0,
+        "stereo_correlation": 0.8,
+        "cutoff_hz": None,
+        "truncated": False,
+        "decode_errors": 0,
+    }
+    return NativeSummary(**fields | changes)
+
+
+def musical_summary(bpm=128.0, key=Key.A_MINOR, **changes):
+    fields = {
+        "bpm": bpm,
+        "bpm_alternatives": (),
+        "tempo_confidence": 0.9,
+        "grid": Grid((Segment(0.1, bpm),)),
+        "grid_confidence": 0.9,
+        "key": key,
+        "key_runner_up": None,
+        "key_confidence": 0.9,
+        "tuning_cents": 0.0,
+        "energy": 6,
+        "vocal_score": 0.0,
+        "vocals_in_intro": False,
+        "vocals_in_outro": False,
+        "needs_review": False,
+    }
+    return MusicalSummary(**fields | changes)
+
+
+def stage_result(stage, pcm_id="pcm", *, native=None, **musical):
+    return StageResult(
+        pcm_id=pcm_id,
+        pipeline=f"{stage}-1",
+        stamp=None if stage == "index" else (1000, 1),
+        native=None if stage == "index" else native or native_summary(),
+        native_pipeline="native-1",
+        musical=musical_summary(**musical) if stage == "neural" else None,
+    )
