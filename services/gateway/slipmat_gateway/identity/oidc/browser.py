@@ -100,7 +100,7 @@ def routes(
 
 
 def _signed_out() -> Template:
-    return _notice("You are signed out", "Your library is waiting for you.", 200)
+    return _notice("You are signed out", "", 200)
 
 
 def _notice(title: str, detail: str, status: int) -> Template:

@@ -3,7 +3,7 @@
 import asyncio
 
 from slipmat_gateway.application import Gateway
-from slipmat_gateway.identity.oidc import browser
+from slipmat_gateway.identity.oidc import api, browser
 from slipmat_gateway.identity.oidc.accounts import Accounts
 from slipmat_gateway.identity.oidc.provider import Provider
 from slipmat_gateway.identity.oidc.rate_limit import RateLimit
@@ -24,7 +24,10 @@ class OidcSignIn:
         self._limit = RateLimit(gateway, settings.requests_per_minute)
         self._cookie = browser.session_cookie(settings)
         self.hosts = LOOPBACK_HOSTS if settings.public_host in LOOPBACK_HOSTS else frozenset({settings.public_host})
-        self.routes = browser.routes(settings, self._provider, self._accounts, self._sessions)
+        self.routes = [
+            *browser.routes(settings, self._provider, self._accounts, self._sessions),
+            api.router(self._accounts),
+        ]
 
     async def identify(self, connection: Connection) -> Identity | None:
         try:
