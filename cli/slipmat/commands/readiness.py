@@ -1,0 +1,31 @@
+"""`slipmat readiness`: will a set play at the venue?"""
+
+import json
+
+import click
+
+from slipmat.commands import transfers
+
+
+@click.command()
+@transfers.player_option
+@transfers.crate_option
+@transfers.search_option
+@transfers.json_option
+def readiness(players: tuple[str, ...], crates: tuple[str, ...], search: str | None, as_json: bool) -> None:
+    """Check that a set, or the whole library, plays on the venue's players.
+
+    Exits with 1 unless every track plays. Warnings do not count.
+    """
+    import msgspec
+
+    from slipmat.client import connect
+    from slipmat_catalog.club.report import readiness_lines
+    from slipmat_shared.contracts.club import Readiness
+
+    with connect() as api:
+        accepted = api.post("/api/readiness", {"players": players} | transfers.selection(api, crates, search))
+        report = transfers.report_of(api, "/api/readiness", accepted)
+    click.echo(json.dumps(report) if as_json else "\n".join(readiness_lines(msgspec.convert(report, Readiness))))
+    if report["summary"]["verdict"] != "plays":
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""Club bundles: audio that the players accept, and the documents that describe it."""

@@ -1,0 +1,119 @@
+"""An import: read and match everything, then save it in batches. Running it again finishes it, and changes no more."""
+
+import os
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+from itertools import islice
+
+from slipmat_catalog.club import timeline
+from slipmat_catalog.club.headers import lead_in_samples
+from slipmat_catalog.club.moving_in.collection import Collection, Entry, Node
+from slipmat_catalog.club.moving_in.crates import CrateImport
+from slipmat_catalog.club.moving_in.m3u import read_m3u
+from slipmat_catalog.club.moving_in.matching import LENGTH_TOLERANCE_SECONDS, Candidate, match
+from slipmat_catalog.club.moving_in.rekordbox_xml import read_rekordbox_xml
+from slipmat_catalog.club.readiness import name_of
+from slipmat_catalog.club.transfer import Transfer
+from slipmat_catalog.track import TrackEntry
+from slipmat_shared import paths
+from slipmat_shared.audio.source import open_file
+from slipmat_shared.contracts.club import ImportCollection, ImportReport, ImportSummary, Remark
+from slipmat_shared.contracts.tracks import AudioFile, Preparation
+from slipmat_shared.errors import Refusal
+from slipmat_shared.storage.service import BATCH_EVENTS
+
+
+def import_collection(transfer: Transfer, command: ImportCollection) -> ImportReport:
+    if command.name.lower().endswith((".m3u", ".m3u8")):
+        collection = read_m3u(transfer.input, command.name)
+    else:
+        collection = read_rekordbox_xml(transfer.input, transfer.check)
+    files: dict[str, AudioFile] = {}
+    matches = match(collection, _candidates(transfer, files), command.maps)
+    summary = ImportSummary(
+        preview=command.preview,
+        entries=len(collection.entries),
+        matched_by_path=len(matches.by_path),
+        matched_by_name=len(matches.by_name),
+        unmatched=len(matches.unmatched),
+    )
+    track_ids = matches.by_path | matches.by_name
+    entries: dict[str, Entry] = {}
+    for path, track_id in track_ids.items():
+        entry = collection.entries[path]
+        if entry.details and entries.setdefault(track_id, entry) is not entry:
+            collection.notes.append(Remark(path, f"{entries[track_id].path} is the same file, and was used instead."))
+    transfer.total = len(entries) + _count(collection.nodes)
+    waiting = ((id, entry, _work(transfer, entry, files[id], collection)) for id, entry in entries.items())
+    while batch := list(islice(waiting, BATCH_EVENTS)):
+        with transfer.catalog.transaction():
+            changed = [track for item in batch if (track := _with_work(transfer, summary, *item))]
+            if not command.preview:
+                transfer.catalog.save(*changed)
+        summary.tracks_changed += len(changed)
+        transfer.advance(len(batch))
+    CrateImport(transfer, track_ids, summary).add(collection.nodes)
+    unmatched = [Remark(path, reason) for path, reason in matches.unmatched.items()]
+    return ImportReport(summary=summary, unmatched=_readable(unmatched), notes=_readable(collection.notes))
+
+
+def _candidates(transfer: Transfer, files: dict[str, AudioFile]) -> Iterator[Candidate]:
+    roots = {
+        library_id: tuple(dict.fromkeys(map(os.fsdecode, (root, os.path.realpath(root)))))
+        for library_id, root in transfer.roots.items()
+    }
+    for track in transfer.tracks(transfer.catalog.track_ids(transfer.workspace)):
+        file = files[track.id] = track.file
+        if file.library_id in roots:
+            path = os.fsdecode(file.path)
+            yield Candidate(track.id, roots[file.library_id], path, name_of(track), track.duration_seconds)
+
+
+def _work(transfer: Transfer, entry: Entry, file: AudioFile, collection: Collection) -> Preparation:
+    """The entry's work on Slipmat's timeline."""
+    work, lead_in = entry.work, 0.0
+    if not (work.grid or work.cues):
+        return work
+    if file.codec in ("mp3", "aac"):
+        try:
+            with open_file(transfer.locate(file)) as audio:
+                lead_in = timeline.lead_in_seconds(lead_in_samples(audio, file.container), file.sample_rate)
+        except (OSError, Refusal):
+            reason = "Its grid and cues were left out, since placing them needs its file. Import again once it is back."
+            collection.notes.append(Remark(entry.path, reason))
+            return Preparation(key=work.key)
+    if entry.seconds and abs(entry.seconds - file.duration_seconds) > LENGTH_TOLERANCE_SECONDS:
+        reason = f"It lasted {entry.seconds:.0f} s there and lasts {file.duration_seconds:.0f} s here. Check its cues."
+        collection.notes.append(Remark(entry.path, reason))
+    return timeline.shifted(work, -lead_in)
+
+
+def _with_work(
+    transfer: Transfer, summary: ImportSummary, track_id: str, entry: Entry, work: Preparation
+) -> TrackEntry | None:
+    """The track, if the entry changes it. What the entry leaves blank stays as an earlier import had it."""
+    aggregate = transfer.catalog.get(TrackEntry, track_id, transfer.workspace)
+    track, earlier = aggregate.state, aggregate.state.imported
+    if track.deleted or not entry.details:
+        return None
+    summary.grids += bool(work.grid)
+    summary.cues += len(work.cues or ())
+    summary.reviews_kept += track.reviewed != Preparation()
+    merged = Preparation(**{name: getattr(work, name) or getattr(earlier, name) for name in work.__struct_fields__})
+    aggregate.import_work(entry.details.over(track.imported_details), merged, _added_at(entry.added_on, track.added_at))
+    return aggregate if aggregate.unsaved else None
+
+
+def _added_at(day: date | None, known: float) -> float | None:
+    """Noon, which falls on the same day in nearly every time zone."""
+    if day is None or day.year < 1970 or day == datetime.fromtimestamp(known, UTC).date():
+        return None
+    return datetime.combine(day, time(12), UTC).timestamp()
+
+
+def _count(nodes: list[Node]) -> int:
+    return sum(1 + _count(node.children) for node in nodes)
+
+
+def _readable(remarks: list[Remark]) -> list[Remark]:
+    return [Remark(*(paths.display(os.fsencode(text)) for text in (r.location, r.reason))) for r in remarks]

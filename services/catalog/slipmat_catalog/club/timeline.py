@@ -1,0 +1,46 @@
+"""Moves grids and cues between Slipmat's timeline and rekordbox's, which starts earlier in some files."""
+
+import math
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from slipmat_shared.contracts.tracks import Cue, Preparation
+from slipmat_shared.music.grid import MAX_SECONDS, Grid, Segment
+
+
+def lead_in_seconds(samples: int, sample_rate: int) -> float:
+    """In whole milliseconds, like rekordbox's own times, so that there and back again is exact."""
+    return round(samples / sample_rate, 3)
+
+
+def shifted(work: Preparation, seconds: float) -> Preparation:
+    """Every time moved by so much, and rounded to the millisecond."""
+    return replace(
+        work,
+        grid=work.grid and grid_of(work.grid.segments, seconds),
+        cues=work.cues and tuple(_shifted_cue(cue, seconds) for cue in work.cues),
+    )
+
+
+def grid_of(segments: Iterable[Segment], shift_seconds: float = 0) -> Grid | None:
+    """A valid grid from segments in any order. One that starts before the audio starts on its first beat within it."""
+    ordered = sorted(segments, key=lambda segment: segment.start_seconds)
+    moved: list[Segment] = []
+    for segment in ordered:
+        start, place = round(segment.start_seconds + shift_seconds, 3), segment.beat_in_bar
+        if start < 0:
+            beats = math.ceil(-start * segment.bpm / 60)
+            start, place = round(start + beats * 60 / segment.bpm, 3), (place - 1 + beats) % segment.beats_per_bar + 1
+        while moved and moved[-1].start_seconds >= start:
+            moved.pop()
+        if start <= MAX_SECONDS:
+            moved.append(Segment(abs(start), segment.bpm, place, segment.beats_per_bar))
+    return Grid(tuple(moved)) if moved else None
+
+
+def _shifted_cue(cue: Cue, seconds: float) -> Cue:
+    """A loop that would start before the audio keeps its length, since that is what keeps it in time."""
+    start = min(max(0.0, round(cue.seconds + seconds, 3)), MAX_SECONDS)
+    end = cue.end_seconds and min(round(cue.end_seconds + max(seconds, -cue.seconds), 3), MAX_SECONDS)
+    return replace(cue, seconds=start, end_seconds=end if end and end > start else None)
