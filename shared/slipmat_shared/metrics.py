@@ -14,5 +14,5 @@ WORK = Histogram(
 BUSY_SLOTS = Gauge("slipmat_busy_slots", "Worker slots in use", ["stage"])
 HEALTHY = Gauge("slipmat_healthy", "Whether a check passed when it last ran", ["check"])
 LOG_HEAD = Gauge("slipmat_log_position", "The end of a service's log", ["source"])
-FOLLOWED = Gauge("slipmat_followed_position", "How far this service has followed a log", ["source"])
-BACKLOG = Gauge("slipmat_stage_backlog", "Tracks that wait for a stage or are in it, by the ledger", ["stage"])
+PROJECTED = Gauge("slipmat_projected_position", "How far the read models have followed a log", ["source"])
+BACKLOG = Gauge("slipmat_stage_backlog", "Tracks that wait for a stage, by the ledger", ["stage"])

@@ -26,8 +26,6 @@ class RabbitBus(Bus):
         self._commands = Commands(url, prefix)
         self._queues = WorkQueues(url, prefix)
         self._links: set[Link[Any]] = set()
-        self.answered_at: dict[type[Command[Any]], float] = {}
-        """When each kind of command last succeeded, by the monotonic clock."""
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[Self]:
@@ -71,7 +69,7 @@ class RabbitBus(Bus):
         started, status = time.monotonic(), "none"
         try:
             answer = await super().send(caller, command, **options)
-            self.answered_at[type(command)], status = time.monotonic(), "200"
+            status = "200"
             return answer
         except Refusal as refusal:
             status = str(refusal.status)

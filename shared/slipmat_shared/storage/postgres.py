@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import psycopg
@@ -16,6 +16,8 @@ from psycopg.types.composite import register_composite
 from psycopg.types.string import StrDumperUnknown
 
 MAX_CONNECTIONS = 16
+MAX_WAITING_WRITERS = 6
+"""Each holds a connection while it waits for the lock, and readers need the rest."""
 CONNECT_SECONDS = 3
 LOCK_SECONDS = 20
 STALLED_WRITER_SECONDS = 60
@@ -57,6 +59,8 @@ class PostgresDatabase(PostgresDatastore):
     def __init__(self, url: str, schema: str) -> None:
         super().__init__("", "", "", "", "", schema=schema, originator_id_type="text")
         self._pinned = _Pinned()
+        self._writers = threading.Semaphore(MAX_WAITING_WRITERS)
+        psycopg.connect(url, connect_timeout=CONNECT_SECONDS).close()  # the pool would not say why it cannot connect
         # The base class's pool takes no URL, and so no TLS settings.
         self.pool = ConnectionPool(
             url,
@@ -92,7 +96,7 @@ class PostgresDatabase(PostgresDatastore):
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         outer = self._pinned.connection
-        with self.get_connection() as connection, connection.transaction():
+        with nullcontext() if outer else self._turn(), self.get_connection() as connection, connection.transaction():
             if outer is None:
                 connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [self.schema])
             self._pinned.connection = connection
@@ -139,6 +143,15 @@ class PostgresDatabase(PostgresDatastore):
 
     def now(self) -> float:
         return float(self.execute("SELECT date_part('epoch', clock_timestamp())")[0][0])
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if not self._writers.acquire(timeout=2 * CONNECT_SECONDS):
+            raise errors.LockNotAvailable("Too many writers are waiting")
+        try:
+            yield
+        finally:
+            self._writers.release()
 
     def _configure(self, connection: Connection[DictRow]) -> None:
         connection.adapters.register_dumper(str, _Text)

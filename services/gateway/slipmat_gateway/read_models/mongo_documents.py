@@ -27,6 +27,8 @@ Document = dict[str, Any]
 LIVE = {"_live": True}
 """A dropped row leaves a tombstone, which has only its id and stamp."""
 LAST_CHARACTER = "\U0010ffff"
+_ACROSS_WORKSPACES = ("library_id", "member")
+"""Shared libraries are found by these. Every other index starts with the workspace."""
 
 
 class Write(NamedTuple):
@@ -68,6 +70,7 @@ def sorting(order: Order) -> dict[str, int]:
 
 def indexes(table: Table[Any]) -> list[IndexModel]:
     keys = [("workspace", *map(field, index), "_id") for index in ((), *table.indexes)]
+    keys += [(column,) for column in table.columns if column in _ACROSS_WORKSPACES]
     if table.words:
         keys.append(("workspace", "_words"))
     return [IndexModel(list(dict.fromkeys(key)), partialFilterExpression=LIVE) for key in keys]

@@ -1,0 +1,63 @@
+{{/* What each process runs from, which servers it uses, and how it mounts existing music. */}}
+{{- define "slipmat.processes" -}}
+gateway: {image: gateway, servers: [rabbitmq, postgres, mongodb, oidc], music: read}
+library: {image: library, servers: [rabbitmq, postgres], music: write}
+catalog: {image: catalog, servers: [rabbitmq, postgres], music: read}
+analysis: {image: analysis, servers: [rabbitmq, postgres]}
+indexer: {image: indexer, servers: [rabbitmq, postgres, qdrant]}
+native: {image: analysis, servers: [rabbitmq], music: read}
+neural: {image: analysis, servers: [rabbitmq], music: read}
+index: {image: indexer, servers: [rabbitmq, postgres, qdrant]}
+{{- end }}
+
+{{/* The templates below take (list $ NAME). */}}
+{{- define "slipmat.name" -}}
+{{ (first .).Release.Name }}-{{ last . }}
+{{- end }}
+
+{{- define "slipmat.selector" -}}
+app.kubernetes.io/name: slipmat
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "slipmat.metadata" -}}
+name: {{ include "slipmat.name" . }}
+labels:
+  {{- include "slipmat.selector" . | nindent 2 }}
+  app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
+  app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
+{{- end }}
+
+{{- define "slipmat.container" -}}
+{{- $root := first . -}}
+image: {{ printf "%s%s:%s" $root.Values.image.prefix (last .) ($root.Values.image.tag | default $root.Chart.AppVersion) | quote }}
+imagePullPolicy: {{ $root.Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{/* Takes (list $ VARIABLE KEY). */}}
+{{- define "slipmat.secret" -}}
+- name: {{ index . 1 }}
+  valueFrom:
+    secretKeyRef: {name: {{ (first .).Values.existingSecret | quote }}, key: {{ last . }}}
+{{- end }}
+
+{{- define "slipmat.pod" -}}
+automountServiceAccountToken: false
+# A Service named slipmat would otherwise set SLIPMAT_PORT.
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
+{{- end }}

@@ -1,0 +1,150 @@
+"""Wires each part of a cluster. Imports are local, because an image holds only its own service's dependencies."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
+
+from slipmat.cluster import Process, once_reachable, open_bus, server_url
+from slipmat_shared import metrics
+from slipmat_shared.contracts.jobs import Stage
+from slipmat_shared.contracts.messages import Source
+from slipmat_shared.errors import invalid
+from slipmat_shared.messaging.loops import together
+from slipmat_shared.settings import from_environment
+
+if TYPE_CHECKING:
+    from slipmat_indexer.application import Indexer
+
+
+async def library(process: Process) -> None:
+    from slipmat_library import service
+    from slipmat_library.application import Library
+
+    await service.run(await process.open(Source.LIBRARY, Library), process.bus)
+
+
+async def catalog(process: Process) -> None:
+    from slipmat_catalog import service
+    from slipmat_catalog.application import Catalog
+
+    await service.run(await process.open(Source.CATALOG, Catalog), process.bus)
+
+
+async def analysis(process: Process) -> None:
+    from slipmat_analysis import service
+    from slipmat_analysis.ledger.application import Ledger
+
+    ledger = await process.open(Source.ANALYSIS, Ledger)
+
+    async def measure_backlog() -> None:
+        waiting = await asyncio.to_thread(ledger.backlog)
+        for stage in Stage:
+            metrics.BACKLOG.labels(stage).set(waiting.get(stage, 0))
+
+    process.health.watch("backlog", measure_backlog, required=False)
+    await service.run(ledger, process.bus)
+
+
+async def analysis_stage(stage: Stage, process: Process) -> None:
+    from slipmat_analysis.worker import stage_worker
+
+    with stage_worker(process.bus, process.settings, [stage]) as worker:
+        await process.work(worker)
+
+
+async def indexer(process: Process) -> None:
+    from slipmat_indexer import service
+    from slipmat_indexer.qdrant_server import IN_PROCESS
+
+    app = await _open_indexer(process)
+    loops = [service.run(app, process.bus)]
+    if server_url("qdrant") == IN_PROCESS:  # no other process could reach these vectors
+        loops.append(process.work(service.stage_worker(app, process.bus)))
+    await together(*loops)
+
+
+async def index_stage(process: Process) -> None:
+    from slipmat_indexer import service
+    from slipmat_indexer.qdrant_server import IN_PROCESS
+
+    if server_url("qdrant") == IN_PROCESS:
+        raise invalid("bad_setting", "Without a Qdrant server, the indexer runs the index stage itself.")
+    await process.work(service.stage_worker(await _open_indexer(process), process.bus))
+
+
+async def gateway(process: Process) -> None:
+    from slipmat_gateway import service
+    from slipmat_gateway.application import Gateway
+    from slipmat_gateway.identity import oidc
+    from slipmat_gateway.projector import SOURCES, TABLES
+    from slipmat_gateway.read_models.mongo import MongoReadModels
+
+    from_environment(oidc.OidcSettings)  # refuses now, and not after the wait for PostgreSQL
+    models = MongoReadModels(server_url("mongodb"), TABLES)
+    process.resources.push_async_callback(models.close)
+    app = await process.open(Source.GATEWAY, Gateway)
+    sign_in = oidc.from_settings(app)
+
+    async def measure_positions() -> None:
+        for source in SOURCES:
+            metrics.PROJECTED.labels(source).set(await models.position(source))
+
+    with socket.create_server((process.cluster.host, process.settings.port)) as listener:
+        process.health.watch("mongodb", measure_positions)
+        await service.run(app, process.bus, models, sign_in, listener)
+
+
+async def _open_indexer(process: Process) -> "Indexer":
+    from slipmat_indexer.application import Indexer
+    from slipmat_indexer.qdrant_server import ServerVectors
+
+    vectors = await once_reachable(partial(ServerVectors, server_url("qdrant"), process.cluster.qdrant_api_key))
+    process.resources.enter_context(closing(vectors))
+    app = await process.open(Source.INDEXER, partial(Indexer, vectors=vectors))
+
+    async def answers() -> None:
+        await asyncio.to_thread(vectors.is_empty)
+
+    process.health.watch("qdrant", answers)
+    return app
+
+
+PARTS: dict[str, Callable[[Process], Awaitable[None]]] = {
+    Source.GATEWAY: gateway,
+    Source.LIBRARY: library,
+    Source.CATALOG: catalog,
+    Source.ANALYSIS: analysis,
+    Source.INDEXER: indexer,
+    Stage.NATIVE: partial(analysis_stage, Stage.NATIVE),
+    Stage.NEURAL: partial(analysis_stage, Stage.NEURAL),
+    Stage.INDEX: index_stage,
+}
+
+
+def set_up_schemas() -> None:
+    import psycopg
+
+    from slipmat_shared.storage.postgres import set_up_schema
+
+    urls = {source: server_url(f"{source}_postgres") for source in Source}
+    for source, url in urls.items():
+        try:
+            set_up_schema(server_url("postgres"), url, source.value)
+        except psycopg.Error as error:
+            raise invalid("schema_not_set_up", f"The {source} schema could not be set up: {error}") from error
+
+
+async def rebuild_read_models() -> None:
+    """Beside the running gateways, which serve the old generation until this one is complete."""
+    from slipmat_gateway.projector import TABLES, Projector
+    from slipmat_gateway.read_models.mongo import MongoReadModels
+
+    models = MongoReadModels(server_url("mongodb"), TABLES)
+    try:
+        async with open_bus().connected() as bus:
+            await Projector(models).rebuild(bus)
+    finally:
+        await models.close()
