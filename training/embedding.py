@@ -3,12 +3,14 @@
 from collections import defaultdict
 from pathlib import Path
 
+import click
 import numpy as np
 import scipy.linalg
 
 from slipmat_analysis.features import MEL_FPS, PITCH_FPS, Features
 from slipmat_analysis.neural.embedding import describe
 from slipmat_analysis.neural.key import hear_notes
+from slipmat_analysis.neural.network import WEIGHTS
 from slipmat_analysis.neural.rhythm.pulse import levelled
 from slipmat_analysis.neural.texture import Texture
 from slipmat_shared.contracts.reports import EMBEDDING_SIZE
@@ -35,11 +37,21 @@ def pieces_in(clips: Path) -> list[np.ndarray]:
     return [np.array(parts) for parts in pieces.values() if len(parts) > 1]
 
 
-def fit_projection(pieces: list[np.ndarray], shrinkage: float = _SHRINKAGE) -> dict[str, np.ndarray]:
+def fit_projection(pieces: list[np.ndarray]) -> dict[str, np.ndarray]:
     """Linear discriminant analysis, with each piece as a class."""
     centres = np.array([parts.mean(axis=0) for parts in pieces])
     within = np.cov(np.vstack([parts - centre for parts, centre in zip(pieces, centres, strict=True)]).T)
-    within += shrinkage * np.diag(np.diag(within))
+    within += _SHRINKAGE * np.diag(np.diag(within))
     spreads, directions = scipy.linalg.eigh(np.cov(centres.T), within)
     projection = (directions * spreads**-0.25)[:, ::-1][:, :EMBEDDING_SIZE]
     return {"mean": centres.mean(axis=0).astype(np.float32), "projection": projection.astype(np.float32)}
+
+
+@click.command()
+@click.argument("clips", type=click.Path(exists=True, path_type=Path))
+def main(clips: Path) -> None:
+    np.savez(WEIGHTS / "embedding.npz", **fit_projection(pieces_in(clips)))
+
+
+if __name__ == "__main__":
+    main()

@@ -53,7 +53,7 @@ class DemoTrack:
 
 
 DEMO_TRACKS = (
-    DemoTrack("First Pressing", "House", 124, Key.A_MINOR, (0, 5, 3, 4)),
+    DemoTrack("First Pressing", "House", 124, Key.A_MINOR, (0, 5, 0, 4)),
     DemoTrack("Mirror Ball", "Disco", 122, Key.C_MAJOR, (0, 3, 4, 0), hat="x.xxx.xxx.xxx.xx", bass="x.x..xx.x.x..xx."),
     DemoTrack(
         "Concrete Floor",
@@ -137,7 +137,7 @@ def _render(track: DemoTrack) -> Sound:
         if bar % 8 == 0:
             play(_drum("crash"), first, 0.1, 0.2)
         for degree, pan in triad if "pad" in parts else ():
-            play(note(degree, 1, _STEPS_PER_BAR, decay=0.3), first, 0.06, pan)
+            play(note(degree, 2, _STEPS_PER_BAR, decay=0.3), first, 0.05, pan)
         for step in range(_STEPS_PER_BAR):
             due = {part for part in parts if getattr(track, part, "." * _STEPS_PER_BAR)[step] == "x"}
             for drum, gain, pan in (("kick", 0.75, 0), ("snare", 0.25, 0), ("hat", 0.08, -0.3)):
@@ -152,8 +152,7 @@ def _render(track: DemoTrack) -> Sound:
                     play(note(root + tune[bar % 2][step], 2, 2, decay=10), first + step + delay, gain, pan)
             if "riser" in parts and step % (4 >> max(bar % 8 // 2 - 1, 0)) == 0:
                 play(_drum("snare"), first + step, 0.03 * (1 + bar % 8))
-    limited: Sound = 0.85 * np.tanh(1.2 * mix.T)
-    return limited
+    return np.asarray(0.8 * np.tanh(2 * mix.T), np.float32)
 
 
 @cache

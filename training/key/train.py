@@ -1,5 +1,6 @@
 """Trains the key network on the clips in a folder."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,23 +33,24 @@ class Example:
         return cls(hear_notes(clip.features.pitch).measures.astype(np.float16), keys.astype(np.float32))
 
 
-def is_held_out(clip: Clip) -> bool:
-    """One piece of game music in eight is kept for checking the confidence."""
-    return int(clip.name[:3]) % 8 == 0
+Mixture = list[tuple[float, list[Example]]]
+"""Each source's share of the examples, and its examples."""
 
 
-def mixture(clips: Path) -> list[tuple[float, list[Example]]]:
-    """Each source's share of the examples."""
-    recorded = [Example.of(clip) for clip in load_clips(clips / "keyed") if not is_held_out(clip)]
-    keyless = [clip for clip in load_clips(clips / "beatless") if "drone" not in clip.name] + load_clips(
-        clips / "drums"
-    )
+def open_mixture(clips: Path) -> Mixture:
+    """Openly licensed and generated audio only."""
+
+    def examples(*sources: str) -> list[Example]:
+        return [Example.of(clip) for name in sources for clip in load_clips(clips / name) if "drone" not in clip.name]
+
+    recorded = examples("keyed")
     return [
-        (0.45, [example for example in recorded if example.keys.max() == 1]),
-        (0.12, [example for example in recorded if example.keys.max() < 1]),
-        (0.2, [Example.of(clip) for clip in load_clips(clips / "bands")]),
-        (0.15, [Example.of(clip) for clip in load_clips(clips / "generated")]),
-        (0.08, [Example.of(clip) for clip in keyless]),
+        (0.37, [example for example in recorded if example.keys.max() == 1]),
+        (0.1, [example for example in recorded if example.keys.max() < 1]),
+        (0.21, examples("combos")),
+        (0.1, examples("bands")),
+        (0.12, examples("generated")),
+        (0.1, examples("beatless", "drums", "tones")),
     ]
 
 
@@ -64,9 +66,9 @@ def _varied(rng: Generator, example: Example) -> tuple[np.ndarray, np.ndarray]:
     return measures.clip(0), np.roll(example.keys.reshape(2, 12), shift, axis=1).ravel()
 
 
-def train(sources: list[tuple[float, list[Example]]], steps: int, checkpoint: Path) -> KeyNetwork:
-    torch.manual_seed(0)
-    rng, network = np.random.default_rng(0), KeyNetwork()
+def train(start: KeyNetwork, sources: Mixture, steps: int, checkpoint: Path) -> KeyNetwork:
+    """Leaves `start` as it is."""
+    rng, network = np.random.default_rng(steps), deepcopy(start)
     shares = np.array([share for share, _ in sources])
 
     def batch_loss() -> Tensor:

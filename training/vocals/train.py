@@ -18,8 +18,12 @@ from training.rhythm.fitting import fit
 from training.sources.harmony import pick
 from training.vocals.network import VocalsNetwork
 
+HELD_OUT_GAMES = ("pushover", "starfighter", "trackballs")
+_LEFT_OUT_GAMES = (*HELD_OUT_GAMES, "marsshooter")  # whose music is by a band with a singer
+
 _FRAMES = 40 * FRAMES_PER_STEP
 _BATCH = 32
+_SUNG_LOG_ODDS = 0.7  # most of a song is sung, and the labels run through short pauses; this evens the odds again
 _LEVELS_PER_NEPER = 10 / np.log(10) / DB_PER_LEVEL
 _BANDS = np.arange(MEL_BANDS)
 _VOICE_BANDS = slice(6, 60)
@@ -42,7 +46,7 @@ class Material:
 
     @classmethod
     def load(cls, clips: Path, labelled_songs: Path) -> "Material":
-        """`labelled_songs` has a `manifest.jsonl`, whose rows name a file of `vocals`: a start and an end on each line."""
+        """The rows of `labelled_songs/manifest.jsonl` name a file of `vocals`, with a start and an end on each line."""
         rows = {row["id"]: row for row in map(json.loads, (labelled_songs / "manifest.jsonl").read_text().splitlines())}
         songs = []
         for clip in load_clips(clips / "vocals"):
@@ -51,9 +55,10 @@ class Material:
             songs.append(Song(clip.name, mel, np.searchsorted(spans.ravel(), np.arange(len(mel)) / MEL_FPS) % 2 == 1))
 
         def mels(*sources: str) -> list[np.ndarray]:
-            return [levelled(clip.features.mel) for source in sources for clip in load_clips(clips / source)]
+            found = (clip for source in sources for clip in load_clips(clips / source))
+            return [levelled(clip.features.mel) for clip in found if not clip.name.startswith(_LEFT_OUT_GAMES)]
 
-        return cls(songs, mels("voices"), mels("keyed"), mels("bands", "modules", "drums"))
+        return cls(songs, mels("voices"), mels("keyed", "games"), mels("bands", "modules", "drums", "tones"))
 
 
 def _passage(rng: Generator, frames: int, stretch: float = 0.2) -> np.ndarray:
@@ -115,4 +120,6 @@ def train(material: Material, steps: int, checkpoint: Path) -> VocalsNetwork:
         return functional.binary_cross_entropy_with_logits(network(mel)[..., 0], 0.02 + 0.96 * sung)
 
     fit(network, batch_loss, steps, 0.004, checkpoint)
+    with torch.no_grad():
+        network.head.bias -= _SUNG_LOG_ODDS
     return network.eval()

@@ -106,9 +106,7 @@ class Decoder:
                 yield from self._as_blocks(converter.resample(None))
 
     def _as_blocks(self, frames: list[AudioFrame]) -> Iterator[Block]:
-        channels = self.info.channels
-        for frame in frames:
-            yield np.frombuffer(frame.planes[0], np.float32, frame.samples * channels).reshape(-1, channels)
+        return (np.asarray(frame.to_ndarray(), np.float32).reshape(-1, self.info.channels) for frame in frames)
 
     def _ffmpeg_frames(self) -> Iterator[AudioFrame]:
         with open_stream(self._file) as (container, stream):

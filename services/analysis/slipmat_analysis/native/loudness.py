@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from slipmat_analysis.native.chunks import Chunk, Floats
+from slipmat_analysis.native.chunks import HISTORY_FRAMES, Chunk, Floats
 
 Doubles = NDArray[np.float64]
 
@@ -32,20 +32,15 @@ class LoudnessMeter:
         self._filter = _k_weighting(sample_rate)
         weights = [_WEIGHTS.get(name, 1.0) for name in channel_names]
         self._weights = np.array(weights + [0.0] * (len(weights) % 2))
-        self._states = np.zeros((len(self._weights), 6))
+        self._states = np.zeros((len(self._weights), 4))
         self._energies: list[float] = [0.0]
         """Weighted sums of squares, one for each step. The last is still being filled."""
 
     def feed(self, chunk: Chunk) -> None:
         filled = chunk.start % self._step_frames
-        energies = np.zeros((filled + chunk.frames) // self._step_frames + 1)
-        rows = [chunk.without_history(row) for row in chunk.channels]
-        for first in range(0, len(rows), 2):
-            pair = slice(first, first + 2)
-            left, right = rows[pair][0], rows[pair][-1]
-            _add_energy(
-                left, right, self._weights[pair], self._filter, self._states[pair], self._step_frames, filled, energies
-            )
+        energies = _step_energies(
+            chunk.channels, chunk.frames, filled, self._step_frames, self._weights, *self._filter, self._states
+        )
         energies[0] += self._energies.pop()
         self._energies += energies.tolist()
 
@@ -65,7 +60,8 @@ class LoudnessMeter:
 
 
 def _lufs(power: Doubles) -> Doubles:
-    return 10 * np.log10(np.maximum(power, 1e-20)) - 0.691
+    lufs: Doubles = 10 * np.log10(np.maximum(power, 1e-20)) - 0.691
+    return lufs
 
 
 def _moving_mean(power: Doubles, steps: int) -> Doubles:
@@ -77,8 +73,8 @@ def _gated(power: Doubles, relative_lu: float) -> Doubles:
     return audible[audible > audible.mean() * 10 ** (relative_lu / 10)] if len(audible) else audible
 
 
-def _k_weighting(sample_rate: int) -> Doubles:
-    """The standard's shelf (b0, b1, b2, a1, a2) and high-pass (a1, a2), from analogue forms that fit its table."""
+def _k_weighting(sample_rate: int) -> tuple[Floats, Doubles]:
+    """The standard's shelf and high-pass at any rate: the shelf's b0, b1 and b2, then a1 and a2 of each."""
 
     def poles(hz: float, q: float) -> tuple[float, float, float, float]:
         k = math.tan(math.pi * hz / sample_rate)
@@ -88,39 +84,59 @@ def _k_weighting(sample_rate: int) -> Doubles:
     q, treble_gain = 0.7071752369554196, 10 ** (3.999843853973347 / 20)
     k, a0, a1, a2 = poles(1681.974450955533, q)
     band = treble_gain**0.4996667741545416 * k / q
-    zeros = (treble_gain + band + k * k) / a0, 2 * (k * k - treble_gain) / a0, (treble_gain - band + k * k) / a0
-    return np.array([*zeros, a1, a2, *poles(38.13547087602444, 0.5003270373238773)[2:]])
+    zeros = np.array([treble_gain + band + k * k, 2 * (k * k - treble_gain), treble_gain - band + k * k]) / a0
+    return zeros.astype(np.float32), np.array([a1, a2, *poles(38.13547087602444, 0.5003270373238773)[2:]])
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def _add_energy(
-    left: Floats,
-    right: Floats,
-    weights: Doubles,
-    coefficients: Doubles,
-    states: Doubles,
-    step_frames: int,
+def _apply_zeros(samples: Floats, zeros: Floats, out: Doubles) -> None:
+    """Both filters' numerators, which need no earlier output and so run in vector instructions."""
+    b0, b1, b2 = zeros
+    for i in range(len(out)):
+        d0, d1 = samples[i + 1] - samples[i], samples[i + 2] - samples[i + 1]
+        d2, d3 = samples[i + 3] - samples[i + 2], samples[i + 4] - samples[i + 3]
+        # The offset keeps the filters from decaying into denormal numbers, which are very slow on x86.
+        out[i] = np.float32(1e-25) + b2 * (d1 - d0) + b1 * (d2 - d1) + b0 * (d3 - d2)
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+def _apply_poles(left: Doubles, right: Doubles, poles: Doubles, states: Doubles) -> tuple[float, float]:
+    """Each channel's sum of squares. Two go at once, since a sample has to wait for the one before it."""
+    a1, a2, c1, c2 = -poles[0], -poles[1], -poles[2], -poles[3]
+    ly1, ly2, lz1, lz2 = states[0]
+    ry1, ry2, rz1, rz2 = states[1]
+    left_sum = right_sum = 0.0
+    for i in range(len(left)):
+        ly1, ly2 = left[i] + a2 * ly2 + a1 * ly1, ly1
+        ry1, ry2 = right[i] + a2 * ry2 + a1 * ry1, ry1
+        lz1, lz2 = ly1 + c2 * lz2 + c1 * lz1, lz1
+        rz1, rz2 = ry1 + c2 * rz2 + c1 * rz1, rz1
+        left_sum += lz1 * lz1
+        right_sum += rz1 * rz1
+    states[0, 0], states[0, 1], states[0, 2], states[0, 3] = ly1, ly2, lz1, lz2
+    states[1, 0], states[1, 1], states[1, 2], states[1, 3] = ry1, ry2, rz1, rz2
+    return left_sum, right_sum
+
+
+@numba.njit(cache=True, nogil=True)
+def _step_energies(
+    channels: Floats,
+    frames: int,
     filled: int,
-    energies: Doubles,
-) -> None:
-    """Filters two channels at once, since each sample of one has to wait for the sample before it."""
-    b0, b1, b2, a1, a2, c1, c2 = coefficients
-    lx1, lx2, ly1, ly2, lz1, lz2 = states[0]
-    rx1, rx2, ry1, ry2, rz1, rz2 = states[1]
-    for step in range(len(energies)):
-        start, stop = max(step * step_frames - filled, 0), min((step + 1) * step_frames - filled, len(left))
-        left_sum = right_sum = 0.0
-        # A trace of offset keeps both filters from decaying into denormal numbers, which are very slow on x86.
-        for i in range(np.uint64(start), np.uint64(stop)):
-            lx, rx = np.float64(left[i]), np.float64(right[i])
-            ly = 1e-30 + b2 * lx2 + b1 * lx1 + b0 * lx - a2 * ly2 - a1 * ly1
-            ry = 1e-30 + b2 * rx2 + b1 * rx1 + b0 * rx - a2 * ry2 - a1 * ry1
-            lz = ly2 - 2 * ly1 + ly + 1e-30 - c2 * lz2 - c1 * lz1
-            rz = ry2 - 2 * ry1 + ry + 1e-30 - c2 * rz2 - c1 * rz1
-            left_sum += lz * lz
-            right_sum += rz * rz
-            lx1, lx2, ly1, ly2, lz1, lz2 = lx, lx1, ly, ly1, lz, lz1
-            rx1, rx2, ry1, ry2, rz1, rz2 = rx, rx1, ry, ry1, rz, rz1
-        energies[step] += weights[0] * left_sum + weights[1] * right_sum
-    states[0, :] = (lx1, lx2, ly1, ly2, lz1, lz2)
-    states[1, :] = (rx1, rx2, ry1, ry2, rz1, rz2)
+    step: int,
+    weights: Doubles,
+    zeros: Floats,
+    poles: Doubles,
+    states: Doubles,
+) -> Doubles:
+    """The weighted energy that a chunk adds to each step, of which the first already has `filled` frames."""
+    energies, pair = np.zeros((filled + frames) // step + 1), np.empty((2, min(step, frames)))
+    for number in range(len(energies)):
+        start, stop = max(number * step - filled, 0), min((number + 1) * step - filled, frames)
+        left, right = pair[0, : stop - start], pair[1, : stop - start]
+        for first in range(0, len(channels), 2):
+            _apply_zeros(channels[first, HISTORY_FRAMES + start - 4 :], zeros, left)
+            _apply_zeros(channels[min(first + 1, len(channels) - 1), HISTORY_FRAMES + start - 4 :], zeros, right)
+            left_sum, right_sum = _apply_poles(left, right, poles, states[first : first + 2])
+            energies[number] += weights[first] * left_sum + weights[first + 1] * right_sum
+    return energies

@@ -24,20 +24,23 @@ class PcmDigest:
     def feed(self, chunk: Chunk) -> None:
         for row in chunk.channels:
             samples, narrow = chunk.without_history(row), self._narrow[: chunk.frames]
-            exact = _to_16_bits(samples, narrow)
-            self._hash.update((samples if self._wide and not exact else narrow).data)
+            _to_16_bits(samples, narrow)
+            self._hash.update((samples if self._wide and _differ(samples, narrow) else narrow).data)
 
     def hexdigest(self) -> str:
         return self._hash.hexdigest()
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _to_16_bits(samples: Floats, narrow: NDArray[np.int16]) -> bool:
-    """Says whether nothing was lost. A lossy decoder's overshoots wrap round, so they still count."""
-    lost = np.int32(0)
+@numba.njit(cache=True, nogil=True)
+def _to_16_bits(samples: Floats, narrow: NDArray[np.int16]) -> None:
+    """Adding 384 leaves the rounded sample in a float's lowest 16 bits. Overshoots wrap round, so they still count."""
     for i in range(len(samples)):
-        scaled = samples[i] * np.float32(32_768)
-        whole = np.int16(np.int32(min(max(np.rint(scaled), np.float32(-1e9)), np.float32(1e9))))
-        narrow[i] = whole
-        lost = np.int32(lost | (np.float32(whole) != scaled))
-    return bool(lost == 0)
+        narrow[i] = np.int16(np.float32(samples[i] + np.float32(384)).view(np.int32))
+
+
+@numba.njit(cache=True, nogil=True)
+def _differ(samples: Floats, narrow: NDArray[np.int16]) -> bool:
+    for i in range(len(samples)):  # noqa: SIM110 (Numba has no generator expressions)
+        if samples[i] * 32_768 != narrow[i]:
+            return True
+    return False

@@ -94,5 +94,5 @@ def _raise_points(
             first, second = band + gain * middle + 1e-30, bass + gain * band
             low, mid = max(low, np.float32(abs(bass))), max(mid, np.float32(abs(middle)))
             high = max(high, abs(samples[at + taps // np.uint64(2)] - below))
-        points[point, :] = (low, mid, high)
-    state[:] = (first, second)
+        points[point, 0], points[point, 1], points[point, 2] = low, mid, high
+    state[0], state[1] = first, second

@@ -14,7 +14,7 @@ from slipmat_analysis.neural.texture import Texture
 from slipmat_analysis.neural.vocals import find_vocals
 from slipmat_shared.contracts.reports import MusicalReport, MusicalSummary, NativeReport, Section, SectionKind, Span
 
-_DOUBTFUL_KEY_CONFIDENCE = 0.35
+_DOUBTFUL_KEY_CONFIDENCE = 0.25
 _MIXING_SECONDS = 30.0
 """How much of either end counts as the intro or outro of a track that has no such section."""
 _CLASHING_VOCAL_SECONDS = 2.0
@@ -49,7 +49,7 @@ def interpret(features: Features, native: NativeReport) -> MusicalReport:
             key_runner_up=key.runner_up if key else None,
             key_confidence=key.confidence if key else None,
             tuning_cents=notes.tuning_cents if key else None,
-            energy=None if lufs is None else rate_energy(texture, rhythm, lufs),
+            energy=None if lufs is None else rate_energy(texture, rhythm.bpm, lufs),
             vocal_score=round(_sung_seconds(vocals, (0, measured.duration_seconds)) / measured.duration_seconds, 3),
             vocals_in_intro=_sung_seconds(vocals, intro) >= _CLASHING_VOCAL_SECONDS,
             vocals_in_outro=_sung_seconds(vocals, outro) >= _CLASHING_VOCAL_SECONDS,

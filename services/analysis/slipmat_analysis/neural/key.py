@@ -57,7 +57,11 @@ def estimate_key(notes: Notes) -> KeyEstimate | None:
     if len(notes.measures) * FRAMES_PER_STEP < _SHORTEST_SECONDS * PITCH_FPS or not notes.measures.any():
         return None
     (steps,) = run_network("key", notes.measures, context=_CONTEXT_STEPS, chunk=512)
-    # Each step gives a logit for every key, one for being in a key at all, and one for how much it should count.
+    return weigh_steps(steps)
+
+
+def weigh_steps(steps: Floats) -> KeyEstimate | None:
+    """Each step has a logit for every key, one for being in a key at all, and one for how much it should count."""
     pooled = softmax(steps[:, -1]) @ steps[:, :-1]
     if pooled[-1] < 0:
         return None
@@ -74,7 +78,8 @@ def _read(bins: Floats, positions: np.ndarray) -> Floats:
     positions = np.clip(positions, 0, PITCH_BINS - 1.001)
     below = positions.astype(np.intp)
     share = (positions - below).astype(np.float32)
-    return bins[:, below] * (1 - share) + bins[:, below + 1] * share
+    between: Floats = bins[:, below] * (1 - share) + bins[:, below + 1] * share
+    return between
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -25,7 +25,9 @@ def find_sections(texture: Texture, bar_lines: np.ndarray, end_seconds: float) -
     # One column in twenty is bass, yet its coming and going is what shapes dance music.
     character = np.hstack([levels / np.sqrt(levels.shape[1]), 0.7 * levels[:, BASS], 2 * busyness])
     edges = _divide(character).tolist()
-    fullness = 0.5 * levels[:, BASS].mean(axis=1) + 0.5 * levels.mean(axis=1) + 0.5 * busyness.mean(axis=1)
+    # Averaging power, not decibels, keeps a punchy groove from looking thinner than a sustained pad.
+    punch = 10 * np.log10(_bar_means(np.exp(texture.levels * np.float32(np.log(10) / 10)), bar_lines))
+    fullness = 0.5 * punch[:, BASS].mean(axis=1) + 0.5 * punch.mean(axis=1) + 0.5 * busyness.mean(axis=1)
     kinds = _name_parts(edges, fullness, levels[:, TREBLE].mean(axis=1))
     times = [*bar_lines[edges[:-1]].round(4).tolist(), round(end_seconds, 3)]
     sections, first = [], 0
@@ -48,7 +50,7 @@ def suggest_cues(
         starts = [section.start_seconds for section in sections if section.kind is kind]
         wanted += [(f"{name} {number}" if len(starts) > 1 else name, start) for number, start in enumerate(starts, 1)]
         if kind is SectionKind.DROP and vocals:
-            wanted.append(("Vocal", bar_lines[max(np.searchsorted(bar_lines, vocals[0][0] + 0.3) - 1, 0)]))
+            wanted.append(("Vocal", bar_lines[max(int(np.searchsorted(bar_lines, vocals[0][0] + 0.3)) - 1, 0)]))
     names: dict[float, str] = {}
     for name, seconds in wanted:
         names.setdefault(round(float(seconds), 4), name)
@@ -56,7 +58,7 @@ def suggest_cues(
 
 
 def _bar_means(rows: np.ndarray, bar_lines: np.ndarray) -> np.ndarray:
-    steps = np.minimum(np.rint(bar_lines * STEPS_PER_SECOND).astype(np.intp), len(rows) - 1)
+    steps = np.minimum((bar_lines * STEPS_PER_SECOND).astype(np.intp), len(rows) - 1)
     means: np.ndarray = np.add.reduceat(rows, steps)[:-1] / np.maximum(np.diff(steps), 1)[:, None]
     return means
 

@@ -1,4 +1,4 @@
-"""Drum loops with nothing else, which have no key."""
+"""Sounds with pitch but no key: drum loops with nothing else, and test tones."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,3 +24,13 @@ def drums_alone(packages: Path, rng: Generator, count: int) -> Iterator[Clip]:
                     studio.add(mix, sound, step * step_seconds, gain)
         mix = studio.reverberated(rng, mix, pick(rng, 0, 0.1, 0.3))
         yield Clip(f"{number:04}_drums", extract(studio.mastered(rng, mix)))
+
+
+def plain_tones(rng: Generator, count: int) -> Iterator[Clip]:
+    """Sines that hold still, sweep or beep like a metronome."""
+    time = np.arange(_SECONDS * RATE) / RATE
+    for number in range(count):
+        hz = np.geomspace(start := 2 ** rng.uniform(5, 11), pick(rng, start, start, 2 ** rng.uniform(5, 13)), len(time))
+        envelope = np.exp(-(time % rng.uniform(0.3, 1)) * pick(rng, 0, 0, 30, 100))
+        sound = np.sin(2 * np.pi * np.cumsum(hz) / RATE) * envelope + rng.normal(0, pick(rng, 1e-5, 1e-2), len(time))
+        yield Clip(f"{number:04}_tone", extract((0.3 * sound).astype(np.float32)))
