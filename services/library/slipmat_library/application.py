@@ -53,6 +53,12 @@ class Library(Service):
         rows = self.database.execute(f"SELECT id FROM libraries WHERE {where} removed = ?", *values, int(removed))
         return [self.load(id) for (id,) in rows]
 
+    def entries_due_art(self) -> list[LibraryEntry]:
+        due = "EXISTS (SELECT 1 FROM files WHERE art_due = 1 AND library_id = libraries.id)"
+        return [
+            self.load(id) for (id,) in self.database.execute(f"SELECT id FROM libraries WHERE removed = 0 AND {due}")
+        ]
+
     def recount(self, entry: LibraryEntry) -> None:
         entry.change(totals=self.index.totals(entry.id))
 

@@ -94,6 +94,7 @@ def end_scan(
     counts: ScanCounts | None = None,
     problems: Sequence[Problem] = (),
     failure: Refused | None = None,
+    files_read: int = 0,
 ) -> None:
     claim, scan = entry.state.claim, entry.state.scan
     assert claim
@@ -108,10 +109,8 @@ def end_scan(
     entry.end_scan(replace(scan, reason=reason, detail=detail))
     _release(library, entry)
     result = msgspec.to_builtins(counts) | {"problems": msgspec.to_builtins(problems)} if counts else None
-    operation = Operation(
-        id=scan.id, kind="scan", status=OperationStatus(status), result=result, reason=reason, detail=detail
-    )
-    library.announce(entry.workspace, OperationEnded(operation))
+    ended = Operation(id=scan.id, kind="scan", status=OperationStatus(status), done=files_read, total=files_read)
+    library.announce(entry.workspace, OperationEnded(replace(ended, result=result, reason=reason, detail=detail)))
     log.info("scan_ended", library=entry.state.name, status=status.value, reason=reason, counts=counts)
 
 

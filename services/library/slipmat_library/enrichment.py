@@ -14,8 +14,7 @@ from slipmat_shared.contracts.files import FILES_PER_EVENT, SourceFile
 
 def enrich(library: Library) -> bool:
     """One batch for each library that is not claimed. False if there was nothing to do."""
-    entries = [library.load(library_id) for library_id in library.index.libraries_due_art()]
-    ready = [entry for entry in entries if not (entry.state.claim or entry.state.removed or entry.state.offline)]
+    ready = [entry for entry in library.entries_due_art() if not entry.state.claim and not entry.state.offline]
     for entry in ready:
         files = library.index.due_art(entry.id, FILES_PER_EVENT)
         found = _make_thumbnails(library, entry, files)

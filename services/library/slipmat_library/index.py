@@ -86,9 +86,6 @@ class FileIndex:
     def due_art(self, library_id: str, limit: int) -> list[SourceFile]:
         return self._select("art_due = 1 AND library_id = ? LIMIT ?", library_id, limit)
 
-    def libraries_due_art(self) -> list[str]:
-        return [id for (id,) in self._database.execute("SELECT DISTINCT library_id FROM files WHERE art_due = 1")]
-
     def page(self, query: ListFiles) -> FilePage:
         where, values = "library_id = ?", list[object]([query.library_id])
         if query.state:

@@ -9,6 +9,7 @@ from itertools import count
 from slipmat_library import claims, roots
 from slipmat_library.application import Library
 from slipmat_library.entry import LibraryEntry
+from slipmat_library.scanning import watch
 from slipmat_shared import art_store, paths
 from slipmat_shared.contracts.files import INCOMING, UPLOADS, FilePage, ListFiles
 from slipmat_shared.contracts.libraries import (
@@ -73,6 +74,7 @@ def change(library: Library, caller: Caller, command: ChangeLibrary) -> LibraryS
     if command.path is not None and command.path != entry.state.root:
         entry = claims.require_free(library, _not_built_in(entry))
         entry.change(root=roots.vacant(library, caller.workspace, command.path, entry.id), offline=False)
+        watch.forget(library, entry.id)
     if command.name is not None:
         entry.change(name=_checked(command.name))
     library.save(entry)
@@ -84,6 +86,7 @@ def remove(library: Library, caller: Caller, command: RemoveLibrary) -> str:
     entry = claims.require_free(library, _not_built_in(library.entry(caller.workspace, command.library_id)))
     entry.remove()
     library.save(entry)
+    watch.forget(library, entry.id)
     return library.complete(caller.workspace, "remove_library")
 
 
@@ -108,6 +111,7 @@ def forget_workspace(library: Library, record: Record[WorkspaceDeleted]) -> None
         library.leases.release(entry.id)
     for entry in library.entries(record.workspace, removed=True):
         library.index.forget_library(entry.id)
+        watch.forget(library, entry.id)
     for folder in (UPLOADS, INCOMING, art_store.FOLDER):
         if (path := library.settings.workspace_dir(record.workspace) / folder).exists():
             shutil.rmtree(path)

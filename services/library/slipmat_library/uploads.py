@@ -162,9 +162,11 @@ def _free_path(library: Library, entry: LibraryEntry, path: bytes, container: st
     stem, suffix = os.path.splitext(path)
     if suffix[1:].lower() not in AUDIO_SUFFIXES:
         stem, suffix = path, b"." + (container.encode() if container.encode() in AUDIO_SUFFIXES else b"snd")
-    candidates = (stem + (b" (%d)" % number if number > 1 else b"") + suffix for number in count(1))
-    taken = lambda path: os.path.lexists(os.path.join(root, path)) or library.index.at_path(entry.id, path)  # noqa: E731
-    return next(path for path in candidates if not taken(path))
+    for number in count(1):
+        path = stem + (b" (%d)" % number if number > 1 else b"") + suffix
+        if not os.path.lexists(os.path.join(root, path)) and not library.index.at_path(entry.id, path):
+            break
+    return path
 
 
 def _move_durably(source: Path, destination: bytes) -> None:

@@ -61,6 +61,7 @@ class PlanDeletion(Query[Plan], tag="catalog.plan_deletion", frozen=True):
     """What a selection means at this moment. The plan that counts is made again under the claim."""
 
     selection: Selection
+    delete_files: bool
 
 
 class CheckedPath(Struct, frozen=True, kw_only=True):

@@ -100,6 +100,8 @@ class LibraryState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The workspace's built-in library, in Slipmat's own storage."""
     members: tuple[str, ...] = ()
     offline: bool = False
+    root_inode: tuple[int, int] | None = None
+    """The root's device and inode at its last scan."""
     removed: bool = False
     totals: Totals = Totals()
     claim: Claim | None = None

@@ -1,5 +1,7 @@
 """Keeps tracks and videos in step with the library's file index, and takes the catalog's steps in a deletion."""
 
+from typing import cast
+
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.intake.video import VideoEntry
 from slipmat_catalog.track import TrackEntry
@@ -60,7 +62,7 @@ def _update(entry: Entry, file: SourceFile, reading: Reading | None) -> None:
 
 
 def preview(catalog: Catalog, caller: Caller, query: PlanDeletion) -> Plan:
-    libraries = _resolve(catalog, caller.workspace, query.selection)
+    libraries = _resolve(catalog, caller.workspace, query.selection, query.delete_files)
     crates = [
         AffectedCrate(crate.id, crate.state.name, tracks)
         for crate in catalog.crates(caller.workspace)
@@ -70,24 +72,27 @@ def preview(catalog: Catalog, caller: Caller, query: PlanDeletion) -> Plan:
 
 
 def plan(catalog: Catalog, record: Record[DeletionClaimed]) -> None:
+    claimed = record.event
     try:
-        planned = DeletionPlanned(
-            record.event.deletion_id, list(_resolve(catalog, record.workspace, record.event.selection))
-        )
-    except Refusal as refusal:
-        planned = DeletionPlanned(record.event.deletion_id, [], Refused.of(refusal))
-    catalog.announce(record.workspace, planned)
+        entry_ids, refusal = list(_resolve(catalog, record.workspace, claimed.selection, claimed.delete_files)), None
+    except Refusal as error:
+        entry_ids, refusal = [], Refused.of(error)
+    catalog.announce(record.workspace, DeletionPlanned(claimed.deletion_id, entry_ids, refusal))
 
 
-def _resolve(catalog: Catalog, workspace: str, selection: Selection) -> dict[str, str]:
-    """Each selected entry's library, by its id. Entries deleted earlier count, since their files may still be there."""
-    track_ids = list(selection.track_ids)
-    if selection.album_id:
-        track_ids += (album := catalog.album_track_ids(workspace, selection.album_id))
-        if not album:
-            raise not_found("album")
-    tracks = {id: catalog.get(TrackEntry, id, workspace).state.file.library_id for id in track_ids}
-    return tracks | {id: catalog.get(VideoEntry, id, workspace).state.file.library_id for id in selection.video_ids}
+def _resolve(catalog: Catalog, workspace: str, selection: Selection, delete_files: bool) -> dict[str, str]:
+    """Each selected entry's library, by its id. An entry that was deleted earlier can still have its file deleted."""
+    album = catalog.album_track_ids(workspace, selection.album_id) if selection.album_id else []
+    if selection.album_id and not album:
+        raise not_found("album")
+    libraries = {}
+    for kind, ids in ((TrackEntry, (*selection.track_ids, *album)), (VideoEntry, selection.video_ids)):
+        for id in ids:
+            state = cast(Entry, catalog.get(kind, id, workspace)).state
+            if state.deleted and not delete_files:
+                raise not_found(kind.kind)
+            libraries[id] = state.file.library_id
+    return libraries
 
 
 def delete_approved(catalog: Catalog, record: Record[DeletionApproved]) -> None:

@@ -72,7 +72,7 @@ class Restoration(Struct, forbid_unknown_fields=True):
 @post("/api/deletions/preview", status_code=200)
 async def preview_deletion(workspace: Workspace, data: DeletionRequest) -> Preview:
     """Runs the checks of a delete, and changes nothing."""
-    plan = await workspace.send(PlanDeletion(await data.selection(workspace)))
+    plan = await workspace.send(PlanDeletion(await data.selection(workspace), data.delete_files))
     findings = await workspace.send(CheckDeletion(plan.entry_ids, data.delete_files))
     size_bytes = sum(file.size_bytes for file in findings.files if file.verdict is Verdict.DELETABLE)
     return Preview(
@@ -88,7 +88,7 @@ async def start_deletion(workspace: Workspace, data: DeletionRequest, wait: bool
     over 20 seconds, it answers at once, and a refusal becomes the operation's failure.
     """
     selection = await data.selection(workspace)
-    plan = await workspace.send(PlanDeletion(selection))
+    plan = await workspace.send(PlanDeletion(selection, data.delete_files))
     deletion_id = await workspace.send(StartDeletion(selection, plan.library_ids, data.delete_files))
     if wait:
         await wait_until(lambda: workspace.send(IsDeletionApproved(deletion_id)), VERDICT_WAIT_SECONDS)

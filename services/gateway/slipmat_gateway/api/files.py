@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from litestar import get
-from litestar.params import Parameter
+from litestar.params import QueryParameter
 from msgspec import Struct
 
 from slipmat_gateway.paging import Page, Paging
@@ -29,7 +29,7 @@ async def list_files(
     workspace: Workspace,
     id: str,
     paging: Paging,
-    file_state: Annotated[FileState | None, Parameter(query="state")] = None,
+    file_state: Annotated[FileState | None, QueryParameter(name="state")] = None,
 ) -> Page[FileItem]:
     """Folder by folder. `excluded` files were deleted from the catalog, and can be restored."""
     await workspace.row(LIBRARIES, id, "library")

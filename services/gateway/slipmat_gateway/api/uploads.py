@@ -11,7 +11,7 @@ from typing import Literal
 from litestar import post
 from litestar.openapi.spec import OpenAPIFormat, OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
 from msgspec import Struct
-from multipart import MultipartError, MultipartSegment, PushMultipartParser
+from multipart import MultipartError, MultipartSegment, PushMultipartParser  # type: ignore[import-untyped]
 
 from slipmat_gateway.responses import AnyRequest
 from slipmat_gateway.workspace import Workspace

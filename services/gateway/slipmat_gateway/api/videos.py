@@ -72,7 +72,8 @@ async def video_file(request: AnyRequest, workspace: Workspace, id: str) -> Stre
 
 
 def _item(video: Video) -> VideoItem:
-    fields = asdict(video.file) | {"path": paths.display(video.file.path)}
+    fields = asdict(video.file)
+    fields["path"] = paths.display(video.file.path)
     return VideoItem(id=video.id, available=video.available, **fields)
 
 

@@ -27,7 +27,9 @@ from slipmat_shared.messaging.routes import Table
 
 def preview(library: Library, caller: Caller, query: CheckDeletion) -> Findings:
     known = library.index.by_id(caller.workspace, query.entry_ids)
-    files = [known[id] for id in query.entry_ids if id in known]
+    if len(known) < len(query.entry_ids):
+        raise steps.ALREADY_GONE.error()
+    files = [known[id] for id in query.entry_ids]
     entries = [library.entry(caller.workspace, id) for id in dict.fromkeys(file.library_id for file in files)]
     holders = {entry.id: claims.holder(library, entry) for entry in entries}
     roots = {entry.id: entry.state.root for entry in entries}

@@ -15,7 +15,8 @@ from slipmat_shared.contracts.messages import Caller, Record, new_id
 UNLINK_SECONDS = 0.25
 """How long one transaction goes on unlinking. A request to stop is heard between two of them."""
 
-_MOVED = Refused(409, "selection_changed", "Some of the selection has just moved or gone. Try again.", {})
+ALREADY_GONE = Refused(404, "not_found", "Some of the selection has already been deleted, with its files.", {})
+_MOVED = Refused(409, "selection_changed", "Some of the selection has just moved to another library. Try again.", {})
 
 
 def claim(library: Library, caller: Caller, command: StartDeletion) -> str:
@@ -42,6 +43,7 @@ def approve(library: Library, deletion: Deletion) -> None:
     known = library.index.by_id(deletion.workspace, deletion.entry_ids)
     files = [known[id] for id in deletion.entry_ids if id in known]
     refusal = _MOVED if any(file.library_id not in roots for file in files) else None
+    refusal = ALREADY_GONE if len(files) < len(deletion.entry_ids) else refusal
     checked = guard.check(library.index, roots, files) if deletion.delete_files and not refusal else []
     refusal = refusal or (guard.refusal(roots, checked) if checked else None)
     with library.transaction():

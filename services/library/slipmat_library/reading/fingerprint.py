@@ -16,7 +16,9 @@ from slipmat_shared.audio import mp3
 from slipmat_shared.audio.probe import AudioInfo
 from slipmat_shared.audio.source import audio_offset, open_stream, size_of
 
-WINDOWS = 8
+WINDOWS = 9
+PCM_WINDOWS = 33
+"""More, since an edit to uncompressed audio changes neither its length nor the bytes around it."""
 WINDOW_BYTES = 4096
 OPENING_PACKETS = 500
 _MAX_CHUNKS = 1000
@@ -28,7 +30,8 @@ def fingerprint(file: BinaryIO, info: AudioInfo) -> str:
     locate = _AUDIO_SPANS.get(info.container)
     span = locate(file) if locate else None
     if span and span[0] < span[1]:
-        return sample(file, span, f"{info.sample_rate} {info.channels}")
+        windows = PCM_WINDOWS if info.codec.startswith("pcm_") else WINDOWS
+        return sample(file, span, f"{info.sample_rate} {info.channels}", windows)
     # Ogg's pages are renumbered when its tags grow, so there the packets are what stays the same.
     digest = hashlib.sha256(f"{info.duration_seconds or 0:.3f}".encode())
     with open_stream(file) as (container, stream), suppress(av.FFmpegError):
@@ -37,13 +40,13 @@ def fingerprint(file: BinaryIO, info: AudioInfo) -> str:
     return digest.hexdigest()[:32]
 
 
-def sample(file: BinaryIO, span: Span, label: str) -> str:
+def sample(file: BinaryIO, span: Span, label: str, windows: int = WINDOWS) -> str:
     """Hash the span's length, and windows spread evenly from its first byte to its last."""
     start, length = span[0], min(span[1], size_of(file)) - span[0]
     window = max(min(WINDOW_BYTES, length), 0)
     digest = hashlib.sha256(f"{label} {length}".encode())
-    for number in range(WINDOWS):
-        digest.update(_read(file, start + (length - window) * number // (WINDOWS - 1), window))
+    for number in range(windows):
+        digest.update(_read(file, start + (length - window) * number // (windows - 1), window))
     return digest.hexdigest()[:32]
 
 
@@ -109,6 +112,11 @@ def _mp4_media(file: BinaryIO) -> Span | None:
     return None
 
 
+def _asf_data(file: BinaryIO) -> Span:
+    start = int.from_bytes(_read(file, 16, 8), "little") % size_of(file)
+    return start, start + int.from_bytes(_read(file, start + 16, 8), "little")
+
+
 _AUDIO_SPANS: dict[str, Callable[[BinaryIO], Span | None]] = {
     "mp3": _bare_frames,
     "aac": _bare_frames,
@@ -116,4 +124,5 @@ _AUDIO_SPANS: dict[str, Callable[[BinaryIO], Span | None]] = {
     "wav": lambda file: next((span for name, span in _chunks(file, "little") if name == b"data"), None),
     "aiff": lambda file: next((span for name, span in _chunks(file, "big") if name == b"SSND"), None),
     "mp4": _mp4_media,
+    "asf": _asf_data,
 }

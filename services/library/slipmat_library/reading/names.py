@@ -7,9 +7,9 @@ import unicodedata
 from slipmat_shared import paths
 from slipmat_shared.contracts.tracks import Details
 
-# "03 Title", "3. Title" and "1-03 Title" are numbered; "50 Cent - Title" and "808 State - Title" are not.
+# "12 Title", "3. Title" and "1-03 Title" are numbered; "50 Cent - Title" and "808 State - Title" are not.
 _NUMBERED = re.compile(
-    r"(?:(\d)-(?=\d\d))?(0\d{1,2}(?= )|\d{1,3}(?=[.)] | - |\.\D)|(?<=-)\d\d(?= )|0\d(?=-))[ .)-]+(.+)"
+    r"(?:(\d)-(?=\d\d))?((?:0\d\d|[0-2]\d)(?= )|\d{1,3}(?=[.)] | - |\.\D)|(?<=-)\d\d(?= )|0\d(?=-))[ .)-]+(.+)"
 )
 _DASH = re.compile(r" [-–—] ")
 _YEAR = re.compile(r"(.+?)\s*[(\[]((?:19|20)\d\d)[)\]].*|(.+) ((?:19|20)\d\d)(?: .*)?")

@@ -1,5 +1,7 @@
 """Tags, from each format's own kind. The format is the one that FFmpeg found, whatever the file is called."""
 
+# mypy: allow-untyped-calls
+
 import base64
 import re
 import unicodedata
@@ -8,11 +10,11 @@ from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
-from mutagen import aiff, apev2, asf, dsf, flac, id3, mp4, oggflac, oggopus, oggspeex, oggvorbis, wave
+from mutagen import MutagenError, aiff, apev2, asf, dsf, flac, id3, mp4, oggflac, oggopus, oggspeex, oggvorbis, wave
 
 from slipmat_library.reading import names
 from slipmat_shared.audio.probe import AudioInfo
-from slipmat_shared.audio.source import open_stream
+from slipmat_shared.audio.source import open_stream, size_of
 from slipmat_shared.contracts.tracks import MAX_TEXT, Details, Tags
 from slipmat_shared.music.grid import Bpm
 from slipmat_shared.music.keys import Key
@@ -35,7 +37,7 @@ _TEXT_FIELDS = {
     "comment": ("comm", "©cmt", "wm/comments", "comment", "txxx:comment", "description"),
 }
 _NUMBER_FIELDS = {
-    "year": ("tdrc", "©day", "wm/year", "date", "year"),
+    "year": ("tdrc", "©day", "wm/year", "date", "year", "tdrl", "tdor"),
     "track_number": ("trck", "trkn", "wm/tracknumber", "tracknumber", "track"),
     "disc_number": ("tpos", "disk", "wm/partofset", "discnumber", "disc"),
 }
@@ -111,19 +113,27 @@ def _from_id3(tags: Any) -> Found:
     texts: dict[str, Sequence[object]] = {}
     pictures = []
     for frame in tags.values() if tags else ():
-        if isinstance(frame, id3.APIC):
+        if frame.FrameID == "APIC":
             pictures.append(frame)
-        elif isinstance(frame, id3.TXXX):
+        elif frame.FrameID == "TXXX":
             texts[f"txxx:{frame.desc.lower()}"] = frame.text
-        elif isinstance(frame, id3.COMM) and frame.desc:
-            continue  # players keep their own data in described comments
-        elif isinstance(frame, id3.TextFrame):
-            texts[frame.FrameID.lower()] = frame.text
+        elif frame.FrameID == "TCON":
+            texts["tcon"] = frame.genres
+        # Players keep their own data in comments that have a description.
+        elif frame.FrameID[0] == "T" or (frame.FrameID == "COMM" and frame.desc in ("", "ID3v1 Comment")):
+            texts.setdefault(frame.FrameID.lower(), getattr(frame, "text", ()))
     return Found(texts, _front(pictures))
 
 
 def _id3(file: BinaryIO) -> Found:
-    return _from_id3(id3.ID3(file))
+    """Version 1 only fills the gaps. Left to merge the two, mutagen lets its year win."""
+    found = Found({})
+    with suppress(MutagenError):
+        found = _from_id3(id3.ID3(file, load_v1=False))
+    file.seek(max(size_of(file) - 128, 0))
+    if (tail := file.read()).startswith(b"TAG"):
+        return Found({**_from_id3(id3.ParseID3v1(tail)).texts, **found.texts}, found.picture)
+    return found
 
 
 def _flac(file: BinaryIO) -> Found:
@@ -137,28 +147,27 @@ def _from_comments(tags: Any, pictures: Sequence[Any] = ()) -> Found:
         texts.setdefault(name.lower(), []).append(value)
     with suppress(ValueError, flac.error):
         pictures = pictures or [flac.Picture(base64.b64decode(v)) for v in texts.get("metadata_block_picture", ())]
+        if not pictures and "coverart" in texts:
+            return Found(texts, base64.b64decode(texts["coverart"][0]))
     return Found(texts, _front(pictures))
 
 
 def _mp4(file: BinaryIO) -> Found:
-    tags = dict(mp4.MP4(file).tags or {})
+    tags: dict[str, Any] = dict(mp4.MP4(file).tags or {})
     covers = tags.pop("covr", None)
-
-    def plain(value: Any) -> object:
-        return (
-            value[0]
-            if isinstance(value, tuple)
-            else value.decode(errors="replace")
-            if isinstance(value, bytes)
-            else value
-        )
-
-    texts = {name.lower(): list(map(plain, v if isinstance(v, list) else [v])) for name, v in tags.items()}
+    texts = {name.lower(): list(map(_mp4_value, v if isinstance(v, list) else [v])) for name, v in tags.items()}
     return Found(texts, bytes(covers[0]) if covers else None)
 
 
+def _mp4_value(value: object) -> object:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return value[0] if isinstance(value, tuple) else value  # a track's number comes with the album's total
+
+
 def _asf(file: BinaryIO) -> Found:
-    texts = {name.lower(): [value.value for value in values] for name, values in asf.ASF(file).tags.items()}
+    tags: Any = asf.ASF(file).tags
+    texts = {name.lower(): [value.value for value in values] for name, values in tags.items()}
     pictures = texts.get("wm/picture")
     # A picture's type and length come first, and the image itself last.
     return Found(texts, pictures[0][-int.from_bytes(pictures[0][1:5], "little") :] if pictures else None)

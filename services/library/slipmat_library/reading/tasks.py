@@ -43,6 +43,7 @@ class Read(Struct, frozen=True):
             fingerprint=self.fingerprint,
             duration_seconds=self.reading.file.duration_seconds,
             picture=self.picture,
+            art_source="" if self.picture or seen.cover else (old or seen).art_source,
             detail=None,
             retry=False,
         )

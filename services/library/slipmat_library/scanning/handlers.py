@@ -45,7 +45,7 @@ def cancel(library: Library, caller: Caller, command: CancelScan) -> LibraryStat
 
 def start_unasked(library: Library) -> None:
     """Follow up on arriving files, and rescan whatever is due."""
-    for library_id in watch.stirring(library):
+    for library_id in watch.due(library):
         with library.transaction():
             if watch.is_watched(library, library_id):
                 _start_if_free(library, library.load(library_id), ScanMode.FOLLOW_UP)

@@ -8,6 +8,7 @@ from functools import cache
 from slipmat_library import claims
 from slipmat_library.application import Library
 from slipmat_library.entry import LibraryEntry
+from slipmat_library.scanning.walk import holds_anything, inode
 from slipmat_shared.contracts.files import FileState, SourceFile
 from slipmat_shared.contracts.libraries import Holder
 
@@ -21,7 +22,6 @@ class Vacancies:
         self._by_likeness: defaultdict[Hashable, list[SourceFile]] = defaultdict(list)
         self._looked_up: set[str] = set()
         self._owner = cache(library.load)
-        self._online = cache(is_online)
         self.taken: set[str] = set()
 
     def add(self, entries: Iterable[SourceFile]) -> None:
@@ -54,7 +54,8 @@ class Vacancies:
         try:
             os.stat(os.path.join(owner.state.root, entry.path))
         except FileNotFoundError:
-            return self._online(owner.state.root)
+            # An inbox that has been emptied is still the same folder. The mount point of an absent share is not.
+            return holds_anything(owner.state.root) or inode(owner.state.root) == (owner.state.root_inode or ())
         except OSError:
             pass
         return False
@@ -69,15 +70,6 @@ def being_deleted_from(library: Library, library_id: str) -> bool:
         return True
     claims.evict(library, entry, claims.LAPSED)
     return False
-
-
-def is_online(root: bytes) -> bool:
-    """A share that is not mounted leaves no folder, or an empty one."""
-    try:
-        with os.scandir(root) as entries:
-            return any(not entry.name.startswith(b".") or entry.name.startswith(b"..") for entry in entries)
-    except OSError:
-        return False
 
 
 def _likenesses(file: SourceFile) -> tuple[Hashable, ...]:

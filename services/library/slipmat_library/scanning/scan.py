@@ -13,17 +13,15 @@ from slipmat_library.application import Library
 from slipmat_library.entry import LibraryEntry
 from slipmat_library.reading.tasks import Gone, Outcome, Read, ReadFile, Rejected, StillArriving
 from slipmat_library.scanning import watch
-from slipmat_library.scanning.moves import Vacancies, being_deleted_from, is_online
+from slipmat_library.scanning.moves import Vacancies, being_deleted_from
 from slipmat_library.scanning.survey import Change, Survey
-from slipmat_library.scanning.walk import Walk
+from slipmat_library.scanning.walk import Walk, holds_anything, inode
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import Refused
 from slipmat_shared.contracts.files import FILES_PER_EVENT, FileState, Reading, SourceFile
 from slipmat_shared.contracts.libraries import LibraryType, Problem, ScanCounts, ScanMode
 from slipmat_shared.contracts.operations import Operation, OperationProgressed
 
-SETTLE_SECONDS = 1.0
-"""A file is read only once it has stood still this long."""
 COMMIT_SECONDS = 0.5
 MAX_PROBLEMS = 100
 
@@ -56,6 +54,8 @@ class Scanner:
         self._changes: list[Change] = []
         self._readings: dict[str, Reading] = {}
         self._undecided: list[Found] = []
+        self._sources: set[str] = set()
+        """The other libraries that files have moved here from."""
         self._unfinished: set[bytes] = set()
         """Folders that the next scan must look at again."""
 
@@ -75,8 +75,9 @@ class Scanner:
     def _root_failure(self) -> Refused | None:
         if not os.path.isdir(self._state.root) or not os.access(self._state.root, os.R_OK | os.X_OK):
             return _GONE
-        trusted = self._claim.mode is ScanMode.FORCE or not self._state.totals.imported
-        return None if trusted or is_online(self._state.root) else _EMPTY
+        if self._claim.mode is ScanMode.FORCE or holds_anything(self._state.root):
+            return None
+        return _EMPTY if self._library.index.totals(self._entry.id).imported else None
 
     def _take_inventory(self) -> None:
         for listing in self._survey.changed:
@@ -88,8 +89,10 @@ class Scanner:
             self._commit_if_due()
 
     def _read_files(self) -> None:
-        age_seconds = time.time() - self._survey.last_write_ns / 1e9
-        self._stopping.wait(min(SETTLE_SECONDS - age_seconds, SETTLE_SECONDS))
+        surveyed_at = time.time()
+        if (settled_at := min(self._survey.last_write_ns / 1e9, surveyed_at) + watch.SETTLE_SECONDS) > surveyed_at:
+            self._library.readers.run([])  # a process can start up meanwhile
+            self._stopping.wait(settled_at - time.time())
         self._vacancies.add(entry for entry in self._survey.gone if entry.fingerprint)
         with closing(self._library.readers.map(self._tasks())) as chunks:
             for chunk in chunks:
@@ -143,7 +146,11 @@ class Scanner:
             self._counts.moved += 1
         elif old.state is not FileState.IMPORTED:
             self._counts.returned += 1
-        elif old != file:
+        elif (old.size_bytes, old.modified_ns, old.fingerprint) != (
+            file.size_bytes,
+            file.modified_ns,
+            file.fingerprint,
+        ):
             self._counts.changed += 1
         self._changes.append((old, file))
         self._readings[file.id] = read.reading
@@ -180,6 +187,7 @@ class Scanner:
     def _finish(self, failure: Refused | None) -> None:
         library = self._library
         self._commit()
+        root_inode = self._state.root_inode if failure else inode(self._state.root)
         with self._fenced():
             complete = not failure and self._claim.mode is not ScanMode.INVENTORY
             if complete:
@@ -187,10 +195,16 @@ class Scanner:
                 finished = [listing for listing in self._survey.changed if listing.folder not in self._unfinished]
                 library.index.set_digests({(self._entry.id, listing.folder): listing.digest for listing in finished})
                 library.index.drop_folders(self._entry.id, set(self._survey.vanished_folders) - self._unfinished)
-                watch.remember(library, self._entry, self._survey.latest, again=bool(self._counts.still_arriving))
+                owed = bool(self._counts.still_arriving)
+                watch.remember(library, self._entry, self._survey.recently_written, owed=owed)
+            else:
+                watch.forget(library, self._entry.id)
+            for source in map(library.load, self._sources):
+                library.recount(source)
+                library.save(source)
             entry = library.load(self._entry.id)
-            entry.change(offline=failure is not None)
-            claims.end_scan(library, entry, self._counts, self._walk.problems[:MAX_PROBLEMS], failure)
+            entry.change(offline=failure is not None, root_inode=root_inode)
+            claims.end_scan(library, entry, self._counts, self._walk.problems[:MAX_PROBLEMS], failure, self._done)
 
     def _commit_if_due(self) -> None:
         if len(self._changes) >= FILES_PER_EVENT:
@@ -220,6 +234,7 @@ class Scanner:
         """Entries move between libraries, so another library's scan or deletion may have got to one first."""
         olds = [old for old, _ in self._changes if old]
         sources = {old.library_id for old in olds} - {self._entry.id}
+        self._sources |= sources
         barred = {library_id for library_id in sources if being_deleted_from(self._library, library_id)}
         current = self._library.index.by_id(self._entry.workspace, (old.id for old in olds))
         files = []

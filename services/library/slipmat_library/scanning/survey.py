@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from slipmat_library.index import FileIndex
 from slipmat_library.scanning.walk import Listing, Walk
+from slipmat_library.scanning.watch import WATCH_SECONDS, Watched
 from slipmat_shared.contracts.files import FileState, SourceFile
 from slipmat_shared.contracts.messages import new_id
 
@@ -36,17 +38,31 @@ class Survey:
         """The fingerprints of entries whose files have changed, and so may hold other audio now."""
         self.files_to_read = 0
         self.last_write_ns = 0
-        self.latest: list[tuple[int, bytes, int]] = []
-        """The folders written to last: when, which, and how many entries each held."""
+        self._latest: list[tuple[int, bytes, int]] = []
+        self._parents: Watched = {}
+
+    @property
+    def recently_written(self) -> Watched:
+        """The folders that were written to last, and those above them, where a copy may go on to make more."""
+        watched, since_ns = Watched(), time.time_ns() - WATCH_SECONDS * 10**9
+        for newest_ns, folder, entries in self._latest:
+            if newest_ns > since_ns:
+                watched[folder] = (newest_ns, entries)
+                while folder:
+                    folder = os.path.dirname(folder)
+                    watched[folder] = self._parents[folder]
+        return watched
 
     def run(self, checkpoint: Callable[[], None]) -> None:
         unseen = dict(self._known_folders)
         for listing in self._walk:
             checkpoint()
             digest = unseen.pop(listing.folder, None)
+            if listing.subfolders:
+                self._parents[listing.folder] = (listing.newest_ns, listing.entries)
             if listing.newest_ns:
-                add = heapq.heappush if len(self.latest) < WATCHED_FOLDERS else heapq.heappushpop
-                add(self.latest, (listing.newest_ns, listing.folder, listing.entries))
+                add = heapq.heappush if len(self._latest) < WATCHED_FOLDERS else heapq.heappushpop
+                add(self._latest, (listing.newest_ns, listing.folder, listing.entries))
             if not (listing.empty and digest is None) and (self._force or listing.digest != digest):
                 self._note(listing)
         for folder in unseen:

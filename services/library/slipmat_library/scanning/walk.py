@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ COVER_NAMES = [
 ]
 """In order of preference."""
 
+_HIDDEN = re.compile(rb"\.[^.0-9]")
 _COVERS = frozenset(COVER_NAMES)
 _HOUSEKEEPING = frozenset(
     (b"@eadir", b"@recycle", b"@recently-snapshot", b"#recycle", b"#snapshot", b"$recycle.bin", b"recycler")
@@ -98,7 +100,8 @@ class Walk:
                         if not passed_over(lower) and entry.path != self._data_dir:
                             subfolders.append(prefix + name)
                         continue
-                    media = lower.rpartition(b".")[2] in suffixes
+                    _, dot, suffix = lower.rpartition(b".")
+                    media = suffix in suffixes and dot == b"."
                     if name[:1] == b"." and passed_over(lower):
                         continue
                     if entry.is_symlink() and not self._follows(entry, prefix + name, media):
@@ -134,7 +137,7 @@ class Walk:
         if not media:
             return True
         parts = os.path.relpath(target, self._root).lower().split(b"/")
-        seen_anyway = parts[-1].rpartition(b".")[2] in self._suffixes and not any(map(passed_over, parts))
+        seen_anyway = os.path.splitext(parts[-1])[1][1:] in self._suffixes and not any(map(passed_over, parts))
         if seen_anyway or target in self._link_targets:
             return False
         self._link_targets.add(target)
@@ -143,6 +146,23 @@ class Walk:
     def _cannot_read(self, path: bytes, error: OSError) -> None:
         self.unreadable.add(path)
         self.problems.append(Problem(paths.display(path), f"It cannot be read: {error.strerror}."))
+
+
+def holds_anything(root: bytes) -> bool:
+    """A share that is not mounted leaves no folder, or an empty one."""
+    try:
+        with os.scandir(root) as entries:
+            return not all(passed_over(entry.name.lower()) for entry in entries)
+    except OSError:
+        return False
+
+
+def inode(root: bytes) -> tuple[int, int] | None:
+    try:
+        status = os.stat(root)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def cover_in(root: bytes, folder: bytes) -> bytes | None:
@@ -155,8 +175,8 @@ def cover_in(root: bytes, folder: bytes) -> bytes | None:
 
 
 def passed_over(lower_name: bytes) -> bool:
-    """Hidden and system names. Albums such as "...And Justice for All" are neither."""
-    return (lower_name.startswith(b".") and not lower_name.startswith(b"..")) or lower_name in _HOUSEKEEPING
+    """Hidden and system names. "...And Justice for All" and ".38 Special" are neither."""
+    return bool(_HIDDEN.match(lower_name)) or lower_name in _HOUSEKEEPING
 
 
 def _hash(content: bytes) -> str:
