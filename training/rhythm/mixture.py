@@ -36,11 +36,16 @@ SOURCES = (
     Source("spcup", 6, 0, stretch=0.2, spread_frames=1.4),
     Source("beatless", 3, 0, stretch=0.2),
 )
+_LABELLED_SETS = ("gtzan-", "spcup-")
 
 
 def is_held_out(name: str) -> bool:
     """Every third clip of the labelled sets is for scoring alone."""
-    return name.startswith(("gtzan-", "spcup-")) and int(name[-3:]) % 3 == 0
+    return name.startswith(_LABELLED_SETS) and int(name[-3:]) % 3 == 0
+
+
+def is_trained_on(name: str) -> bool:
+    return name.startswith(_LABELLED_SETS) and not is_held_out(name)
 
 
 class Mixture(Generic[Example]):

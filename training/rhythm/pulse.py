@@ -82,11 +82,19 @@ def _resampled(rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def _coloured(rng: Generator, mel: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
-    """As if transposed, equalised, played over other sound, or stored at a low sample rate."""
+    """As if transposed, equalised, played over other sound or in a hall, partly masked, or short of treble or bass."""
     mel = _resampled(mel.T, (_BANDS + 1) * np.exp(rng.normal(0, 0.09)) - 1).T
     if rng.random() < 0.3:
         start = rng.integers(len(backdrop) - _FRAMES)
         mel = np.maximum(mel, backdrop[start : start + _FRAMES] - np.float32(rng.uniform(8, 60)))
+    if rng.random() < 0.25:
+        decay = np.float32(rng.uniform(0.6, 3)) * np.arange(_FRAMES, dtype=np.float32)[:, None]
+        tail = np.maximum.accumulate(mel + decay) - decay
+        mel = np.maximum(mel, tail + 14 * rng.random(mel.shape, np.float32) - np.float32(rng.uniform(10, 30)))
+    if rng.random() < 0.3:
+        low = rng.integers(MEL_BANDS - 4)
+        hidden = mel[:, low : low + rng.integers(3, 24)]
+        hidden[:] = hidden.mean(axis=0)
     curve = np.interp(_BANDS, [0, 3, 8, 20, 40, 60, 80], rng.normal(0, 8, 7)) + rng.normal(0, 7)
     if rng.random() < 0.25:
         curve -= np.maximum(_BANDS - rng.uniform(45, 78), 0) * rng.uniform(1, 15)

@@ -32,6 +32,8 @@ STYLES = (
     Style("trance", 5, (128, 152), _FOUR, (*_BACKBEAT, "................"), swing_odds=0.04),
     Style("electro", 2, (108, 135), _FOUR, _BACKBEAT, wobble_odds=0.6),
     Style("hardcore", 3.5, (150, 200), _FOUR, (*_BACKBEAT, "....x..5.5..x..3"), swing_odds=0.03),
+    Style("speedcore", 1.2, (180, 225), _FOUR, (*_BACKBEAT, "................"), swing_odds=0),
+    Style("breakcore", 0.8, (168, 200), ("x.42.2423.6323.3",), (".2.28.25.5337354",), 0, 0.1, 0.3),
     Style("disco", 1.5, (98, 128), _FOUR, _BACKBEAT),
     Style("breakbeat", 2.5, (108, 150), _BROKEN, (*_BACKBEAT, ".1..x..6.6..7.33"), wobble_odds=0.3),
     Style("garage", 0.7, (128, 140), ("x......2..x..2..",), _BACKBEAT, swing_odds=0.9),

@@ -20,7 +20,7 @@ def run_network(
     For a network that pools time, `stride` is its coarsest step, and must divide `chunk` and `context`. An
     output may have one row for every few frames. There must be at least one frame.
     """
-    session = _session(WEIGHTS / f"{name}.onnx")
+    session = open_session(WEIGHTS / f"{name}.onnx")
     pieces = []
     for start in range(0, len(frames), chunk):
         before, kept = min(start, context), min(chunk, len(frames) - start)
@@ -34,7 +34,7 @@ def run_network(
 
 
 @cache
-def _session(path: Path) -> onnxruntime.InferenceSession:
+def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # each core has a worker of its own
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

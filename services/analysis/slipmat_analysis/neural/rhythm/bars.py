@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 
 from slipmat_analysis.features import MEL_FPS, PITCH_BINS_PER_SEMITONE, PITCH_FPS, Floats, Levels
 from slipmat_analysis.neural.network import run_network
+from slipmat_analysis.neural.rhythm.pulse import Pulse
 
 PLACES = ((1, 4), (2, 4), (3, 4), (4, 4), (1, 3), (2, 3), (3, 3))
 """The bar network's classes: a beat's place, and the beats in its bar."""
@@ -29,10 +30,15 @@ class Bars:
     """For each beat, an index into `PLACES`."""
     margin: float
     """The mean log odds, per beat, of these places over the best other way to count."""
+    agreement: float
+    """The share of beats whose places are as heard, rather than counted on from the opening."""
 
 
-def find_bars(levelled_mel: Levels, pitch: Levels, beats: np.ndarray, downbeat: np.ndarray) -> Bars:
-    """`downbeat` is the pulse network's own estimate, for each beat, that it starts a bar."""
+def find_bars(
+    levelled_mel: Levels, pitch: Levels, beats: np.ndarray, pulse: Pulse, *, keep_count: bool = False
+) -> Bars:
+    """With `keep_count`, bars are counted on from the opening past any odd bar, as DJ players and their grids do."""
+    downbeat = np.minimum(pulse.downbeat_at(beats) / (pulse.beat_at(beats) + 0.02), 1)
     (logits,) = run_network("bars", describe_beats(levelled_mel, pitch, beats), context=_CONTEXT_BEATS)
     starts_bar = np.array([place == 1 for place, _ in PLACES])
     second_opinion = np.log(np.where(starts_bar, downbeat[:, None], 1 - downbeat[:, None]) + 0.03)
@@ -42,12 +48,16 @@ def find_bars(levelled_mel: Levels, pitch: Levels, beats: np.ndarray, downbeat: 
     meters = np.array([meter for _, meter in PLACES])
     costs = np.where(meters[:, None] == meters, _SHIFT_COST, _METER_COST)
     costs[np.arange(len(PLACES)), following] = 0
-    places = _best_places(scores, costs)
-    rival, totals = places, []
+    places = heard = _best_places(scores, costs)
+    counts = np.arange(len(beats))
+    if keep_count and np.ptp(meters[heard]) == 0:
+        place, meter = PLACES[heard[0]]
+        places = PLACES.index((1, meter)) + (place - 1 + counts) % meter
+    rival, rival_scores = heard, []
     for _ in range(3):
         rival = following[rival]
-        totals.append(np.where(rival == places, -9, scores[np.arange(len(beats)), rival]).mean())
-    return Bars(places, float(scores[np.arange(len(beats)), places].mean() - max(totals)))
+        rival_scores.append(np.where(rival == heard, -9, scores[counts, rival]).mean())
+    return Bars(places, float(scores[counts, heard].mean() - max(rival_scores)), float(np.mean(places == heard)))
 
 
 def describe_beats(levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Floats:

@@ -14,7 +14,7 @@ TEMPO_STRIDE = 4
 """The network gives a tempo for every fourth frame."""
 
 LOUD_LEVEL = 160
-_CONTEXT_FRAMES = 280
+CONTEXT_FRAMES = 280
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +26,21 @@ class Pulse:
     """For each second, the probability of each of `TEMPO_BPMS`."""
 
     def beat_at(self, seconds: np.ndarray) -> np.ndarray:
-        return sample(self.beat, seconds * MEL_FPS)
+        return _interpolate(self.beat, seconds * MEL_FPS)
 
     def downbeat_at(self, seconds: np.ndarray) -> np.ndarray:
-        return sample(self.downbeat, seconds * MEL_FPS)
+        return _interpolate(self.downbeat, seconds * MEL_FPS)
+
+    def tempo_at(self, seconds: np.ndarray, bpm: np.ndarray | float) -> np.ndarray:
+        """The probability that the tempo is within about 8% of `bpm`."""
+        nearest = np.rint(np.log2(bpm / TEMPO_BPMS[0]) * TEMPO_BINS_PER_OCTAVE).astype(int)
+        bins = np.reshape(nearest, (-1, 1)) + np.arange(-2, 3)
+        rows = np.clip(seconds.astype(int), 0, len(self.tempo) - 1)[:, None]
+        near: np.ndarray = self.tempo[rows, bins % len(TEMPO_BPMS)] * ((bins >= 0) & (bins < len(TEMPO_BPMS)))
+        return near.sum(axis=1)
 
 
-def sample(curve: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def _interpolate(curve: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Linear interpolation at fractional indices, in time that does not depend on the curve's length."""
     positions = np.clip(positions, 0, len(curve) - 1.001)
     below = positions.astype(np.intp)
@@ -49,7 +57,7 @@ def levelled(mel: Levels) -> Levels:
 
 
 def hear_pulse(levelled_mel: Levels) -> Pulse:
-    events, tempo = run_network("pulse", levelled_mel, context=_CONTEXT_FRAMES, chunk=8000, stride=TEMPO_STRIDE)
+    events, tempo = run_network("pulse", levelled_mel, context=CONTEXT_FRAMES, chunk=8000, stride=TEMPO_STRIDE)
     seconds = np.arange(0, len(tempo), MEL_FPS / TEMPO_STRIDE).astype(int)
     tempo = np.add.reduceat(tempo, seconds)
     return Pulse(expit(events[:, 0]), expit(events[:, 1]), tempo / tempo.sum(axis=1, keepdims=True))

@@ -6,18 +6,37 @@ import numpy as np
 
 from slipmat_analysis.features import ATTACK_FPS, Levels
 from slipmat_analysis.neural.rhythm.pulse import Pulse
-from slipmat_analysis.neural.rhythm.stretches import Stretch
+from slipmat_analysis.neural.rhythm.stretches import Stretch, Timing
 
+_DJ_HABIT = ((45, 60, 75, 88, 185, 205, 230, 260), (0.001, 0.1, 0.5, 1, 1, 0.6, 0.2, 0.001))
+"""Tempos, and how readily DJs count produced music at each."""
 _ROUNDING_DRIFT_SECONDS = 0.006
 _ATTACK_REACH_FRAMES = 6
 
 
 def settle(stretch: Stretch, pulse: Pulse, attack: Levels) -> Stretch:
-    return _on_attack(_rounded(_on_strongest_phase(stretch, pulse)), attack)
+    if stretch.timing is Timing.SEQUENCED:
+        stretch = _at_likeliest_octave(stretch, pulse)
+    return stretch if stretch.timing is Timing.MOVING else _on_attack(_rounded(stretch), attack)
+
+
+def _at_likeliest_octave(stretch: Stretch, pulse: Pulse) -> Stretch:
+    """One way of counting for the whole stretch, even if it has half-time or double-time passages."""
+    slow = _on_strongest_phase(replace(stretch, period=2 * stretch.period), pulse)
+    for _ in range(2):
+        fast, beats = replace(slow, period=slow.period / 2), slow.beats()
+        on, off = pulse.beat_at(beats) + 1e-4, pulse.beat_at(beats + fast.period)
+        slow_belief, fast_belief = (on @ pulse.tempo_at(beats, 60 / s.period) + 1e-6 for s in (slow, fast))
+        odds_of_fast = (min(off.sum() / on.sum(), 1) + fast_belief / (slow_belief + fast_belief)) / 2
+        slow_habit, fast_habit = np.interp([60 / slow.period, 60 / fast.period], *_DJ_HABIT)
+        if odds_of_fast * fast_habit < (1 - odds_of_fast) * slow_habit:
+            break
+        slow = _on_strongest_phase(fast, pulse)
+    return slow
 
 
 def _on_strongest_phase(stretch: Stretch, pulse: Pulse) -> Stretch:
-    options = [replace(stretch, anchor=stretch.anchor + quarter * stretch.period / 4) for quarter in range(4)]
+    options = [replace(stretch, anchor=stretch.anchor + eighth * stretch.period / 8) for eighth in range(8)]
     return max(options, key=lambda option: pulse.beat_at(option.beats()).sum())
 
 

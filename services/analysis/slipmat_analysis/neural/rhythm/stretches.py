@@ -1,7 +1,8 @@
 """Divides followed beats into stretches of one tempo: as few, and as long, as the music allows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import pairwise
 
 import numpy as np
@@ -11,11 +12,33 @@ _REACH_BEATS = 2048
 _JITTER_SECONDS = 0.02
 _QUARTER_FITS = np.array([1.0, 0.55, 0.65, 0.55])
 """How well a beat on each quarter of a grid's beat agrees with it: trackers slip onto off-beats in breakdowns."""
-_BREAK_EVEN_FIT = 0.72
-_LARGEST_SETBACK = 12.0
-_END_BONUS, _END_BONUS_SHARE = 6.0, 0.04
-_SMALLEST_GAIN = 3.0
+_SMALLEST_GAIN = 2.5
+_SEQUENCED_SECONDS, _SEQUENCED_SHARE, _SEQUENCED_BEATS = 0.007, 0.7, 16
 _FOLLOWING_SECONDS = 0.018
+_AUDIBLE = 0.15
+
+
+@dataclass(frozen=True)
+class _Patience:
+    """How much disagreement a constant grid survives, in units of one clearly heard beat."""
+
+    break_even_fit: float
+    largest_setback: float
+    end_bonus: float
+    """What it is worth to reach the start or the end of the track."""
+
+
+_WITH_SEQUENCERS = _Patience(0.58, 8.0, 3.5)
+_WITH_PLAYERS = _Patience(0.75, 1.5, 0.3)
+
+
+class Timing(Enum):
+    SEQUENCED = auto()
+    """Kept by a machine, to a few milliseconds."""
+    PLAYED = auto()
+    """Held steady by people."""
+    MOVING = auto()
+    """A few beats of a tempo on the move."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +49,7 @@ class Stretch:
     stop: float
     anchor: float
     period: float
-    steady: bool = True
-    """False for a few beats that only follow a tempo on the move."""
+    timing: Timing
 
     def beats(self) -> np.ndarray:
         first, last = np.ceil((np.array([self.start, self.stop]) - self.anchor) / self.period)
@@ -44,8 +66,9 @@ class _Claim:
     bonus: float
 
 
-def divide(beats: np.ndarray, weights: np.ndarray) -> list[Stretch]:
-    """`weights` say how clearly each beat was heard. The stretches join up, and cover all the beats."""
+def divide(beats: np.ndarray, heard: np.ndarray) -> list[Stretch]:
+    """`heard` is the probability of each beat. Passages with no audible beat are left as gaps."""
+    weights = np.minimum(heard / np.percentile(heard, 85), 1) ** 3 + 1e-4
     edges = np.r_[beats[0] - 0.1, (beats[1:] + beats[:-1]) / 2, beats[-1] + 0.1]
     owners = np.full(len(beats), -1)
     claims = sorted(_claims(beats, weights), key=lambda claim: -claim.gains.sum() - claim.bonus)
@@ -60,11 +83,10 @@ def divide(beats: np.ndarray, weights: np.ndarray) -> list[Stretch]:
         if owners[first] >= 0:
             claim = claims[owners[first]]
             line = _refit(beats[first:stop], weights[first:stop], claim.anchor, claim.period)
-            stretches.append(Stretch(edges[first], edges[stop], *line))
-        elif stop - first < 4 and stretches:
-            stretches[-1] = replace(stretches[-1], stop=edges[stop])
-        elif stop - first > 1:
-            stretches += _follow(beats[first:stop], weights[first:stop])
+            timing = Timing.SEQUENCED if _is_sequenced(beats[first:stop], weights[first:stop], *line) else Timing.PLAYED
+            stretches.append(Stretch(edges[first], edges[stop], *line, timing))
+        elif stop - first >= 4:
+            stretches += _follow(beats[first:stop], heard[first:stop])
     return stretches
 
 
@@ -75,37 +97,45 @@ def _runs(labels: np.ndarray) -> list[tuple[int, int]]:
 def _claims(beats: np.ndarray, weights: np.ndarray) -> Iterator[_Claim]:
     """Grows a constant grid outwards from each run of beats that no earlier grid explains."""
     explained = np.zeros(len(beats))
-    end_bonus = min(_END_BONUS, _END_BONUS_SHARE * weights.sum())
     for seed in range(0, max(len(beats) - _SEED_BEATS, 0) + 1, _SEED_BEATS // 2):
         span = slice(seed, seed + _SEED_BEATS)
         if np.average(explained[span], weights=weights[span]) > 0.85:
             continue
         anchor, period = _line(np.arange(len(beats[span])), beats[span], weights[span])
-        if np.average(_fits(beats[span], anchor, period), weights=weights[span]) < _BREAK_EVEN_FIT:
+        if np.average(_fits(beats[span], anchor, period), weights=weights[span]) < _WITH_PLAYERS.break_even_fit:
             continue
         centre, reach, first, stop = seed + len(beats[span]) // 2, _SEED_BEATS, seed, seed + _SEED_BEATS
         while reach <= _REACH_BEATS:
             low, high = max(centre - reach, 0), min(centre + reach, len(beats))
             for _ in range(2):
+                sequenced = _is_sequenced(beats[first:stop], weights[first:stop], anchor, period)
+                patience = _WITH_SEQUENCERS if sequenced else _WITH_PLAYERS
                 fits = _fits(beats[low:high], anchor, period)
-                gains = weights[low:high] * (fits - _BREAK_EVEN_FIT)
-                first = centre - _extent(gains[: centre - low][::-1], end_bonus * (low == 0))
-                stop = centre + _extent(gains[centre - low :], end_bonus * (high == len(beats)))
+                gains = weights[low:high] * (fits - patience.break_even_fit)
+                first = centre - _extent(gains[: centre - low][::-1], patience, reaches_end=low == 0)
+                stop = centre + _extent(gains[centre - low :], patience, reaches_end=high == len(beats))
                 anchor, period = _refit(beats[first:stop], weights[first:stop], anchor, period)
             if high - low == len(beats) or stop - first < reach / 4:
                 break
             reach *= 2
         kept = slice(first - low, stop - low)
         explained[first:stop] = np.maximum(explained[first:stop], fits[kept])
-        yield _Claim(first, gains[kept], anchor, period, end_bonus * ((first == 0) + (stop == len(beats))))
+        yield _Claim(first, gains[kept], anchor, period, patience.end_bonus * ((first == 0) + (stop == len(beats))))
 
 
-def _extent(gains: np.ndarray, end_bonus: float) -> int:
+def _extent(gains: np.ndarray, patience: _Patience, *, reaches_end: bool) -> int:
     """How many beats to take for the largest total gain, without crossing a long passage that disagrees."""
     totals = np.concatenate([[0], gains.cumsum()])
-    setbacks = np.flatnonzero(np.maximum.accumulate(totals) - totals > _LARGEST_SETBACK)
-    totals[-1] += end_bonus
+    setbacks = np.flatnonzero(np.maximum.accumulate(totals) - totals > patience.largest_setback)
+    totals[-1] += patience.end_bonus * reaches_end
     return int(totals[: setbacks[0] if len(setbacks) else None].argmax())
+
+
+def _is_sequenced(beats: np.ndarray, weights: np.ndarray, anchor: float, period: float) -> bool:
+    """Whether the beats near this grid lie closer to it than people can play."""
+    errors = np.abs((beats - anchor + period / 4) % (period / 2) - period / 4)
+    near, exact = weights @ (errors < 2 * _JITTER_SECONDS), weights @ (errors < _SEQUENCED_SECONDS)
+    return bool(exact > max(_SEQUENCED_SHARE * near, _SEQUENCED_BEATS))
 
 
 def _fits(beats: np.ndarray, anchor: float, period: float) -> np.ndarray:
@@ -142,5 +172,6 @@ def _follow(beats: np.ndarray, weights: np.ndarray) -> Iterator[Stretch]:
             errors = np.abs(beats[first:stop] - anchor - period * counts)
             if (errors * np.sqrt(heard + 0.1)).max() < _FOLLOWING_SECONDS:
                 break
-        yield Stretch(anchor - period / 4, anchor + period * (stop - first - 0.5), anchor, period, steady=False)
+        if heard.mean() > _AUDIBLE:
+            yield Stretch(anchor - period / 4, anchor + period * (stop - first - 0.5), anchor, period, Timing.MOVING)
         first = stop
