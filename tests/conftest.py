@@ -5,7 +5,7 @@ from slipmat_shared.settings import Settings
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.support.server import start_server
 
-pytest_plugins = ["tests.support.servers"]
+pytest_plugins = ["tests.support.servers", "tests.support.oidc"]
 
 
 @pytest.fixture(autouse=True, scope="session")

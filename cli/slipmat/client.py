@@ -26,7 +26,7 @@ class Api:
         try:
             response = self.http.request(method, path, **options)
         except httpx.TransportError as error:
-            raise unavailable("The server stopped answering.") from error
+            raise unavailable("The server does not answer.") from error
         return check(response).json() if response.content else None
 
     def get(self, path: str, **parameters: Any) -> Any:
@@ -57,6 +57,8 @@ class Api:
 
 def check(response: httpx.Response) -> httpx.Response:
     if response.is_error:
+        if response.headers.get("content-type") != "application/problem+json":
+            raise Refusal(response.status_code, "not_slipmat", f"The server answered {response.status_code}.")
         problem = json.loads(response.read())
         extra = {name: problem[name] for name in problem.keys() - {"type", "title", "status", "reason", "detail"}}
         raise Refusal(response.status_code, problem["reason"], problem["detail"], extra)
@@ -66,8 +68,9 @@ def check(response: httpx.Response) -> httpx.Response:
 @contextmanager
 def connect_to(address: Address) -> Iterator[Api]:
     headers = {"Authorization": f"Bearer {address.token}"}
-    # No proxy may see the token, and loopback needs no certificates.
-    with httpx.Client(base_url=address.url, headers=headers, timeout=None, trust_env=False, verify=False) as http:
+    # No proxy may see the token. Loading certificates takes longer than a whole request to loopback.
+    secure = address.url.lower().startswith("https:")
+    with httpx.Client(base_url=address.url, headers=headers, timeout=None, trust_env=secure, verify=secure) as http:
         yield Api(http)
 
 
@@ -80,17 +83,17 @@ def connect(*, analyse: bool = False) -> Iterator[Api]:
 
 def _find_or_start(stack: ExitStack, settings: Settings, analyse: bool) -> Address:
     folder, deadline = DataFolder(settings.data_dir), time.monotonic() + STARTING_SECONDS
-    while True:
-        try:
-            with folder.locked():
-                pass  # checked before the services are imported, which takes a second or two
+    while time.monotonic() < deadline:
+        if not (folder.path.exists() and folder.in_use()):
             from slipmat.embedded import in_background
 
             logs.configure("warning", as_json=settings.log_json)
-            return stack.enter_context(in_background(settings, analyse=analyse)).address
-        except Refusal as refusal:
-            if refusal.reason != "data_folder_busy" or time.monotonic() > deadline:
-                raise
-        if address := folder.address():
+            try:
+                return stack.enter_context(in_background(settings, analyse=analyse)).address
+            except Refusal as refusal:
+                if refusal.reason != "data_folder_busy":
+                    raise
+        elif address := folder.address():
             return address
         time.sleep(0.1)
+    raise unavailable(f"Another Slipmat holds {folder.path}, and does not answer.")

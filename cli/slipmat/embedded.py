@@ -1,6 +1,7 @@
 """Embedded mode: all five services in one process, on SQLite, Qdrant Edge and an in-process bus."""
 
 import asyncio
+import math
 import os
 import socket
 import threading
@@ -21,7 +22,7 @@ from slipmat_gateway import service as gateway
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.identity.token import TokenSignIn
-from slipmat_gateway.projector import TABLES
+from slipmat_gateway.projector import SOURCES, TABLES, Projector
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
 from slipmat_indexer import service as indexer
 from slipmat_indexer.application import Indexer
@@ -96,8 +97,9 @@ async def running(
             loops += [worker.run(), indexer.stage_worker(app.indexer, bus).run()]
         services = (await stack.enter_async_context(asyncio.TaskGroup())).create_task(together(*loops))
         stack.callback(services.cancel)
+        for source in SOURCES:  # after a crash, a restore or an upgrade, the read models may be behind
+            await Projector(models).reach(source, stores[source].recorder.max_notification_id() or 0, math.inf)
         folder.advertise(app.address)
-        await asyncio.sleep(0)
         yield app
 
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from slipmat.embedded import Embedded
     from slipmat_shared.settings import Settings
 
+RESTORE_CHECK_SECONDS = 1
+
 
 @click.command()
 @click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -19,19 +21,27 @@ def serve(folders: tuple[Path, ...], demo: bool, port: int | None, no_analysis: 
     """Scan FOLDERS, analyse their music and serve the library on this machine."""
     import asyncio
 
+    from msgspec.structs import replace
+
     from slipmat_shared import logs
     from slipmat_shared.settings import Settings, from_environment
 
     settings = from_environment(Settings, port=port)
     logs.configure(settings.log_level, as_json=settings.log_json)
-    asyncio.run(_serve(settings, [folder.absolute() for folder in folders], demo=demo, analyse=not no_analysis))
+    port = asyncio.run(_serve(settings, [folder.absolute() for folder in folders], demo=demo, analyse=not no_analysis))
+    while port:
+        click.echo("Restarting on the restored backup.")
+        port = asyncio.run(_serve(replace(settings, port=port), [], demo=False, analyse=not no_analysis))
 
 
-async def _serve(settings: "Settings", folders: list[Path], *, demo: bool, analyse: bool) -> None:
+async def _serve(settings: "Settings", folders: list[Path], *, demo: bool, analyse: bool) -> int | None:
+    """Until a signal comes. Or until a backup is to be restored, and then the result is the port to come back on."""
     import asyncio
     import signal
-    from urllib.parse import urlencode
+    from contextlib import suppress
+    from urllib.parse import urlencode, urlsplit
 
+    from slipmat.data_folder import DataFolder
     from slipmat.embedded import running
 
     stop = asyncio.Event()
@@ -41,12 +51,16 @@ async def _serve(settings: "Settings", folders: list[Path], *, demo: bool, analy
         if demo:
             from slipmat.demo import write_demo_tracks
 
-            folders.append(settings.data_dir / "demo")
+            folders = [*folders, settings.data_dir / "demo"]
             await asyncio.to_thread(write_demo_tracks, folders[-1])
         for folder in folders:
             await _scan(app, folder)
         click.echo(f"Slipmat is running. Open {app.address.url}/sign-in?{urlencode({'token': app.address.token})}")
-        await stop.wait()
+        while not DataFolder(settings.data_dir).restored.exists():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), RESTORE_CHECK_SECONDS)
+                return None
+    return urlsplit(app.address.url).port
 
 
 async def _scan(app: "Embedded", folder: Path) -> None:

@@ -13,6 +13,7 @@ from slipmat_shared.contracts.tracks import (
     Cue,
     CuesSet,
     Details,
+    HumanWork,
     Preparation,
     ShelvedWork,
     Tags,
@@ -142,6 +143,27 @@ class TrackEntry(Aggregate):
         """From other DJ software. It outranks predictions, and never what a person did here."""
         added_at = added_at or self.state.added_at
         self._revise(WorkImported, imported_details=details, imported=work, added_at=added_at)
+
+    def adopt(self, work: HumanWork, user: str | None, at: float) -> None:
+        """From another Slipmat. What has been done here wins, and work on other audio goes on the shelf."""
+        track = self.state
+        changes: dict[str, Any] = {
+            "added_at": work.added_at,
+            "edited_details": track.edited_details.over(work.edited_details),
+            "imported_details": track.imported_details.over(work.imported_details),
+        }
+        if not (track.approval or track.shelved) and track.reviewed == track.imported == Preparation():
+            approval = Approval(user=user, revision=track.revision, at=at) if work.approved else None
+            # Shelved work is named by its revision, which must not clash with one that is still to come.
+            shelved = tuple(replace(old, revision=-number) for number, old in enumerate(work.shelved, 1))
+            theirs = replace(track, imported=work.imported, reviewed=work.reviewed, approval=approval, shelved=shelved)
+            if work.fingerprint != track.file.fingerprint:
+                theirs = _with_new_audio(theirs)
+            changes |= {
+                name: getattr(theirs, name)
+                for name in ("imported", "reviewed", "approval", "shelved", "audio_replaced")
+            }
+        self._revise(WorkImported, **changes)
 
     def restore_work(self, shelved_revision: int) -> None:
         """Put back the grid, key and cues of earlier audio. They still need a review against this audio."""

@@ -10,6 +10,7 @@ from slipmat_shared.contracts.jobs import StageMeasured
 from slipmat_shared.contracts.messages import Caller, Record
 from slipmat_shared.contracts.tracks import (
     MAX_LABELS,
+    AdoptWork,
     EditTrack,
     EditTracks,
     Moment,
@@ -86,6 +87,15 @@ def restore_work(catalog: Catalog, caller: Caller, command: RestoreWork) -> Trac
     return entry.state
 
 
+def adopt_work(catalog: Catalog, caller: Caller, command: AdoptWork) -> int:
+    entries = [catalog.track(caller.workspace, track_id) for track_id in command.work]
+    for entry in entries:
+        entry.adopt(command.work[entry.id], caller.user, catalog.now())
+    changed = sum(bool(entry.unsaved) for entry in entries)
+    catalog.save(*entries)
+    return changed
+
+
 def history(catalog: Catalog, caller: Caller, query: TrackHistory) -> list[Moment]:
     catalog.track(caller.workspace, query.track_id)
     return [_moment(record) for record in catalog.history(TrackEntry, query.track_id, HISTORY_EVENTS)]
@@ -117,5 +127,6 @@ ROUTES: Table = {
     EditTracks: edit_many,
     SetCues: set_cues,
     RestoreWork: restore_work,
+    AdoptWork: adopt_work,
     TrackHistory: history,
 }

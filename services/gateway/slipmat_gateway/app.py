@@ -16,7 +16,7 @@ from litestar.params import Parameter
 from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
 
-from slipmat_gateway.api import club, crates, groups, jobs, libraries, media, queue, server, tracks, workspaces
+from slipmat_gateway.api import club, crates, groups, jobs, libraries, media, queue, server, tracks
 from slipmat_gateway.guard import Guard
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.paging import Paging
@@ -29,7 +29,7 @@ from slipmat_shared.errors import Refusal, invalid, unavailable
 log = structlog.get_logger()
 
 MAX_BODY_BYTES = 8 << 20
-_RESOURCES = (server, libraries, tracks, media, groups, crates, jobs, queue, club, workspaces)
+_RESOURCES = (server, libraries, tracks, media, groups, crates, jobs, queue, club)
 
 
 def create_app(backend: Backend, sign_in: SignIn) -> Guard:

@@ -36,7 +36,8 @@ class Projector:
         return await self.models.position(source)
 
     async def apply(self, batch: Batch) -> None:
-        await self.models.apply(batch.source, batch.after, batch.through, await asyncio.to_thread(project, batch))
+        changes = await workspaces.honour_deletions(self.models, TABLES, await asyncio.to_thread(project, batch))
+        await self.models.apply(batch.source, batch.after, batch.through, changes)
 
     async def reach(self, source: Source, position: int, seconds: float) -> None:
         """Wait until reads show a command's effect, so that nobody sees their own edit missing."""

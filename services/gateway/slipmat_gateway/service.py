@@ -10,6 +10,7 @@ import uvicorn
 from slipmat_gateway import application
 from slipmat_gateway.app import create_app
 from slipmat_gateway.application import Gateway
+from slipmat_gateway.identity import leftovers
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.projector import Projector
 from slipmat_gateway.read_models.store import ReadModels
@@ -36,7 +37,7 @@ async def run(gateway: Gateway, bus: Bus, models: ReadModels, sign_in: SignIn, l
     with ProcessPool(DECODERS) as decoders:
         app = create_app(Backend(gateway, bus, projector, decoders), sign_in)
         host = Host(gateway, [application.ROUTES], follows=[Source.ANALYSIS])
-        await together(_serve_http(app, listener), projector.run(bus), host.run(bus))
+        await together(_serve_http(app, listener), projector.run(bus), host.run(bus), leftovers.run(gateway, models))
 
 
 async def _serve_http(app: Callable[..., object], listener: socket.socket) -> None:

@@ -219,6 +219,25 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return ReviewStatus.NEEDS_REVIEW if doubtful or self.audio_replaced else ReviewStatus.UNREVIEWED
 
 
+class HumanWork(Struct, frozen=True, kw_only=True):
+    """All that people did to a track, as it travels from one Slipmat to another."""
+
+    fingerprint: str
+    added_at: Annotated[float, Meta(ge=0, le=1e11)]
+    imported_details: Details
+    edited_details: Details
+    imported: Preparation
+    reviewed: Preparation
+    approved: bool
+    shelved: Annotated[tuple[ShelvedWork, ...], Meta(max_length=1000)]
+
+    @classmethod
+    def of(cls, track: Track) -> Self:
+        kept = ("added_at", "imported_details", "edited_details", "imported", "reviewed", "shelved")
+        fields = {name: getattr(track, name) for name in kept}
+        return cls(**fields, fingerprint=track.file.fingerprint, approved=bool(track.approval))
+
+
 class TrackEvent(Event, frozen=True):
     """Each one carries the track as it then stands."""
 
@@ -249,7 +268,7 @@ class CuesSet(TrackEvent, tag="catalog.cues_set.v1", frozen=True): ...
 
 
 class WorkImported(TrackEvent, tag="catalog.work_imported.v1", frozen=True):
-    """From other DJ software."""
+    """From other DJ software, or from another Slipmat."""
 
 
 class WorkRestored(TrackEvent, tag="catalog.work_restored.v1", frozen=True): ...
@@ -304,6 +323,13 @@ class RestoreWork(Command[Track], tag="catalog.restore_work", frozen=True):
     track_id: str
     expected_revision: int
     shelved_revision: int
+
+
+class AdoptWork(Command[int], tag="catalog.adopt_work", frozen=True):
+    """Answers with the number of tracks that changed."""
+
+    work: dict[str, HumanWork]
+    """By track id."""
 
 
 class Moment(Struct, frozen=True, kw_only=True):

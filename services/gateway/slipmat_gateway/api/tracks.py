@@ -8,22 +8,24 @@ import msgspec
 from litestar import get, patch, post, put
 from litestar.params import Parameter
 from litestar.response import Stream
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackDetail, TrackItem
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.responses import attachment
-from slipmat_gateway.selection import Changed, Selection, in_batches
+from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection, in_batches
 from slipmat_gateway.track_search import TrackSearch, read_key
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.similarity import FindNext, FindSimilar
 from slipmat_shared.contracts.tracks import (
+    AdoptWork,
     Cues,
     Details,
     EditTrack,
     EditTracks,
+    HumanWork,
     Label,
     RestoreWork,
     ReviewTrack,
@@ -66,6 +68,10 @@ class NewCues(Struct, forbid_unknown_fields=True):
 class Restoration(Struct, forbid_unknown_fields=True):
     expected_revision: int
     shelved_revision: int
+
+
+class Adoption(Struct, forbid_unknown_fields=True):
+    work: Annotated[dict[str, HumanWork], Meta(max_length=TRACKS_PER_COMMAND, description="By track id.")]
 
 
 class HistoryLine(Struct):
@@ -131,6 +137,12 @@ async def restore_work(workspace: Workspace, id: str, data: Restoration) -> Trac
     return await track_views.detail(workspace, track)
 
 
+@post("/api/tracks/adopt", status_code=200)
+async def adopt_work(workspace: Workspace, data: Adoption) -> Changed:
+    """Take over what was done to the same tracks in another Slipmat. `slipmat restore --to` uses it."""
+    return Changed(await workspace.send(AdoptWork(data.work)))
+
+
 @get("/api/tracks/{id:str}/history")
 async def track_history(workspace: Workspace, id: str, paging: Paging) -> Page[HistoryLine]:
     moments = await workspace.send(TrackHistory(id))
@@ -187,6 +199,7 @@ ROUTES = (
     review_track,
     set_cues,
     restore_work,
+    adopt_work,
     track_history,
     similar_tracks,
     next_tracks,

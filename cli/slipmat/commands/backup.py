@@ -1,0 +1,82 @@
+"""`slipmat backup` and `slipmat restore`."""
+
+from pathlib import Path
+
+import click
+
+from slipmat.terminal import printable
+
+
+@click.command()
+@click.argument("archive", type=click.Path(dir_okay=False, path_type=Path))
+def backup(archive: Path) -> None:
+    """Write everything that Slipmat stores to ARCHIVE. The server may be running.
+
+    Uploads are included. The music in your own folders is not.
+    """
+    from slipmat.archive import write
+    from slipmat.data_folder import DataFolder
+    from slipmat_shared.settings import Settings, from_environment
+
+    write(DataFolder(from_environment(Settings).data_dir), archive)
+    click.echo(f"Wrote {click.format_filename(archive)} ({archive.stat().st_size / 1e6:.1f} MB).")
+
+
+@click.command()
+@click.argument("archive", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--to", "url", metavar="URL", help="Move the library into your workspace on this server.")
+@click.option("--token", envvar="SLIPMAT_TARGET_TOKEN", help="Your bearer token there. Also SLIPMAT_TARGET_TOKEN.")
+@click.option("--map", "roots", multiple=True, metavar="OLD=NEW", help="Where a music folder is on that server.")
+def restore(archive: Path, url: str | None, token: str | None, roots: tuple[str, ...]) -> None:
+    """Put the data folder back as it was in ARCHIVE. A running server restarts itself.
+
+    What the data folder held is set aside inside it, not deleted.
+    """
+    if url and not token:
+        raise click.UsageError("--to needs --token.")
+    if not all("=" in root for root in roots) or (roots and not url):
+        raise click.UsageError("--map takes OLD=NEW, and goes with --to.")
+    if url and token:
+        _move(archive, url, token, [root.partition("=")[::2] for root in roots])
+    else:
+        _restore_here(archive)
+
+
+def _restore_here(archive: Path) -> None:
+    import time
+
+    from slipmat.archive import stage_restore
+    from slipmat.client import connect
+    from slipmat.data_folder import DataFolder
+    from slipmat_shared.settings import Settings, from_environment
+
+    folder = DataFolder(from_environment(Settings).data_dir)
+    stage_restore(folder, archive)
+    while folder.in_use() and folder.restored.exists():
+        time.sleep(0.1)
+    with connect() as api:
+        click.echo(f"Restored {api.get('/api/tracks', limit=1)['total']} tracks.")
+    if replaced := sorted(folder.path.glob("replaced-*")):
+        click.echo(f"What they replaced is in {replaced[-1]}.")
+
+
+def _move(archive: Path, url: str, token: str, roots: list[tuple[str, str]]) -> None:
+    import tempfile
+
+    from slipmat.archive import unpack
+    from slipmat.client import connect_to
+    from slipmat.data_folder import Address
+    from slipmat.embedded import in_background
+    from slipmat.moving import Move
+    from slipmat_shared import logs
+    from slipmat_shared.settings import Settings
+
+    logs.configure("warning", as_json=False)
+    with connect_to(Address(url, token)) as target, tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
+        target.get("/api/me")
+        unpack(archive, Path(scratch))
+        with in_background(Settings(data_dir=Path(scratch).absolute(), port=0), analyse=False) as source:
+            moved = Move(source, target, roots).run(lambda name: click.echo(f"Moving {printable(name)} ..."))
+    click.echo(f"Moved {moved.tracks} tracks and {moved.crates} crates.")
+    for path in moved.left_behind:
+        click.echo(f"Not found there: {printable(path)}", err=True)

@@ -1,0 +1,128 @@
+import shutil
+from contextlib import ExitStack, closing
+
+import pytest
+from msgspec.structs import replace
+
+from slipmat_indexer import handlers
+from slipmat_indexer.application import Indexer
+from slipmat_indexer.profile import Traits
+from slipmat_indexer.qdrant_edge import EdgeVectors
+from slipmat_shared.contracts.messages import Caller, new_id
+from slipmat_shared.contracts.reports import EMBEDDING_SIZE
+from slipmat_shared.contracts.similarity import FindNext, FindSimilar
+from slipmat_shared.errors import Refusal
+from slipmat_shared.music.keys import Key
+from slipmat_shared.storage.sqlite import SqliteDatabase
+
+HOUSE = Traits(
+    pcm_id="pcm",
+    library_id="music",
+    available=True,
+    bpm=124,
+    key=Key.A_MINOR,
+    energy=6,
+    vocals_in_intro=False,
+    vocals_in_outro=False,
+)
+
+
+def vector(turn):
+    return (1.0, float(turn), *[0.0] * (EMBEDDING_SIZE - 2))
+
+
+@pytest.fixture
+def open_indexer(settings):
+    def open_it():
+        stack.close()
+        database = stack.enter_context(closing(SqliteDatabase(settings.data_dir / "log")))
+        return Indexer(database, settings, stack.enter_context(closing(EdgeVectors(settings.data_dir / "vectors"))))
+
+    with ExitStack() as stack:
+        yield open_it
+
+
+@pytest.fixture
+def indexer(open_indexer):
+    return open_indexer()
+
+
+def change(indexer, id, act, workspace="mine"):
+    with indexer.transaction():
+        profile = indexer.profile(workspace, id)
+        act(profile)
+        indexer.save(profile)
+    while indexer.write_points():
+        pass
+
+
+def add(indexer, turn=0, workspace="mine", **traits):
+    id = new_id()
+    change(indexer, id, lambda profile: profile.describe(replace(HOUSE, **{"pcm_id": id} | traits)), workspace)
+    change(indexer, id, lambda profile: profile.place(profile.traits.pcm_id, vector(turn), 10), workspace)
+    return id
+
+
+def similar(indexer, id, **options):
+    return [match.track_id for match in handlers.find_similar(indexer, Caller("mine"), FindSimilar(id, 10, **options))]
+
+
+def following(indexer, id):
+    return handlers.find_next(indexer, Caller("mine"), FindNext(id, 10))
+
+
+def test_similar_tracks_come_nearest_first_from_the_callers_workspace_alone(indexer):
+    track, far, near = add(indexer), add(indexer, 2), add(indexer, 0.5, library_id="other")
+    theirs = add(indexer, workspace="theirs")
+    assert similar(indexer, track) == [near, far]
+    assert similar(indexer, track, library_id="music") == [far]
+    assert similar(indexer, theirs) == []
+
+
+def test_a_stale_worker_cannot_overwrite_a_newer_point(indexer):
+    track = add(indexer)
+    with pytest.raises(Refusal, match="changed during analysis"):
+        change(indexer, track, lambda profile: profile.place(track, vector(5), job_requested_at=9))
+    assert indexer.profile("mine", track).vector == vector(0)
+
+
+@pytest.mark.parametrize("now", [None, replace(HOUSE, pcm_id="new audio")])
+def test_a_stale_worker_cannot_bring_back_a_deleted_track_or_old_audio(indexer, now):
+    track, other = add(indexer), add(indexer)
+    change(indexer, other, lambda profile: profile.describe(now))
+    with pytest.raises(Refusal):
+        change(indexer, other, lambda profile: profile.place(other, vector(0), job_requested_at=11))
+    assert similar(indexer, track) == []
+
+
+def test_lost_vectors_come_back_from_the_log(open_indexer, settings):
+    indexer = open_indexer()
+    track, other = add(indexer), add(indexer, 1)
+    shutil.rmtree(settings.data_dir / "vectors" / "segments")
+    indexer = open_indexer()
+    while indexer.write_points():
+        pass
+    assert similar(indexer, track) == [other]
+
+
+def test_what_mixes_comes_before_what_only_sounds_alike(indexer):
+    track = add(indexer)
+    too_fast = add(indexer, 0.1, bpm=150)
+    clashing = add(indexer, 0.1, key=Key.E_FLAT_MINOR)
+    half_time = add(indexer, 0.5, bpm=62, key=Key.C_MAJOR, energy=7)
+    add(indexer, available=False)
+    add(indexer, pcm_id=track)
+    matches = following(indexer, track)
+    assert [match.track_id for match in matches] == [half_time, clashing, too_fast]
+    assert matches[0].reasons == (
+        "Same tempo at half time",
+        "Compatible key, 8A to 8B",
+        "Energy up 1",
+        "Sounds 89% alike",
+    )
+
+
+def test_vocals_in_this_outro_and_that_intro_give_a_warning(indexer):
+    track = add(indexer, vocals_in_outro=True)
+    sung, plain = add(indexer, vocals_in_intro=True), add(indexer)
+    assert [(match.track_id, len(match.warnings)) for match in following(indexer, track)] == [(plain, 0), (sung, 1)]

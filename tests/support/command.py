@@ -1,0 +1,42 @@
+"""The `slipmat` command, run as users run it."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from urllib.parse import parse_qs, urlsplit
+
+from slipmat.client import connect_to
+from slipmat.data_folder import Address
+from tests.support.server import Client
+
+
+def _command(data_dir, arguments):
+    environment = os.environ | {"SLIPMAT_DATA_DIR": str(data_dir), "SLIPMAT_LOG_LEVEL": "warning"}
+    return {"args": [sys.executable, "-m", "slipmat", *map(str, arguments)], "env": environment, "text": True}
+
+
+def slipmat(data_dir, *arguments, check=True):
+    done = subprocess.run(**_command(data_dir, arguments), capture_output=True, timeout=600)
+    assert not (check and done.returncode), done.stderr
+    return done
+
+
+class Process(Client):
+    def __init__(self, http, process):
+        super().__init__(http)
+        self.process = process
+
+
+@contextmanager
+def serving(data_dir, *arguments, **options):
+    """`slipmat serve`, signed in through the link that it prints."""
+    with subprocess.Popen(
+        **_command(data_dir, ["serve", "--port", 0, *arguments]), stdout=subprocess.PIPE, **options
+    ) as process:
+        try:
+            link = urlsplit(process.stdout.readline().split()[-1])
+            with connect_to(Address(f"http://{link.netloc}", parse_qs(link.query)["token"][0])) as api:
+                yield Process(api.http, process)
+        finally:
+            process.terminate()
