@@ -72,7 +72,7 @@ class TrackStages:
             stamp=self._stamp,
             native=native.summary,
             native_pipeline=native.pipeline,
-            musical=musical and musical.summary,
+            musical=musical.summary if musical else None,
         )
 
 

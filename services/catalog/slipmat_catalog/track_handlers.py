@@ -1,5 +1,7 @@
 """Analysis results, and people's work on tracks."""
 
+from datetime import UTC, datetime
+
 import structlog
 from msgspec.structs import replace
 
@@ -111,7 +113,7 @@ def _moment(record: Record[TrackEvent]) -> Moment:
     track = record.event.track
     return Moment(
         event=record.event.topic().split(".")[1],
-        at=record.at,
+        at=datetime.fromtimestamp(record.at, UTC),
         user=record.user,
         revision=track.revision,
         path=paths.display(track.file.path),

@@ -4,6 +4,7 @@ import re
 
 from litestar import Litestar, Request, Response
 from litestar.datastructures import MutableScopeHeaders
+from litestar.enums import ScopeType
 from litestar.response import Redirect
 from litestar.types import Message, Receive, Scope, Send
 
@@ -33,7 +34,7 @@ class Guard:
         self._sign_in = sign_in
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != ScopeType.HTTP:
             return await self._app(scope, receive, send)
         scope["app"] = scope["litestar_app"] = self._app
         request: AnyRequest = Request(scope)

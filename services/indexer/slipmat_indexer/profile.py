@@ -31,7 +31,7 @@ class Traits(Struct, frozen=True, kw_only=True):
             available=track.available,
             bpm=shown.bpm,
             key=shown.key,
-            energy=musical and musical.energy,
+            energy=musical.energy if musical else None,
             vocals_in_intro=bool(musical and musical.vocals_in_intro),
             vocals_in_outro=bool(musical and musical.vocals_in_outro),
         )

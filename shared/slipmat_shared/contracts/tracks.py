@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
@@ -62,7 +63,7 @@ class Details(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def over(self, *fallbacks: "Details") -> Self:
         """Each field from the first source that has an opinion."""
-        opinions = zip(self.__struct_fields__, *map(astuple, (self, *fallbacks)), strict=True)
+        opinions = zip(self.__struct_fields__, *(astuple(source) for source in (self, *fallbacks)), strict=True)
         return type(self)(**{name: next((v for v in values if v is not None), None) for name, *values in opinions})
 
 
@@ -336,7 +337,7 @@ class Moment(Struct, frozen=True, kw_only=True):
     """One line of a track's history."""
 
     event: str
-    at: float
+    at: datetime
     user: str | None
     revision: int
     path: str

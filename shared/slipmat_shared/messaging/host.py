@@ -83,9 +83,9 @@ class Host:
                 for handler, record in self._routes.event(entry):
                     with logs.caused_by(record.correlation_id, record.user):
                         handler(self.service, record)
-        except (OSError, *self.service.database.outages):
-            raise
         except Exception as error:
+            if isinstance(error, (OSError, *self.service.database.outages)):
+                raise
             log.exception("event_rejected", source=source.value, position=entry.position, topic=entry.topic)
             workspace = msgspec.json.decode(entry.record).get("workspace", "")
             self.service.announce(workspace, EventRejected(source, entry.position, entry.topic, str(error)))

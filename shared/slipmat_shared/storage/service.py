@@ -102,7 +102,7 @@ class Service:
         if kind.events_carry_state:
             return kind.replay(None, self.history(kind, id, latest=1))
         try:
-            return self.repository.get(kind.stream(id), projector_func=kind.replay)  # type: ignore[type-var]
+            return self.repository.get(kind.stream(id), projector_func=kind.replay)
         except AggregateNotFoundError:
             return None
 

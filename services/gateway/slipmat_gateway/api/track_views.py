@@ -65,7 +65,7 @@ class FileView(Struct, kw_only=True):
     key_text: str | None
 
 
-class ApprovalView(Struct, kw_only=True):
+class ApprovalView(Struct):
     user: str | None
     revision: int
     at: datetime
@@ -98,8 +98,8 @@ def moment(seconds: float) -> datetime:
 
 
 async def items(workspace: Workspace, tracks: Sequence[Track]) -> list[TrackItem]:
-    where = [In("id", [track.id for track in tracks]), workspace.own]
-    states = dict(await workspace.models.select(JOBS, ["id", "state"], where))
+    listed = In("id", [track.id for track in tracks])
+    states: dict[str, JobState] = dict(await workspace.models.select(JOBS, ["id", "state"], [listed, workspace.own]))
     return [TrackItem(**_item_fields(track), job_state=states.get(track.id)) for track in tracks]
 
 
@@ -136,7 +136,7 @@ async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -
         native=track.native,
         musical=track.musical,
         second_opinion=track.second_opinion,
-        approval=approval and ApprovalView(user=approval.user, revision=approval.revision, at=moment(approval.at)),
+        approval=ApprovalView(approval.user, approval.revision, moment(approval.at)) if approval else None,
         shelved=track.shelved,
         editable=editable,
     )

@@ -1,7 +1,6 @@
 """Searching, reviewing and editing tracks."""
 
 from collections.abc import AsyncIterator
-from datetime import datetime
 from typing import Annotated, Literal
 
 import msgspec
@@ -27,13 +26,13 @@ from slipmat_shared.contracts.tracks import (
     EditTracks,
     HumanWork,
     Label,
+    Moment,
     RestoreWork,
     ReviewTrack,
     SetCues,
     TrackHistory,
 )
 from slipmat_shared.music.grid import Bpm, Grid
-from slipmat_shared.music.keys import Key
 
 MatchLimit = Annotated[int, Parameter(ge=1, le=1000)]
 
@@ -72,16 +71,6 @@ class Restoration(Struct, forbid_unknown_fields=True):
 
 class Adoption(Struct, forbid_unknown_fields=True):
     work: Annotated[dict[str, HumanWork], Meta(max_length=TRACKS_PER_COMMAND, description="By track id.")]
-
-
-class HistoryLine(Struct):
-    event: str
-    at: datetime
-    user: str | None
-    revision: int
-    path: str
-    bpm: float | None
-    key: Key | None
 
 
 class MatchItem(TrackItem, kw_only=True):
@@ -144,10 +133,8 @@ async def adopt_work(workspace: Workspace, data: Adoption) -> Changed:
 
 
 @get("/api/tracks/{id:str}/history")
-async def track_history(workspace: Workspace, id: str, paging: Paging) -> Page[HistoryLine]:
-    moments = await workspace.send(TrackHistory(id))
-    lines = [HistoryLine(**msgspec.structs.asdict(m) | {"at": track_views.moment(m.at)}) for m in moments]
-    return paging.slice(lines)
+async def track_history(workspace: Workspace, id: str, paging: Paging) -> Page[Moment]:
+    return paging.slice(await workspace.send(TrackHistory(id)))
 
 
 @get("/api/tracks/{id:str}/similar")
