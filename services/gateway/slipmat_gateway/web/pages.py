@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from litestar import Router, get
 from litestar.response import Redirect, Template
@@ -14,6 +14,7 @@ from slipmat_gateway.projections.crates import CRATES
 from slipmat_gateway.responses import AnyRequest
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
+from slipmat_shared.contracts.tracks import Colour
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.keys import Key
 
@@ -53,7 +54,7 @@ async def home() -> Redirect:
 @get("/library/tracks/{id:str}")
 async def track_page(workspace: Workspace, id: str) -> Template:
     track, _ = await workspace.track(id)
-    return _page("track", title=track.details.title or paths.display(track.file.path))
+    return _page("track", title=track.details.title or paths.display(track.file.path), colours=get_args(Colour))
 
 
 @get("/library/crates/{id:str}")

@@ -33,7 +33,10 @@ export async function nameCrate(crate) {
     title: `${crate.id ? "Rename or move this" : "New"} ${CRATE_NOUNS[crate.kind]}`,
     action: crate.id ? "Save" : "Create",
     body: [
-      field("Name", h("input", { name: "name", value: crate.name, required: true, maxlength: 500, autocomplete: "off" })),
+      field(
+        "Name",
+        h("input", { name: "name", value: crate.name, required: true, maxlength: 500, autocomplete: "off" }),
+      ),
       folders.length > 0 && field("In folder", h("select", { name: "parent" }, parents)),
       crate.kind === "search" && h("p.muted", {}, "A saved search always holds the tracks that match its filters."),
     ],

@@ -17,7 +17,11 @@ export function showCrateTree() {
 }
 
 const branches = (crates) =>
-  h("ul", {}, crates.map((crate) => h("li", {}, crate.children.length ? folder(crate) : link(crate))));
+  h(
+    "ul",
+    {},
+    crates.map((crate) => h("li", {}, crate.children.length ? folder(crate) : link(crate))),
+  );
 
 function folder(crate) {
   const below = branches(crate.children);

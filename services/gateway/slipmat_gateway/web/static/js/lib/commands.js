@@ -19,7 +19,11 @@ export function keyName(event) {
   const isSymbol = /^[?/+=<>,.-]$/.test(event.key) && !/^Digit[1-8]/.test(event.code);
   const key = byPosition && !isSymbol ? event.code.at(-1) : event.key;
   const name = key === " " ? "Space" : key.length === 1 ? key.toUpperCase() : key;
-  const held = [(event.ctrlKey || event.metaKey) && "Ctrl", event.altKey && "Alt", event.shiftKey && !isSymbol && "Shift"];
+  const held = [
+    (event.ctrlKey || event.metaKey) && "Ctrl",
+    event.altKey && "Alt",
+    event.shiftKey && !isSymbol && "Shift",
+  ];
   return [...held.filter(Boolean), name].join("+");
 }
 
@@ -48,7 +52,13 @@ export function showShortcuts() {
   const lines = Object.values(registered)
     .filter(({ label }) => label)
     .map(({ label, keys, shown = keys }) => {
-      const caps = shown.map((key) => h("kbd", {}, key.replace(/Arrow\w+|Escape/, (name) => SYMBOLS[name])));
+      const caps = shown.map((key) =>
+        h(
+          "kbd",
+          {},
+          key.replace(/Arrow\w+|Escape/, (name) => SYMBOLS[name]),
+        ),
+      );
       return h("li", {}, h("span.grow", {}, label), caps);
     });
   const onchange = ({ target }) => localStorage.setItem(KEYS_OFF, target.checked ? "" : "yes");

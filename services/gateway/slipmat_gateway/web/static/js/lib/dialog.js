@@ -11,7 +11,12 @@ export function ask({ title, body, action, danger = false, wide = false, submit 
   const { promise, resolve } = Promise.withResolvers();
   const error = h("p.note.bad", { role: "alert", hidden: true });
   const confirm = action && h(danger ? "button.primary.danger" : "button.primary", {}, action);
-  const footer = h("footer.row", {}, button(action ? "Cancel" : "Close", () => dialog.close()), confirm);
+  const footer = h(
+    "footer.row",
+    {},
+    button(action ? "Cancel" : "Close", () => dialog.close()),
+    confirm,
+  );
   const form = h("form.stack", { onsubmit }, h("h2", { dir: "auto" }, title), body, error, footer);
   const dialog = h(wide ? "dialog.wide" : "dialog", { "aria-label": title, onclose }, form);
   let outcome;

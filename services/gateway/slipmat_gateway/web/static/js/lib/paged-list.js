@@ -45,7 +45,11 @@ export class PagedList {
         items.push(...page.items);
       } while (page.next_cursor && items.length < until);
     } catch (error) {
-      if (!signal.aborted) fill(this.foot, failure(error, () => this.#load(from, until)));
+      if (!signal.aborted)
+        fill(
+          this.foot,
+          failure(error, () => this.#load(from, until)),
+        );
       return;
     }
     [this.#items, this.#cursor] = [items, page.next_cursor];

@@ -5,7 +5,8 @@ import { button, fill, h } from "./dom.js";
 
 export const loading = (text = "Loading…") => h(".state.loading", { role: "status" }, h(".spinner"), h("p", {}, text));
 
-export const empty = (title, hint, ...actions) => h(".state", {}, h("h3", {}, title), hint && h("p", {}, hint), actions);
+export const empty = (title, hint, ...actions) =>
+  h(".state", {}, h("h3", {}, title), hint && h("p", {}, hint), actions);
 
 /** Anything but a Problem is a bug, and is thrown on. */
 export function failure(error, retry) {

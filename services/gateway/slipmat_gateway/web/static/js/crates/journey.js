@@ -1,0 +1,47 @@
+// Tempo, key and energy across a set, with each track as wide as it is long.
+
+import { h } from "../lib/dom.js";
+import { clock, count, tempo } from "../lib/format.js";
+import { keyChip, keysMix } from "../music/keys.js";
+import { titleOf } from "../tracks/parts.js";
+
+const LEAST_BPM_RANGE = 8; // so that a steady set looks steady
+
+export function journey(tracks, onChoose) {
+  const tempos = tracks.map(({ bpm }) => bpm).filter(Boolean);
+  const [slowest, fastest] = [Math.min(...tempos), Math.max(...tempos)];
+  const range = Math.max(fastest - slowest, LEAST_BPM_RANGE);
+  const height = (bpm) => 0.5 + (bpm - (slowest + fastest) / 2) / range;
+  const clashes = tracks.map(({ camelot }, index) => {
+    const before = tracks[index - 1]?.camelot;
+    return Boolean(camelot && before && !keysMix(before, camelot));
+  });
+
+  let start = 0;
+  const columns = tracks.map((track, index) => {
+    const { bpm, energy, duration_seconds } = track;
+    const title = `${index + 1}. ${titleOf(track)}, from ${clock(start)}${clashes[index] ? ". Its key clashes with the last." : ""}`;
+    start += duration_seconds;
+    return h(
+      clashes[index] ? ".leg.clash" : ".leg",
+      { "--length": duration_seconds, title, onclick: () => onChoose(index) },
+      h(".lane", {}, bpm && h(".tempo-step", { "--height": height(bpm) }, h("span", {}, Math.round(bpm)))),
+      h(".lane", {}, keyChip(track)),
+      h(".lane", {}, energy && h(".energy-step", { "--height": energy / 10 }, h("span", {}, energy))),
+    );
+  });
+
+  const summary = [
+    tempos.length > 0 && `${tempo(slowest)} to ${tempo(fastest)} BPM`,
+    count(clashes.filter(Boolean).length, "key clash", "key clashes"),
+  ];
+  const names = h(
+    ".lane-names",
+    {},
+    ["Tempo", "Key", "Energy"].map((name) => h("span", {}, name)),
+  );
+  return [
+    h(".journey", { "aria-hidden": "true" }, names, columns),
+    h("figcaption.muted", {}, summary.filter(Boolean).join(" · ")),
+  ];
+}

@@ -1,0 +1,115 @@
+// Draws the deck's two waveforms, with the grid, sections, vocals and cues over them.
+
+import { sentence } from "../lib/format.js";
+import { beatAt } from "../music/grid.js";
+import { drawWaveform, surface } from "../music/waveform.js";
+
+const SECTION_COLOURS = { intro: "#3aa794", build: "#d9a52e", drop: "#e5555b", breakdown: "#5b8cf0", outro: "#8b93a6" };
+const PAD_COLOURS = ["#ff5c8a", "#57b6ff", "#5fd068", "#c28bff", "#3fd9c4", "#ff9f45", "#8f9dff", "#f2d544"];
+const [VOCALS, MEMORY_CUE, MARKER, PLAYHEAD, INK] = ["#d98cff", "#ff6b5e", "#6ee7b7", "#ff8a3d", "#08090b"];
+const FONT = "600 10px Inter, system-ui, sans-serif";
+const STRIP = 16;
+
+export const padName = (pad) => String.fromCharCode(65 + pad);
+export const cueColour = ({ pad, colour }) =>
+  colour ?? (pad === null ? MEMORY_CUE : PAD_COLOURS[pad % PAD_COLOURS.length]);
+
+/** Draws by time, for the view that starts at `from` and lasts `seconds`. */
+class Painter {
+  constructor(canvas, from, seconds) {
+    Object.assign(this, surface(canvas), { from, seconds });
+    Object.assign(this.context, { font: FONT, textBaseline: "middle" });
+  }
+
+  x(seconds) {
+    return ((seconds - this.from) / this.seconds) * this.width;
+  }
+
+  band(start, end, top, height, colour) {
+    this.context.fillStyle = colour;
+    this.context.fillRect(this.x(start), top, Math.max(this.x(end) - this.x(start) - 1, 1), height);
+  }
+
+  line(seconds, top, height, colour, thickness = 1) {
+    this.context.fillStyle = colour;
+    this.context.fillRect(this.x(seconds) - thickness / 2, top, thickness, height);
+  }
+
+  text(text, x, top, colour) {
+    this.context.fillStyle = colour;
+    this.context.fillText(text, x + 4, top + STRIP / 2);
+  }
+
+  flag(text, seconds, top, colour) {
+    this.context.fillStyle = colour;
+    this.context.fillRect(this.x(seconds), top, this.context.measureText(text).width + 8, STRIP - 1);
+    this.text(text, this.x(seconds), top, INK);
+  }
+
+  /** A band whose name stays in view, if there is room for it. */
+  namedBand(name, start, end, top, colour) {
+    this.band(start, end, top, STRIP - 1, `${colour}48`);
+    const x = Math.max(this.x(start), 0);
+    if (this.x(end) - x > this.context.measureText(name).width + 8) this.text(name, x, top, "#e9eaee");
+  }
+
+  sections(sections, top) {
+    for (const { kind, start_seconds, end_seconds } of sections) {
+      this.namedBand(sentence(kind), start_seconds, end_seconds, top, SECTION_COLOURS[kind]);
+    }
+  }
+
+  cues(cues, top, height, { named }) {
+    for (const cue of cues) {
+      const colour = cueColour(cue);
+      if (cue.end_seconds) this.band(cue.seconds, cue.end_seconds, top, height, `${colour}26`);
+      this.line(cue.seconds, top, height, colour, 1.5);
+      const label = [cue.pad !== null && padName(cue.pad), named && cue.name.slice(0, 24)].filter(Boolean).join(" ");
+      this.flag(label, cue.seconds, top, colour);
+    }
+  }
+
+  grid(beats, top, height) {
+    const shown = beats.slice(Math.max(beatAt(beats, this.from) - 4, 0), beatAt(beats, this.from + this.seconds) + 1);
+    const beatPixels = shown.length > 1 ? this.x(shown[1].seconds) - this.x(shown[0].seconds) : Infinity;
+    const barsApart = [1, 4, 16].find((bars) => bars * 4 * beatPixels > 36) ?? 64;
+    for (const { seconds, place, bar } of shown) {
+      const isNumbered = place === 1 && (bar - 1) % barsApart === 0;
+      if (isNumbered) {
+        this.line(seconds, 0, top + height, "#ffffffb0");
+        this.text(bar, this.x(seconds), 0, "#c6cad4");
+      } else if (beatPixels > 6 || (place === 1 && beatPixels > 2)) {
+        this.line(seconds, top, height, "#ffffff48");
+      }
+    }
+  }
+}
+
+export function drawDetail(canvas, { waveform, timeline, grid, beats, cues, loop, playhead, seconds }) {
+  const painter = new Painter(canvas, playhead - seconds / 2, seconds);
+  const [top, bottom] = [STRIP, painter.height - STRIP];
+  if (loop) painter.band(loop.seconds, loop.end_seconds, top, bottom - top, "#55d48f38");
+  if (waveform) drawWaveform(painter, waveform, { from: painter.from, seconds, top: top + 4, bottom: bottom - 4 });
+  painter.sections(timeline.sections, bottom + 1);
+  for (const [start, end] of timeline.vocals) painter.namedBand("Vocals", start, end, bottom - STRIP + 1, VOCALS);
+  painter.grid(beats, top, bottom - top);
+  let clearFrom = -Infinity;
+  for (const { start_seconds, bpm } of grid?.segments.length > 1 ? grid.segments : []) {
+    if (painter.x(start_seconds) < clearFrom) continue;
+    painter.line(start_seconds, top, bottom - top, MARKER);
+    painter.flag(bpm.toFixed(2), start_seconds, top + STRIP, MARKER);
+    clearFrom = painter.x(start_seconds) + 48;
+  }
+  painter.cues(cues, top, bottom - top, { named: true });
+  painter.line(playhead, 0, painter.height, INK, 4);
+  painter.line(playhead, 0, painter.height, PLAYHEAD, 2);
+}
+
+export function drawOverview(canvas, { overview, timeline, cues, duration }) {
+  const painter = new Painter(canvas, 0, duration);
+  const bottom = painter.height - STRIP;
+  if (overview) drawWaveform(painter, overview, { seconds: duration, top: 4, bottom: bottom - 4 });
+  painter.sections(timeline.sections, bottom + 1);
+  for (const [start, end] of timeline.vocals) painter.band(start, end, bottom - 3, 3, VOCALS);
+  painter.cues(cues, 0, bottom, { named: false });
+}

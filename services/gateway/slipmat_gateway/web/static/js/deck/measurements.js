@@ -1,0 +1,94 @@
+// What is known of the track, how sure that is, and where it comes from.
+
+import { $, badge, button, facts, fill, h } from "../lib/dom.js";
+import { bytes, count, exactClock, number, percent, sentence } from "../lib/format.js";
+import { session } from "./session.js";
+
+const SOURCE_TONES = { reviewed: "good", imported: "info" };
+
+const figure = (value, unit, digits = 1) => value != null && `${value.toFixed(digits).replace("-", "−")} ${unit}`;
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
+function sourced(text, source, confidence) {
+  if (!text) return "None found";
+  const sureness = source === "predicted" && confidence != null && ` · ${percent(confidence)} sure`;
+  return [text, " ", badge([sentence(source), sureness], SOURCE_TONES[source])];
+}
+
+function musicalFacts({ bpm, key, camelot, open_key, grid, provenance, musical, second_opinion: second, file }) {
+  if (!musical && !bpm && !key) return [["Analysis", "Not analysed yet"]];
+  const stretches = grid && (grid.segments.length === 1 ? "Constant" : count(grid.segments.length, "tempo marker"));
+  const isOverruled = musical && (musical.bpm !== bpm || musical.key !== key);
+  const vocals = musical && [
+    `${percent(musical.vocal_score)} of the track`,
+    musical.vocals_in_intro && "in the intro",
+    musical.vocals_in_outro && "in the outro",
+  ];
+  return [
+    ["Tempo", sourced(figure(bpm, "BPM", 2), provenance.bpm, musical?.tempo_confidence)],
+    ["Grid", sourced(stretches, provenance.grid, musical?.grid_confidence)],
+    ["Key", sourced(joined(key, camelot, open_key), provenance.key, musical?.key_confidence)],
+    ["Predicted", isOverruled && joined(figure(musical.bpm, "BPM", 2), musical.key)],
+    ["Second opinion", second && joined(figure(second.bpm, "BPM", 2), second.key, second.analyser)],
+    ["Key in the tags", file.key_text],
+    ["Tuning", figure(musical?.tuning_cents, "cents", 0)],
+    ["Energy", musical?.energy && sourced(`${musical.energy} of 10`, "predicted")],
+    ["Vocals", vocals && sourced(joined(...vocals), "predicted")],
+  ];
+}
+
+const nativeFacts = (native) => [
+  ["Loudness", joined(figure(native.loudness_lufs, "LUFS"), figure(native.loudness_range_lu, "LU range"))],
+  [
+    "True peak",
+    joined(
+      figure(native.true_peak_dbtp, "dBTP"),
+      native.clipped_samples && count(native.clipped_samples, "clipped sample"),
+    ),
+  ],
+  [
+    "Silence",
+    `${figure(native.leading_silence_seconds, "s")} before · ${figure(native.trailing_silence_seconds, "s")} after`,
+  ],
+  ["Stereo", figure(native.stereo_correlation, "correlation", 2)],
+  ["Treble up to", native.cutoff_hz && figure(native.cutoff_hz / 1000, "kHz")],
+  [
+    "Damage",
+    joined(
+      native.truncated && "The file is cut short",
+      native.decode_errors && count(native.decode_errors, "decoding error"),
+    ),
+  ],
+];
+
+const fileFacts = ({ file, path, duration_seconds }) => [
+  ["Length", exactClock(duration_seconds)],
+  [
+    "Format",
+    joined(
+      file.codec.toUpperCase(),
+      `${file.sample_rate / 1000} kHz`,
+      file.bit_depth ? `${file.bit_depth}-bit` : file.bitrate_kbps && `${number(file.bitrate_kbps)} kbit/s`,
+      count(file.channels, "channel"),
+    ),
+  ],
+  ["File", joined(path, bytes(file.size_bytes))],
+];
+
+function shelf({ revision, work }) {
+  const restore = () => session.save("post", "/restore-work", () => ({ shelved_revision: revision }));
+  const summary = joined(figure(work.bpm, "BPM", 2), work.key, work.cues?.length && count(work.cues.length, "cue"));
+  return h(
+    ".note.warn.row",
+    {},
+    h("span.grow", {}, `The audio changed, so your earlier work was set aside: ${summary}.`),
+    button("Restore it", restore),
+  );
+}
+
+session.on("track", (track) => {
+  fill($("#musical"), facts(musicalFacts(track)));
+  fill($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track)]));
+  fill($("#shelved"), track.editable && track.shelved.map(shelf));
+  Object.assign($("#report"), { href: `/api/tracks/${track.id}/report`, hidden: !track.native });
+});

@@ -1,0 +1,114 @@
+// The track on the deck: what the server has, the corrections not yet approved, and how to undo them.
+
+import { api } from "../lib/api.js";
+import { inTurn } from "../lib/in-turn.js";
+import { beatsOf, mainBpm } from "../music/grid.js";
+import { isAnalysing } from "../tracks/parts.js";
+
+/**
+ * Emits "open" for another track, "track" when the server's version changes, "change" for that or a correction,
+ * and "conflict" when a save is refused as stale.
+ */
+class Session extends EventTarget {
+  track = null;
+  beats = [];
+  /** Any of `grid`, `key`, and the `pivot`: the beat one that the user chose, which tempo changes leave in place. */
+  corrections = {};
+  #undoing = [];
+
+  on(type, listener) {
+    this.addEventListener(type, () => listener(this.track));
+  }
+
+  get grid() {
+    return this.corrections.grid ?? this.track.grid;
+  }
+
+  get bpm() {
+    return this.corrections.grid ? mainBpm(this.grid, this.duration) : this.track.bpm;
+  }
+
+  get key() {
+    return this.corrections.key ?? this.track;
+  }
+
+  get duration() {
+    return this.track.duration_seconds;
+  }
+
+  get isCorrected() {
+    return Boolean(this.corrections.grid || this.corrections.key);
+  }
+
+  get canUndo() {
+    return this.#undoing.length > 0;
+  }
+
+  async open(id) {
+    const track = await api.get(`/api/tracks/${id}`);
+    [this.track, this.corrections, this.#undoing] = [track, {}, []];
+    this.#emit("open", "track", "change");
+  }
+
+  async reload() {
+    this.#take(await api.get(`/api/tracks/${this.track.id}`));
+  }
+
+  /** Other changes are not taken in silently: a save must name the revision that the user was looking at. */
+  async followAnalysis() {
+    if (this.track && isAnalysing(this.track) && !this.isCorrected) await this.reload();
+  }
+
+  correct(changes) {
+    const before = this.corrections;
+    this.corrections = { ...before, ...changes };
+    this.remember(() => (this.corrections = before));
+  }
+
+  remember(undo) {
+    this.#undoing.push(undo);
+    this.#emit("change");
+  }
+
+  async undo() {
+    await this.#undoing.pop()?.();
+    this.#emit("change");
+  }
+
+  /** `body(track)` is called when its turn comes. A save that was meant for the last track is dropped. */
+  save(method, subpath, body) {
+    return this.#save(this.track.id, method, subpath, body);
+  }
+
+  #save = inTurn(async (id, method, subpath, body) => {
+    if (id !== this.track.id) return;
+    try {
+      const change = { expected_revision: this.track.revision, ...body(this.track) };
+      this.#take(await api[method](`/api/tracks/${id}${subpath}`, change));
+    } catch (error) {
+      if (error.reason === "stale_revision") this.#emit("conflict");
+      throw error;
+    }
+  });
+
+  async approve() {
+    const sent = this.corrections;
+    await this.save("post", "/review", () => ({ grid: sent.grid, key: sent.key?.key }));
+    if (this.corrections === sent) [this.corrections, this.#undoing] = [{}, []];
+    this.#emit("change");
+  }
+
+  #take(track) {
+    if (track.id !== this.track.id || track.revision < this.track.revision) return;
+    const isSame = JSON.stringify(track) === JSON.stringify(this.track);
+    this.track = track;
+    if (!isSame) this.#emit("track", "change");
+  }
+
+  #emit(...types) {
+    this.beats = beatsOf(this.grid, this.duration);
+    for (const type of types) this.dispatchEvent(new Event(type));
+  }
+}
+
+export const session = new Session();

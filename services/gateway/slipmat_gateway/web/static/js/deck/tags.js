@@ -1,0 +1,48 @@
+// The tag form. A field is saved when it is left.
+
+import { $, $$ } from "../lib/dom.js";
+import { splitLabels } from "../tracks/actions.js";
+import { session } from "./session.js";
+
+const form = $("#tags");
+
+function valueOf({ name, type, value }) {
+  if (name === "labels") return splitLabels(value);
+  return type === "number" || name === "rating" ? Number(value) : value.trim();
+}
+
+function show(track) {
+  for (const control of $$("[name]", form)) {
+    const value = track[control.name];
+    if (control.type === "radio") control.checked = control.value === String(value ?? "");
+    else if (control !== document.activeElement)
+      control.value = Array.isArray(value) ? value.join(", ") : (value ?? "");
+  }
+  for (const revert of $$("[data-revert]", form)) revert.hidden = !track.edited.includes(revert.dataset.revert);
+}
+
+async function save(change) {
+  $("#tags-saved").textContent = "";
+  await session.save("patch", "", () => change);
+  $("#tags-saved").textContent = "Saved";
+}
+
+form.addEventListener("change", ({ target }) => target.reportValidity() && save({ [target.name]: valueOf(target) }));
+form.addEventListener("click", ({ target }) => {
+  const name = target.closest("[data-revert]")?.dataset.revert;
+  if (name) save({ revert: [name] });
+});
+form.addEventListener("submit", (event) => event.preventDefault());
+form.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" && (event.key !== "Enter" || !event.target.matches("input"))) return;
+  event.preventDefault();
+  if (event.key === "Escape" && event.target.type !== "radio")
+    event.target.value = [session.track[event.target.name] ?? ""].flat().join(", ");
+  event.target.blur();
+});
+
+session.on("open", () => {
+  if (form.contains(document.activeElement)) document.activeElement.blur();
+  $("#tags-saved").textContent = "";
+});
+session.on("track", show);

@@ -1,0 +1,133 @@
+// Plays the deck's track. An <audio> element's clock is too loose to judge a grid by, so this feeds Web Audio
+// short slices, end to end. Seeks, loops and clicks are then exact to the sample.
+
+import { mixClicks } from "./click.js";
+import { session } from "./session.js";
+import { Wav } from "./wav.js";
+
+const SLICE_SECONDS = 0.1;
+const AHEAD_SECONDS = 0.3; // long enough to ride out a busy page, short enough that a nudge is heard at once
+const START_SECONDS = 0.02;
+
+const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+
+/** Emits "change" when it starts, stops, seeks or loops. */
+class Transport extends EventTarget {
+  clicks = false;
+  /** `{ seconds, end_seconds }`, as in a cue. */
+  loop = null;
+  #restingAt = 0;
+  #run = null;
+  #wav = null;
+  #context = null;
+
+  get playing() {
+    return this.#run !== null;
+  }
+
+  get waiting() {
+    return this.#run?.length === 0;
+  }
+
+  /** What is being heard now, which lags what has been sent by the output's latency. */
+  get seconds() {
+    if (!this.#run?.length) return this.#restingAt;
+    const { currentTime, outputLatency = 0, sampleRate } = this.#context;
+    const now = (currentTime - outputLatency) * sampleRate;
+    const slice = this.#run.findLast(({ when }) => when <= now) ?? this.#run[0];
+    return (slice.frame + Math.min(Math.max(now - slice.when, 0), slice.length)) / sampleRate;
+  }
+
+  /** Stops, and forgets the audio. */
+  eject() {
+    this.pause();
+    [this.#wav, this.loop, this.#restingAt] = [null, null, 0];
+  }
+
+  async play() {
+    if (this.playing) return;
+    if (this.#restingAt >= session.duration - SLICE_SECONDS) this.#restingAt = 0;
+    const run = (this.#run = []);
+    this.#changed();
+    try {
+      await this.#feed(run);
+    } catch (error) {
+      this.#wav = null;
+      throw error;
+    } finally {
+      if (run === this.#run) this.pause();
+    }
+  }
+
+  pause() {
+    this.#restingAt = this.seconds;
+    for (const { node } of this.#run ?? []) node.stop();
+    this.#run = null;
+    this.#changed();
+  }
+
+  seek(seconds) {
+    const wasPlaying = this.playing;
+    this.pause();
+    this.#restingAt = Math.min(Math.max(seconds, 0), session.duration);
+    if (this.loop && !(this.loop.seconds <= seconds && seconds < this.loop.end_seconds)) this.loop = null;
+    if (wasPlaying && this.#restingAt < session.duration - SLICE_SECONDS) this.play();
+    this.#changed();
+  }
+
+  setLoop(loop) {
+    this.loop = loop;
+    this.#changed();
+  }
+
+  async #feed(run) {
+    const wav = await (this.#wav ??= Wav.open(session.track.id));
+    if (run !== this.#run) return;
+    const { rate } = wav;
+    const context = await this.#contextAt(rate);
+    let [frame, when] = [Math.round(this.#restingAt * rate), 0];
+    while (run === this.#run && frame < wav.frames) {
+      const loopEnd = this.loop && Math.min(Math.round(this.loop.end_seconds * rate), wav.frames);
+      const loopStart = this.loop && Math.round(this.loop.seconds * rate);
+      const channels = await wav.read(
+        frame,
+        Math.min(Math.round(SLICE_SECONDS * rate), loopEnd > frame ? loopEnd - frame : Infinity),
+      );
+      if (run !== this.#run) return;
+      if (this.clicks) mixClicks(channels, frame, rate, session.beats);
+      const { length } = channels[0];
+      if (when <= context.currentTime * rate) when = Math.ceil((context.currentTime + START_SECONDS) * rate);
+      run.push({ frame, when, length, node: this.#sound(channels, when / rate) });
+      while (run[0].when + rate < context.currentTime * rate) run.shift();
+      [frame, when] = [frame + length === loopEnd ? loopStart : frame + length, when + length];
+      while (run === this.#run && when / rate - context.currentTime > AHEAD_SECONDS) await pause(SLICE_SECONDS / 2);
+    }
+    await pause(when / rate - context.currentTime + (context.outputLatency ?? 0));
+  }
+
+  /** At the track's own rate, because slices that were resampled one by one would not join. */
+  async #contextAt(sampleRate) {
+    if (this.#context?.sampleRate !== sampleRate) {
+      this.#context?.close();
+      this.#context = new AudioContext({ sampleRate });
+      if (navigator.audioSession) navigator.audioSession.type = "playback"; // or an iPhone's mute switch silences it
+    }
+    await this.#context.resume();
+    return this.#context;
+  }
+
+  #sound(channels, whenSeconds) {
+    const buffer = this.#context.createBuffer(channels.length, channels[0].length, this.#context.sampleRate);
+    channels.forEach((samples, channel) => buffer.copyToChannel(samples, channel));
+    const node = new AudioBufferSourceNode(this.#context, { buffer });
+    node.connect(this.#context.destination);
+    node.start(whenSeconds);
+    return node;
+  }
+
+  #changed() {
+    this.dispatchEvent(new Event("change"));
+  }
+}
+
+export const transport = new Transport();

@@ -1,0 +1,61 @@
+// Reads a track's 16-bit WAV copy in blocks, so that memory stays small however long the track is.
+
+import { request } from "../lib/api.js";
+
+const BLOCK_FRAMES = 1 << 17;
+const BLOCKS_KEPT = 64;
+const HEADER_BYTES = 1024;
+
+async function readRange(url, start, length) {
+  const response = await request(url, {
+    cache: "no-store",
+    headers: { Range: `bytes=${start}-${start + length - 1}` },
+  });
+  return response.arrayBuffer();
+}
+
+export class Wav {
+  #blocks = new Map();
+
+  static async open(trackId) {
+    const wav = Object.assign(new Wav(), { url: `/api/tracks/${trackId}/listen` });
+    const header = new DataView(await readRange(wav.url, 0, HEADER_BYTES));
+    for (let at = 12; ;) {
+      const name = new TextDecoder().decode(header.buffer.slice(at, at + 4));
+      const size = header.getUint32(at + 4, true);
+      at += 8;
+      if (name === "fmt ")
+        Object.assign(wav, { channels: header.getUint16(at + 2, true), rate: header.getUint32(at + 4, true) });
+      if (name === "data") return Object.assign(wav, { offset: at, frames: size / 2 / wav.channels });
+      at += size + (size % 2);
+    }
+  }
+
+  /** A Float32Array for each channel. They stop short of `most` frames at the end of a block. */
+  async read(frame, most) {
+    const index = Math.floor(frame / BLOCK_FRAMES);
+    if ((index + 1) * BLOCK_FRAMES < this.frames) this.#block(index + 1);
+    const samples = await this.#block(index);
+    const start = frame - index * BLOCK_FRAMES;
+    const length = Math.min(most, samples.length / this.channels - start);
+    return Array.from({ length: this.channels }, (_, channel) =>
+      new Float32Array(length).map((_, at) => samples[(start + at) * this.channels + channel] / 32768),
+    );
+  }
+
+  #block(index) {
+    let block = this.#blocks.get(index);
+    if (!block) {
+      const [first, frameBytes] = [index * BLOCK_FRAMES, 2 * this.channels];
+      const length = Math.min(BLOCK_FRAMES, this.frames - first);
+      block = readRange(this.url, this.offset + first * frameBytes, length * frameBytes).then(
+        (bytes) => new Int16Array(bytes),
+      );
+      block.catch(() => this.#blocks.delete(index));
+    }
+    this.#blocks.delete(index); // so that it counts as the most recently used
+    this.#blocks.set(index, block);
+    if (this.#blocks.size > BLOCKS_KEPT) this.#blocks.delete(this.#blocks.keys().next().value);
+    return block;
+  }
+}

@@ -1,0 +1,60 @@
+// Beat grids, read exactly as `slipmat_shared.music.grid` reads them.
+
+export const [MIN_BPM, MAX_BPM] = [20, 999];
+
+export const period = (segment) => 60 / segment.bpm;
+export const modulo = (value, divisor) => ((value % divisor) + divisor) % divisor;
+export const placeInBar = (segment, count) => modulo(segment.beat_in_bar - 1 + count, segment.beats_per_bar) + 1;
+
+const spans = ({ segments }, duration) =>
+  segments
+    .map((segment, index) => [segment, Math.min(segments[index + 1]?.start_seconds ?? duration, duration)])
+    .filter(([segment, end]) => segment.start_seconds < end);
+
+/** Each beat as `{ seconds, place, bar }`. Place 1 is the downbeat, and beats before the first one are in bar 0. */
+export function beatsOf(grid, duration) {
+  const beats = [];
+  let bar = 0;
+  for (const [segment, end] of grid ? spans(grid, duration) : []) {
+    // A beat just before the next segment's first is that same beat, off by rounding or a tempo change.
+    const margin = end < duration ? 0.25 : 0;
+    const total = Math.ceil((end - segment.start_seconds) / period(segment) - margin);
+    for (let count = 0; count < total; count++) {
+      const place = placeInBar(segment, count);
+      if (place === 1) bar++;
+      beats.push({ seconds: segment.start_seconds + count * period(segment), place, bar });
+    }
+  }
+  return beats;
+}
+
+/** The tempo that a DJ would quote: the median over time. */
+export function mainBpm(grid, duration) {
+  const lengths = spans(grid, duration).map(([segment, end]) => [segment.bpm, end - segment.start_seconds]);
+  let remaining = lengths.reduce((sum, [, length]) => sum + length, 0) / 2;
+  return (
+    lengths.sort(([a], [b]) => a - b).find(([, length]) => (remaining -= length) <= 0)?.[0] ?? grid.segments[0].bpm
+  );
+}
+
+const A_HAIR_SECONDS = 0.001; // the playhead rests on whole samples, and so a little to either side of a beat
+
+/** The index of the last beat at or before a time, or -1. */
+export function beatAt(beats, seconds) {
+  let [low, high] = [0, beats.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (beats[middle].seconds <= seconds + A_HAIR_SECONDS) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}
+
+export function nearestBeat(beats, seconds) {
+  const index = beatAt(beats, seconds);
+  const [before, after] = [beats[index], beats[index + 1]];
+  return !before || (after && after.seconds - seconds < seconds - before.seconds) ? after : before;
+}
+
+export const segmentAt = ({ segments }, seconds) =>
+  segments.findLast(({ start_seconds }) => start_seconds <= seconds + A_HAIR_SECONDS) ?? segments[0];

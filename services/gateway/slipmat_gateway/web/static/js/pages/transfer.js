@@ -1,0 +1,4 @@
+// /library/transfer
+
+import "../transfer/libraries.js";
+import "../transfer/uploads.js";
