@@ -6,6 +6,7 @@ import mediafile
 import numpy as np
 import pytest
 import soundfile
+from mutagen.apev2 import APEv2
 
 from slipmat_shared.audio.decode import Decoder, UndecodableAudio
 from slipmat_shared.audio.probe import probe
@@ -82,10 +83,18 @@ def test_tags_at_either_end_change_no_sample(tmp_path, muxer):
     tagged = mediafile.MediaFile(path)
     tagged.images = [mediafile.Image(b"\xff\xd8\xff\xe0\0\x10JFIF" + os.urandom(3_000_000))]
     tagged.save()
+    trailing = APEv2()
+    trailing["Lyrics"] = "la " * 20_000
+    trailing.save(path)
     path.write_bytes(path.read_bytes() + b"TAG" + bytes(125))
     after, decoder = decode(path)
     np.testing.assert_array_equal(after, before)
     assert (decoder.errors, decoder.truncated) == (0, False)
+
+
+def test_unnamed_channels_take_the_usual_order(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros((999, 6)), RATE)
+    assert probe(tmp_path / "a.wav").channel_names[:4] == ("FL", "FR", "FC", "LFE")
 
 
 def test_a_name_that_is_not_utf8_or_looks_like_a_protocol_is_just_a_name(tmp_path, monkeypatch):

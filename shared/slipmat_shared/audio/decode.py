@@ -64,9 +64,7 @@ class Decoder:
             yield block
         if not self.frames:
             raise UndecodableAudio(NO_AUDIO)
-        missing_seconds = (self.info.duration_seconds or 0) - self.frames / self.info.sample_rate
-        # Each damaged packet takes some time out of the middle, which is no sign of a lost end.
-        self.truncated = missing_seconds > _LENGTH_TOLERANCE_SECONDS * (1 + self.errors) or self._container_is_cut()
+        self.truncated = self._ends_early()
 
     def _decode(self) -> Iterator[Block]:
         """libsndfile is quicker, so it goes first where it agrees with FFmpeg. FFmpeg takes over at any trouble."""
@@ -119,16 +117,24 @@ class Decoder:
             except av.FFmpegError:
                 self.errors += 1
 
-    def _container_is_cut(self) -> bool:
-        """FFmpeg takes these containers' length from what is there, so their own markers have to tell."""
+    def _ends_early(self) -> bool:
+        """Where FFmpeg takes the length from the file's size, the container's own markers have to tell."""
         size = size_of(self._file)
-        if self.info.container == "ogg":
-            self._file.seek(max(size - _OGG_PAGE_BYTES, 0))
-            _, found, page = self._file.read().rpartition(b"OggS\0")
-            return bool(found) and not int.from_bytes(page[:1]) & 4  # the flag of a stream's last page
-        if self.info.container in ("wav", "aiff"):
-            return _audio_chunk_end(self._file, size) > size
-        return False
+        match self.info.container:
+            case "ogg":
+                self._file.seek(max(size - _OGG_PAGE_BYTES, 0))
+                _, found, page = self._file.read().rpartition(b"OggS\0")
+                return bool(found) and not int.from_bytes(page[:1]) & 4  # the flag of a stream's last page
+            case "wav" | "aiff":
+                return _audio_chunk_end(self._file, size) > size
+            case "mp3":
+                header = mp3.xing_header(self._file, audio_offset(self._file))
+                stated_seconds = header.frames * header.frame_seconds if header else 0
+            case _:
+                stated_seconds = self.info.duration_seconds or 0
+        missing_seconds = stated_seconds - self.frames / self.info.sample_rate
+        # Each damaged packet takes some time out of the middle, which is no sign of a lost end.
+        return missing_seconds > _LENGTH_TOLERANCE_SECONDS * (1 + self.errors)
 
 
 class _ForwardSoundFile(soundfile.SoundFile):  # type: ignore[misc]

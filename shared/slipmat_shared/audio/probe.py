@@ -68,7 +68,7 @@ def probe_file(file: BinaryIO) -> AudioInfo:
             codec_profile=context.profile,
             sample_rate=frame.sample_rate,
             channels=frame.layout.nb_channels,
-            channel_names=tuple(channel.name for channel in frame.layout.channels),
+            channel_names=_channel_names(frame.layout),
             bit_depth=_bit_depth(stream, frame),
             bitrate_kbps=round(bitrate / 1000) if bitrate else None,
             duration_seconds=seconds,
@@ -94,6 +94,12 @@ def _first_frame(container: InputContainer, stream: AudioStream) -> AudioFrame:
     except av.FFmpegError as error:
         raise UndecodableAudio(NO_AUDIO) from error
     raise UndecodableAudio(NO_AUDIO)
+
+
+def _channel_names(layout: av.AudioLayout) -> tuple[str, ...]:
+    """Where the file names none, the usual order for that many channels, as FFmpeg assumes."""
+    named = all(channel.name != "NONE" for channel in layout.channels)
+    return tuple(channel.name for channel in (layout if named else av.AudioLayout(f"{layout.nb_channels}c")).channels)
 
 
 def _stated_seconds(container: InputContainer, stream: AudioStream) -> float | None:
