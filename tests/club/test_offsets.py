@@ -66,6 +66,7 @@ def clicks(dj):
         "no-header.mp3": {"muxer": {"write_xing": "0"}},
         "xing-only.mp3": {},
         "lavc.mp3": {},
+        "padded.mp3": {"muxer": {"id3v2_version": "0"}},
         "lame-bad-crc.mp3": {},
         "lame.mp3": {},
         "lame-48.mp3": {"rate": 48_000},
@@ -89,6 +90,8 @@ def clicks(dj):
     rewrite_header(dj.music / "lame-bad-crc.mp3", b"LAME3.100")
     for name in ("lame", "lame-48", "lame-mpeg2", "lame-mono"):
         rewrite_header(dj.music / f"{name}.mp3", b"LAME3.100", sound_crc=True)
+    padded = dj.music / "padded.mp3"
+    padded.write_bytes(b"ID3\3\0\0\0\0\0\x10" + bytes(116) + padded.read_bytes())
     itunes = mutagen.mp4.MP4(dj.music / "itunes.m4a")
     itunes["----:com.apple.iTunes:iTunSMPB"] = [b" 00000000 00000840 00000000 0000000000015888"]
     itunes.save()
@@ -102,7 +105,7 @@ def clicks(dj):
     }
 
 
-@pytest.mark.parametrize(("player", "all_aiff", "copies"), [("cdj-2000nxs2", False, 14), ("any", True, 1)])
+@pytest.mark.parametrize(("player", "all_aiff", "copies"), [("cdj-2000nxs2", False, 15), ("any", True, 1)])
 def test_exported_cues_and_grids_land_on_the_click(dj, clicks, player, all_aiff, copies):
     for name in dj.ids:
         seconds = click_seconds(dj.music / name)

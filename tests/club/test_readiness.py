@@ -51,6 +51,7 @@ def test_each_fault_of_format_has_its_reason_and_fix(dj):
     write_tone(dj.music / "extensible.wav", 1, 1, codec="pcm_s24le")
     late = write_tone(dj.music / "late-header.wav", 2, 1, codec="pcm_s24le")
     late.write_bytes(late.read_bytes()[:12] + b"JUNK\3\0\0\0abc\0" + late.read_bytes()[12:])
+    write_tone(dj.music / "rf64.wav", 9, 1, muxer={"rf64": "always"})
     write_tone(dj.music / "32-bit.aiff", 3, 1, codec="pcm_s32be")
     write_tone(dj.music / "mono.mp3", 4, 1, channels=1)
     write_tone(dj.music / "surround.flac", 5, 1, channels=6)
@@ -65,6 +66,7 @@ def test_each_fault_of_format_has_its_reason_and_fix(dj):
     assert codes(report) == {
         "extensible.wav": ["wav_header"],
         "late-header.wav": ["wav_header"],
+        "rf64.wav": ["rf64"],
         "32-bit.aiff": ["bit_depth"],
         "mono.mp3": ["channels"],
         "surround.flac": ["channels"],
@@ -74,14 +76,14 @@ def test_each_fault_of_format_has_its_reason_and_fix(dj):
         "vbr.mp3": ["vbr_header"],
     }
     assert report["summary"]["verdict"] == "fails"
-    assert report["summary"]["counts"] == {"plays": 0, "unknown": 4, "fails": 5}
+    assert report["summary"]["counts"] == {"plays": 0, "unknown": 5, "fails": 5}
     assert "E-8305" in next(t for t in report["tracks"] if t["path"] == "extensible.wav")["findings"][0]["reason"]
     assert all(f["reason"] and f["fix"] for track in report["tracks"] for f in track["findings"])
 
     assert dj.export(CDJ_3000)["readiness"]["summary"]["verdict"] == "plays"
     dj.server.scan(dj.out)
     copies = [track["id"] for track in dj.server.tracks() if track["path"].startswith("Contents/")]
-    assert dj.readiness(CDJ_3000, track_ids=copies)["summary"]["counts"] == {"plays": 9, "unknown": 0, "fails": 0}
+    assert dj.readiness(CDJ_3000, track_ids=copies)["summary"]["counts"] == {"plays": 10, "unknown": 0, "fails": 0}
 
 
 def test_files_are_judged_as_they_are_on_disk_now(dj):

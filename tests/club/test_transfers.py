@@ -16,7 +16,8 @@ from slipmat_catalog.club import handlers, ledger, runner
 from slipmat_catalog.club.bundle import folder
 from slipmat_shared.contracts.club import KEEP_SECONDS, CheckReadiness, ExportBundle, TransferFiles
 from slipmat_shared.contracts.messages import Caller
-from slipmat_shared.contracts.operations import Operation
+from slipmat_shared.contracts.operations import Operation, OperationEnded
+from slipmat_shared.contracts.tracks import WorkImported
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.errors import Refusal
 from slipmat_shared.storage.sqlite import SqliteDatabase
@@ -35,12 +36,15 @@ main(sys.argv[1:])
 """
 
 
-@pytest.fixture
-def catalog(settings):
-    catalog = Catalog(SqliteDatabase(settings.data_dir / "catalog.db"), settings)
-    catalog.database.create(ledger.SCHEMA)
-    yield catalog
-    catalog.database.close()
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.servers)])
+def catalog(request, settings):
+    if request.param == "postgres":
+        database = request.getfixturevalue("postgres_database")("catalog")
+    else:
+        database = SqliteDatabase(settings.data_dir / "catalog.db")
+    database.create(ledger.SCHEMA)
+    yield Catalog(database, settings)
+    database.close()
 
 
 @pytest.fixture
@@ -73,10 +77,10 @@ def test_after_a_kill_an_import_finishes_and_an_export_fails_visibly(settings, m
         dj = Dj(server, music, out)
         dj.scan()
         assert eventually(dj.crates) == {"Set": ["a"]}
-        records = [json.loads(bytes(entry.record)) for entry in server.app.catalog.read_log(0).entries]
-        ended = [record["event"]["operation"] for record in records if "ended" in record["event"]["type"]]
+        log = server.app.catalog.read_log(0).entries
+        ended = [json.loads(bytes(e.record))["event"]["operation"] for e in log if e.topic == OperationEnded.topic()]
         assert [operation["reason"] for operation in ended if operation["kind"] == "export"] == ["interrupted"]
-        assert sum("work_imported" in record["event"]["type"] for record in records) == 1
+        assert [entry.topic for entry in log].count(WorkImported.topic()) == 1
         summary = dj.export()["summary"]
         assert (summary["unchanged"], summary["set_aside"]) == (1, 0)
 

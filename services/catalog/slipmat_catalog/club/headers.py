@@ -19,6 +19,7 @@ class Header(NamedTuple):
     lead_in_samples: int = 0
     """What rekordbox plays at the start of the file, and FFmpeg leaves out."""
     extensible_wav: bool = False
+    rf64: bool = False
     aiff_c: bool = False
     unindexed_vbr: bool = False
     cut_short: bool = False
@@ -37,13 +38,14 @@ def read_header(file: BinaryIO, container: str) -> Header:
 
 def lead_in_samples(file: BinaryIO, container: str) -> int:
     """The one field of `read_header` that an import needs, for a single small read of an MP3."""
-    return _mp3_lead_in(file, _first_frame(file)) if container == "mp3" else read_header(file, container)[0]
+    return _mp3_lead_in(file) if container == "mp3" else read_header(file, container)[0]
 
 
 def _pcm(file: BinaryIO, order: Literal["little", "big"]) -> Header:
     start, size = audio_offset(file), size_of(file)
     file.seek(start)
-    header, at = Header(aiff_c=file.read(12)[8:] == b"AIFC"), start + 12
+    opening, at = file.read(12), start + 12
+    header = Header(rf64=opening[:4] in (b"RF64", b"BW64"), aiff_c=opening[8:] == b"AIFC")
     for _ in range(_MAX_PARTS):
         file.seek(at)
         chunk = file.read(10)
@@ -64,9 +66,7 @@ def _mp3(file: BinaryIO) -> Header:
     start = _first_frame(file)
     if xing := mp3.xing_header(file, start):
         stated_bytes = _xing_frame(file, start).stream_bytes
-        return Header(
-            _mp3_lead_in(file, start), cut_short=stated_bytes > size_of(file) * 1.01 if xing.frames else False
-        )
+        return Header(_mp3_lead_in(file), cut_short=stated_bytes > size_of(file) * 1.01 if xing.frames else False)
     return Header(unindexed_vbr=len({frame.kbps for frame in islice(mp3.frame_chain(file, start), 2000)}) > 1)
 
 
@@ -96,8 +96,9 @@ def _xing_frame(file: BinaryIO, start: int) -> _XingFrame:
     return _XingFrame(int.from_bytes(fields.get(2, b"")), frame[:at], frame[at : at + 36])
 
 
-def _mp3_lead_in(file: BinaryIO, start: int) -> int:
+def _mp3_lead_in(file: BinaryIO) -> int:
     """rekordbox keeps the encoder's padding, and plays the header frame too if it has a sound LAME tag."""
+    start = audio_offset(file)  # FFmpeg looks for the header only here, and trims nothing if it lies further on
     xing = mp3.xing_header(file, start)
     if not xing or not xing.gapless:
         return 0

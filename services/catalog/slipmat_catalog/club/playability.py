@@ -55,6 +55,8 @@ def _faults(original: Original, players: Sequence[Player]) -> Iterator[tuple[Ver
     if audio.channels != 2:
         kind = "mono" if audio.channels == 1 else f"{audio.channels}-channel"
         yield Verdict.UNKNOWN, "channels", f"The players' manuals do not say whether {kind} audio plays."
+    if header.rf64:
+        yield Verdict.UNKNOWN, "rf64", "The players' manuals do not say whether WAV in the RF64 form plays."
     if header.aiff_c:
         yield Verdict.UNKNOWN, "aiff_c", "The players' manuals do not say whether AIFF-C plays."
     if header.unindexed_vbr:

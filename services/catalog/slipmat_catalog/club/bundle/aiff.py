@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import mediafile
 import numpy as np
 import soxr
+from mutagen import MutagenError
 
 from slipmat_catalog.club.players import Format, Player
 from slipmat_shared.audio import UndecodableAudio
@@ -72,8 +73,10 @@ def _stereo(decoder: Decoder, sample_rate: int) -> Iterator[Block]:
     mix = np.array([_left_and_right(name, info.channels) for name in info.channel_names], np.float32)
     resampler = soxr.ResampleStream(info.sample_rate, sample_rate, 2) if info.sample_rate != sample_rate else None
     for block in decoder.blocks():
-        # A lossy decode overshoots on any loud master, and every player cuts that off.
-        block = np.nan_to_num(block, posinf=1, neginf=-1) if info.bit_depth else block.clip(-1, 1)
+        if not np.isfinite(block).all():
+            block = np.nan_to_num(block, posinf=1, neginf=-1)
+        if not info.bit_depth:
+            block = block.clip(-1, 1)  # a lossy decode overshoots on any loud master, and every player cuts that off
         if info.channels != 2:
             block = block @ mix
         yield resampler.resample_chunk(block) if resampler else block
@@ -111,4 +114,7 @@ def _copy_tags(source: Path, destination: Path, tags: dict[str, Any]) -> None:
     media.update(own | tags)
     # Players read ID3v2.3, which mediafile writes only to MP3s.
     media.mgfile.tags.update_to_v23()
-    media.mgfile.save(v2_version=3)
+    try:
+        media.mgfile.save(v2_version=3)
+    except MutagenError as error:
+        raise error.__context__ or error from None  # so that a full disk is still reported as one

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -62,10 +63,9 @@ class Archive:
         member = zipfile.ZipInfo.from_file(source, name, strict_timestamps=False)
         member.external_attr = 0o100644 << 16
         member.compress_type = zipfile.ZIP_STORED if track_id else zipfile.ZIP_DEFLATED
+        self._check()
         with self._lock, source.open("rb", buffering=0) as reader, self._zip.open(member, "w") as writer:
-            while chunk := reader.read(_CHUNK_BYTES):
-                self._check()
-                writer.write(chunk)
+            shutil.copyfileobj(reader, writer, _CHUNK_BYTES)
 
     def finish(self, xml: Path, wanted: Callable[[str, str], bool]) -> None:
         self.put(XML_NAME, xml)
@@ -86,10 +86,11 @@ class Archive:
             self._zip.close()
 
 
-def checksum(reader: IO[bytes], check: Callable[[], None], writer: IO[bytes] | None = None) -> tuple[int, int]:
+def checksum(reader: FileIO, check: Callable[[], None], writer: IO[bytes] | None = None) -> tuple[int, int]:
     """The size and CRC-32 of what is read, which is also copied to `writer`."""
     size = crc = 0
-    while chunk := reader.read(_CHUNK_BYTES):
+    buffer = memoryview(bytearray(_CHUNK_BYTES))
+    while chunk := buffer[: reader.readinto(buffer)]:
         check()
         size, crc = size + len(chunk), zlib.crc32(chunk, crc)
         if writer:

@@ -13,7 +13,7 @@ from slipmat_catalog.club.rekordbox import is_absolute, plain_path
 LENGTH_TOLERANCE_SECONDS = 1.5  # other programs state whole seconds, and count the encoder's padding
 
 _NOT_FOUND = "No track has this path, or this name and length."
-_AMBIGUOUS = "Several tracks have this name and length. Map the old folder to the right one."
+_AMBIGUOUS = "Several tracks fit it equally well. Map the old folder to the right one."
 _TAKEN = "The only track with this name and length also fits another entry."
 
 
@@ -82,11 +82,12 @@ class _Index:
     def like(self, entry: Entry, path: str) -> list[Candidate]:
         """The tracks that fit an entry by name equally well."""
         tails = _tails(_folded(path))
-        if not is_absolute(path) and len(found := self._by_tail.get(tails[0] if tails else "", [])) == 1:
-            return found
+        ending_so = self._by_tail.get(tails[0], []) if tails and not is_absolute(path) else []
+        if len(ending_so) == 1:
+            return ending_so
         if entry.seconds is None:
             # A file name alone proves little, so the whole of the track's path within its library has to agree.
-            return next(filter(None, map(self._by_library_path.get, tails)), [])
+            return next(filter(None, map(self._by_library_path.get, tails)), ending_so)
         keys = tails[-3:]
         if entry.name:
             # Another encoding of the same song starts at another moment, so cues would land beside their sounds.
@@ -96,7 +97,7 @@ class _Index:
             fitting = (c for c in nearby if abs(c.seconds - entry.seconds) <= LENGTH_TOLERANCE_SECONDS)
             if first := next(fitting, None):
                 return list(filter(None, (first, next(fitting, None))))
-        return []
+        return ending_so
 
 
 def _remapped(path: str, prefixes: list[tuple[list[str], str]]) -> str:

@@ -1,0 +1,151 @@
+"""Times a bundle against a plain copy, and the import of a large rekordbox collection, through the real server.
+
+    python -m benchmarks.club bundle FOLDER [--tracks 500] [--seconds 300]
+    python -m benchmarks.club import FOLDER [--tracks 40000]
+
+FOLDER is for generated audio and is reused between runs. The bundle benchmark needs twice its audio's size free.
+"""
+
+import argparse
+import os
+import resource
+import shutil
+import statistics
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from slipmat_shared import logs
+from slipmat_shared.settings import Settings
+from tests.club.dj import Dj, collection, entry, playlist
+from tests.support.audio import write_tone
+from tests.support.server import start_server
+
+
+def write_library(folder: Path, tracks: int, content: bytes) -> list[Path]:
+    paths = [folder / f"Künstler {number // 10}" / f"{number:05} Track.mp3" for number in range(tracks)]
+    for number, path in enumerate(paths):
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content[:-8] + number.to_bytes(8))
+    os.sync()
+    return paths
+
+
+def cool(paths: list[Path]) -> None:
+    """Both sides read from the disk, as they do with a library that is larger than memory."""
+    os.sync()
+    for path in paths:
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+@contextmanager
+def timed(times: dict[str, list[float]], name: str):
+    start, cpu = time.perf_counter(), sum(os.times()[:4])
+    yield
+    times.setdefault(name, []).append(seconds := time.perf_counter() - start)
+    print(f"{name:<24} {seconds:6.2f} s  ({sum(os.times()[:4]) - cpu:.2f} s of CPU)", flush=True)
+
+
+def bundle(dj: Dj, tracks: int, seconds: int, rounds: int) -> None:
+    second = write_tone(
+        dj.out.with_name("tone.mp3"), seconds=1, kbps=320, muxer={"write_xing": "0", "id3v2_version": "0"}
+    )
+    paths = write_library(dj.music, tracks, second.read_bytes() * seconds)
+    dj.scan()
+    print(f"{tracks} MP3s, {sum(path.stat().st_size for path in paths) / 1e9:.2f} GB; peak memory {peak_mb():.0f} MB")
+    times: dict[str, list[float]] = {}
+    for _ in range(rounds):
+        cool(paths)
+        with timed(times, "cp -r, then sync"):
+            with timed(times, "cp -r"):
+                subprocess.run(["cp", "-r", dj.music, dj.out], check=True)
+            os.sync()
+        shutil.rmtree(dj.out)
+        cool(paths)
+        with timed(times, "folder"):
+            assert dj.export()["summary"]["copied"] == tracks
+        cool(list(dj.exported()))
+        with timed(times, "folder again"):
+            assert dj.export()["summary"]["unchanged"] == tracks
+        shutil.rmtree(dj.out)
+        cool(paths)
+        with timed(times, "ZIP"):
+            assert dj.export(folder=None, base_path="/Set")["summary"]["copied"] == tracks
+        for archive in dj.server.app.catalog.settings.data_dir.rglob("*.zip"):
+            archive.unlink()
+    for name, values in times.items():
+        median = statistics.median(values)
+        print(f"median {name:<18} {median:6.2f} s  {median / statistics.median(times['cp -r, then sync']):.2f}x")
+
+
+def move_in(dj: Dj, tracks: int) -> None:
+    paths = write_library(dj.music, tracks, write_tone(dj.out.with_name("tone.mp3"), seconds=0.2).read_bytes())
+    dj.scan()
+    cues = "".join(f'<POSITION_MARK Name="Cue {n}" Type="0" Start="{n * 30}.025" Num="{n - 2}"/>' for n in range(1, 7))
+    markers = [f'<TEMPO Inizio="{n * 4}.025" Bpm="128.00" Metro="4/4" Battito="1"/>' for n in range(50)]
+    entries = (
+        entry(
+            quote(f"C:/Music/{path.relative_to(dj.music)}"),
+            "".join(markers[: 1 if number % 10 else 50]) + cues,
+            TrackID=number,
+            Name=f"Song {number}",
+            Artist=path.parent.name,
+            Album=f"Album {number // 10}",
+            Genre="House",
+            Comments="A comment",
+            AverageBpm="128.00",
+            Tonality="Fm",
+            Rating=153,
+            DateAdded="2022-04-09",
+            Year=2020,
+            Label="Label",
+            Kind="MP3 File",
+            BitRate=320,
+        )
+        for number, path in enumerate(paths)
+    )
+    playlists = "".join(
+        playlist(f"List {start}", *range(start, min(start + 200, tracks))) for start in range(0, tracks, 80)
+    )
+    xml = collection(*entries, playlists=playlists).encode()
+    print(f"{tracks} tracks, {len(xml) / 1e6:.0f} MB of XML; peak memory {peak_mb():.0f} MB")
+    for name, preview, changed in (("preview", True, tracks), ("import", False, tracks), ("import again", False, 0)):
+        with timed({}, name):
+            summary = dj.bring_in(xml, map=f"C:/Music={dj.music}", preview=preview)["summary"]
+        assert (summary["matched_by_path"], summary["tracks_changed"]) == (tracks, changed), summary
+    with timed({}, "readiness of them all"):
+        assert len(dj.readiness()["tracks"]) == tracks
+
+
+def peak_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("benchmark", choices=["bundle", "import"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--tracks", type=int)
+    parser.add_argument("--seconds", type=int, default=300)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    logs.configure("warning", as_json=False)
+    tracks = options.tracks or {"bundle": 500, "import": 40_000}[options.benchmark]
+    folder = options.folder.absolute() / f"{options.benchmark}-{tracks}-{options.seconds}"
+    for leftover in ("data", "out"):
+        shutil.rmtree(folder / leftover, ignore_errors=True)
+    with start_server(Settings(data_dir=folder / "data", port=0)) as server:
+        dj = Dj(server, folder / "music", folder / "out")
+        if options.benchmark == "bundle":
+            bundle(dj, tracks, options.seconds, options.rounds)
+        else:
+            move_in(dj, tracks)
+    print(f"peak memory {peak_mb():.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
