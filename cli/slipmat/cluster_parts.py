@@ -40,9 +40,8 @@ async def analysis(process: Process) -> None:
     ledger = await process.open(Source.ANALYSIS, Ledger)
 
     async def measure_backlog() -> None:
-        waiting = await asyncio.to_thread(ledger.backlog)
-        for stage in Stage:
-            metrics.BACKLOG.labels(stage).set(waiting.get(stage, 0))
+        for stage, tracks in (await asyncio.to_thread(ledger.backlog)).items():
+            metrics.BACKLOG.labels(stage).set(tracks)
 
     process.health.watch("backlog", measure_backlog, required=False)
     await service.run(ledger, process.bus)

@@ -61,7 +61,8 @@ class Health:
     async def _check(self, name: str) -> bool:
         passed = False
         with suppress(Exception):  # whatever depends on the same thing logs the cause
-            passed = await asyncio.wait_for(self._checks[name](), CHECK_TIMEOUT_SECONDS) is not False
+            async with asyncio.timeout(CHECK_TIMEOUT_SECONDS):
+                passed = await self._checks[name]() is not False
         metrics.HEALTHY.labels(name).set(passed)
         return passed
 

@@ -15,6 +15,7 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging import local, rabbit_commands, rabbit_work
 from slipmat_shared.messaging.local import LocalBus
 from slipmat_shared.messaging.rabbit import RabbitBus
+from tests.support.servers_local import free_port
 
 pytestmark = pytest.mark.anyio
 
@@ -301,3 +302,18 @@ async def test_rabbit_keeps_work_through_a_crash_and_refuses_meanwhile(rabbit, r
     async with await aio_pika.connect(rabbitmq.url) as connection:
         failed = await (await connection.channel()).get_queue(f"{broker_prefix}.failed")
         assert json.loads((await failed.get()).body)["track_id"] == "failed"
+
+
+async def test_rabbit_leaves_nothing_running_wherever_a_stop_interrupts_it(rabbitmq, broker_prefix):
+    async def use(url):
+        async with RabbitBus(url, broker_prefix).connected() as bus, bus.listen(CATALOG, print):
+            await bus.answer(CATALOG, echo)
+
+    before = asyncio.all_tasks()
+    for url in (rabbitmq.url, f"amqp://127.0.0.1:{free_port()}/"):
+        for step in range(15):
+            task = asyncio.create_task(use(url))
+            await asyncio.sleep(0.0005 * 1.5**step)
+            task.cancel()
+            await until(task.done)
+    await until(lambda: asyncio.all_tasks() <= before)

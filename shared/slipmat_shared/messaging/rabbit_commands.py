@@ -33,6 +33,9 @@ COMPRESS_ABOVE_BYTES = 1 << 16
 MAX_MESSAGE_BYTES = 16 << 20
 """RabbitMQ 4's default. It answers a larger message by closing the channel, under every other caller too."""
 
+Replies = asyncio.Queue[AbstractIncomingMessage | None]
+"""None means that the connection was lost."""
+
 _REPLIES = "amq.rabbitmq.reply-to"
 _WORKING = "working"
 
@@ -41,7 +44,7 @@ class Commands:
     def __init__(self, url: str, prefix: str) -> None:
         self._url = url
         self._prefix = prefix
-        self._waiting: dict[str | None, asyncio.Queue[AbstractIncomingMessage | None]] = {}
+        self._waiting: dict[str | None, Replies] = {}
         self.caller = Link("send commands", self._connect_caller)
 
     async def call(self, receiver: Source, request: bytes, timeout: float) -> bytes:
@@ -61,7 +64,7 @@ class Commands:
                         await exchange.publish(message, self._queue(receiver), mandatory=True)
                     except DeliveryError:
                         raise unavailable(f"The {receiver} service is not running. Try again.") from None
-                while reply := await asyncio.wait_for(replies.get(), SILENCE_SECONDS):
+                while reply := await _next_reply(replies):
                     if reply.type != _WORKING:
                         return _body(reply)
                 raise broker_away()
@@ -115,6 +118,11 @@ class Commands:
                     replies.put_nowait(None)
 
 
+async def _next_reply(replies: Replies) -> AbstractIncomingMessage | None:
+    async with asyncio.timeout(SILENCE_SECONDS):
+        return await replies.get()
+
+
 async def _answer(
     channel: AbstractChannel, command: AbstractIncomingMessage, handle: Callable[[bytes], Awaitable[bytes]]
 ) -> None:
@@ -138,8 +146,9 @@ async def _answer(
         if age >= min(timeout, SILENCE_SECONDS):
             log.warning("command_too_old", age_seconds=round(age, 1), hint="If this goes on, check the clocks.")
             return
-        # The timeout also withdraws a command that is still waiting for a thread.
-        await send(await asyncio.wait_for(handle(_body(command)), timeout - age))
+        async with asyncio.timeout(timeout - age):  # it also withdraws a command that still waits for a thread
+            reply = await handle(_body(command))
+        await send(reply)
     except TimeoutError:
         log.warning("command_timed_out")
     except Refusal as error:

@@ -2,19 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from itertools import groupby
 from typing import Any
 
 import msgspec
+from aio_pika import RobustConnection
 from faststream import AckPolicy, StreamMessage
 from faststream.rabbit import ExchangeType, RabbitBroker, RabbitExchange, RabbitQueue
 
 from slipmat_shared import metrics
 from slipmat_shared.contracts.messages import Batch, Source, new_id
-from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.follower import INBOX_MESSAGES
-from slipmat_shared.messaging.rabbit_link import BROKER_SECONDS, Link, broker_errors, with_heartbeat
+from slipmat_shared.messaging.rabbit_link import BROKER_SECONDS, Link, broker_errors, close_quietly, with_heartbeat
 
 NOTHING_PUBLIC = "log.advanced"
 """Stands in for the topic where a stretch of the log holds only private events."""
@@ -38,6 +38,19 @@ def by_topic(batch: Batch) -> Iterator[tuple[str, Batch]]:
         after = entries[-1].position
     topic, entries = runs[-1] if runs else (NOTHING_PUBLIC, [])
     yield topic, Batch(batch.source, after, batch.through, entries)
+
+
+class _Broker(RabbitBroker):
+    """On a connection that we can always close. FastStream's own, if its start is cut short, retries for ever."""
+
+    def __init__(self, connection: RobustConnection) -> None:
+        super().__init__(connection.url, app_id="slipmat", apply_types=False, logger=None)
+        self._unopened = connection
+
+    async def _connect(self) -> RobustConnection:
+        await self._unopened.connect(BROKER_SECONDS)
+        self.config.connect(self._unopened)
+        return self._unopened
 
 
 class Events:
@@ -90,25 +103,17 @@ class Events:
     async def _connect(
         self, lost: asyncio.Event, subscribe: Callable[[RabbitBroker], None] = lambda _: None
     ) -> AsyncIterator[RabbitBroker]:
-        broker = RabbitBroker(
-            with_heartbeat(self._url),
-            timeout=BROKER_SECONDS,
-            on_close=[lambda *_: lost.set()],
-            app_id="slipmat",
-            apply_types=False,
-            graceful_timeout=None,
-            logger=None,
-        )
+        connection = RobustConnection(with_heartbeat(self._url))
+        connection.close_callbacks.add(lambda *_: lost.set())
+        broker = _Broker(connection)
         subscribe(broker)
         try:
-            async with asyncio.timeout(3 * BROKER_SECONDS):
+            async with asyncio.timeout(2 * BROKER_SECONDS):
                 await broker.start()
                 await broker.declare_exchange(self._exchange)
             yield broker
         finally:
-            with suppress(Refusal):
-                async with broker_errors(BROKER_SECONDS):
-                    await broker.stop()
+            await close_quietly(connection)
 
 
 async def _decode(message: StreamMessage[Any]) -> Any:

@@ -1,12 +1,13 @@
 """Connections to RabbitMQ. One that fails in any way is thrown away whole, and everything is set up again."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Generic, TypeVar
 
 import aio_pika
-from aio_pika.abc import AbstractChannel
+from aio_pika.abc import AbstractChannel, AbstractConnection
 from aio_pika.exceptions import CONNECTION_EXCEPTIONS
 from yarl import URL
 
@@ -18,6 +19,10 @@ T = TypeVar("T")
 BROKER_SECONDS = 5
 """The longest wait for a connection or a confirm."""
 HEARTBEAT_SECONDS = 15
+
+# They would log every attempt to connect. A link logs each outage once, with its cause.
+for _library in ("aio_pika", "aiormq"):
+    logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
 def broker_away() -> Refusal:
@@ -31,17 +36,27 @@ def with_heartbeat(url: str) -> URL:
 @asynccontextmanager
 async def broker_errors(timeout: float | None = None) -> AsyncIterator[None]:
     """Whatever goes wrong with the broker inside becomes a 503. The cause is for logs, and never reaches users."""
+    cancellations = _cancellations()
     try:
         async with asyncio.timeout(timeout):
             yield
-    except CONNECTION_EXCEPTIONS as error:
+    except (*CONNECTION_EXCEPTIONS, asyncio.CancelledError) as error:
         raise broker_away() from error
-    except asyncio.CancelledError as error:
-        # aiormq reports a closed connection by cancelling whatever waits on it.
-        task = asyncio.current_task()
-        if task and task.cancelling():
-            raise
-        raise broker_away() from error
+    finally:
+        # aiormq reports a closed connection by cancelling whatever waits on it, and can swallow a real cancellation.
+        if _cancellations() > cancellations:
+            raise asyncio.CancelledError
+
+
+def _cancellations() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0
+
+
+async def close_quietly(connection: AbstractConnection) -> None:
+    with suppress(Refusal):
+        async with broker_errors(BROKER_SECONDS):
+            await connection.close()
 
 
 @asynccontextmanager
@@ -50,18 +65,12 @@ async def open_channel(url: str, lost: asyncio.Event) -> AsyncIterator[AbstractC
     connection = await aio_pika.connect(with_heartbeat(url), timeout=BROKER_SECONDS)
     try:
         channel = await connection.channel(on_return_raises=True)
-        await watch(channel, lost)
+        # It is lost when it closes, and also when somebody deletes a queue that it consumes.
+        channel.close_callbacks.add(lambda *_: lost.set())
+        (await channel.get_underlay_channel()).on_consumer_cancel_callbacks.add(lambda _: lost.set())
         yield channel
     finally:
-        with suppress(Refusal):
-            async with broker_errors(BROKER_SECONDS):
-                await connection.close()
-
-
-async def watch(channel: AbstractChannel, lost: asyncio.Event) -> None:
-    """A channel is lost when it closes, and also when somebody deletes a queue that it consumes."""
-    channel.close_callbacks.add(lambda *_: lost.set())
-    (await channel.get_underlay_channel()).on_consumer_cancel_callbacks.add(lambda _: lost.set())
+        await close_quietly(connection)
 
 
 class Link(Generic[T]):
@@ -100,7 +109,8 @@ class Link(Generic[T]):
                 self._current.append(connected)
                 self._tried.set()
                 try:
-                    await lost.wait()
+                    if not _cancellations():
+                        await lost.wait()
                 finally:
                     self._current.clear()
         except Refusal as error:
