@@ -3,7 +3,7 @@
     python -m benchmarks.scan first [--files 10000] [--beet PATH]
     python -m benchmarks.scan unchanged [--files 100000]
 
-The files are generated, each with audio and tags of its own, ten to an album. The page cache is warm for everybody.
+The files are generated, each with audio of its own, ten to an album. The page cache is warm for everybody.
 """
 
 import os
@@ -26,20 +26,25 @@ import numpy as np
 from slipmat.client import connect_to
 from slipmat.data_folder import DataFolder
 from slipmat_shared.contracts.messages import Source
+from tests.library.rig import noise
 from tests.support.audio import write_audio
 from tests.support.server import Client
 
 SUFFIXES = (".mp3",) * 7 + (".flac",) * 2 + (".m4a",)
 
 
+def place(number: int, suffix: str) -> str:
+    return f"Artist {number // 50}/Album {number // 10}/{number % 10 + 1:02} Title {number}{suffix}"
+
+
 def generate(music: Path, files: int) -> None:
-    noise = np.random.default_rng(0).uniform(-0.1, 0.1, (22_050, 2))
+    samples = np.random.default_rng(0).uniform(-0.1, 0.1, (22_050, 2))
     templates = {
-        suffix: write_audio(music.parent / f"template{suffix}", noise).read_bytes() for suffix in set(SUFFIXES)
+        suffix: write_audio(music.parent / f"template{suffix}", samples).read_bytes() for suffix in set(SUFFIXES)
     }
     for number in range(files):
         album, suffix = number // 10, SUFFIXES[number // 10 % len(SUFFIXES)]
-        path = music / f"Artist {album // 5}" / f"Album {album}" / f"{number % 10 + 1:02} Title {number}{suffix}"
+        path = music / place(number, suffix)
         path.parent.mkdir(parents=True, exist_ok=True)
         audio = bytearray(templates[suffix])
         audio[-2000:-1992] = number.to_bytes(8)
@@ -118,7 +123,8 @@ def first(files: int, beet: str | None) -> None:
 def unchanged(files: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
-        generate(top / "music", files)
+        for number in range(files):
+            noise(top / "music" / place(number, ".wav"), frames=400)
         with (
             serving(top / "data") as api,
             closing(sqlite3.connect(DataFolder(top / "data").log(Source.LIBRARY))) as log,

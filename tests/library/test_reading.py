@@ -9,6 +9,8 @@ from mutagen import apev2, flac, id3
 from slipmat_library.reading import names, tags
 from slipmat_library.reading.tasks import ReadFile, StillArriving
 from slipmat_library.reading.worker import perform
+from slipmat_shared.audio.probe import probe_file
+from slipmat_shared.audio.source import open_file
 from slipmat_shared.music.keys import Key
 from tests.library.rig import noise
 from tests.support.audio import write_tone
@@ -45,6 +47,13 @@ def test_the_fingerprint_follows_the_audio_and_not_the_tags(music, name):
     assert read(path).fingerprint == before
     assert read(path).picture
     assert read(tone(music / "other" / name, seed=1)).fingerprint != before
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_picture_is_found_in_a_file_with_no_other_tags(music, name):
+    art = b"\xff\xd8\xff" + bytes(range(256))
+    with open_file(tone(music / name, art=art)) as file:
+        assert tags.read(file, probe_file(file)).picture == art
 
 
 def test_tags_after_the_audio_leave_the_fingerprint_alone(music):

@@ -9,7 +9,8 @@ from slipmat_shared.contracts.libraries import Holder
 from slipmat_shared.contracts.messages import Command, Event, Query
 from slipmat_shared.errors import Refusal
 
-MAX_SELECTED = 100_000
+MAX_SELECTED = 20_000
+"""A result names every file, and has to fit in one message and one document."""
 
 Id = Annotated[str, Meta(pattern=r"^[^\x00]{1,100}\Z")]
 Ids = Annotated[tuple[Id, ...], Meta(max_length=MAX_SELECTED)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from litestar import post
+from litestar.exceptions import InternalServerException
 from litestar.openapi.spec import OpenAPIFormat, OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
 from msgspec import Struct
 from multipart import MultipartError, MultipartSegment, PushMultipartParser  # type: ignore[import-untyped]
@@ -148,6 +149,8 @@ async def _arrivals(request: AnyRequest, workspace: Workspace) -> AsyncGenerator
         parser.close()
     except MultipartError as error:
         raise Refusal(400, "bad_multipart", f"The upload is cut short, malformed or too many files: {error}") from error
+    except InternalServerException as error:
+        raise Refusal(400, "bad_multipart", "The sender hung up.") from error
     finally:
         if arrival:
             arrival.path.unlink(missing_ok=True)

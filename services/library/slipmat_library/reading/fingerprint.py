@@ -20,7 +20,7 @@ WINDOWS = 9
 PCM_WINDOWS = 33
 """More, since an edit to uncompressed audio changes neither its length nor the bytes around it."""
 WINDOW_BYTES = 4096
-OPENING_PACKETS = 500
+OPENING_PACKETS = 256
 _MAX_CHUNKS = 1000
 
 Span = tuple[int, int]

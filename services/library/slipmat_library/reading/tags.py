@@ -62,7 +62,8 @@ def read(file: BinaryIO, info: AudioInfo) -> Found:
     for reader in _READERS.get((info.container, info.codec)) or _READERS.get(info.container, (_id3, _ape)):
         with suppress(Exception):
             file.seek(0)
-            found = reader(file)
+            texts, picture = reader(file)
+            found = Found(texts, picture or found.picture)
             if found.texts:
                 break
     if not _first(found.texts, _TEXT_FIELDS["title"]):
