@@ -20,10 +20,18 @@ const provider = new Provider(issuer, {
   extraTokenClaims: (_, { accountId }) => ({ name: user(accountId).name, realm_access: { roles: user(accountId).roles } }),
   issueRefreshToken: () => true,
   rotateRefreshToken: true,
+  expiresWithSession: () => false,
   ttl: { AccessToken: (_, token) => user(token.accountId).token_seconds },
+  // Its own pages would load a font from the internet.
+  renderError: (context, error) => (context.body = error),
   interactions: { url: (_, interaction) => `${mount}/interaction/${interaction.uid}` },
   features: {
     devInteractions: { enabled: false },
+    rpInitiatedLogout: {
+      logoutSource: (context, form) => {
+        context.body = `<!doctype html>${form}<button form="op.logoutForm" name="logout" value="yes">Yes</button>`;
+      },
+    },
     resourceIndicators: {
       defaultResource: () => "urn:slipmat",
       useGrantedResource: () => true,

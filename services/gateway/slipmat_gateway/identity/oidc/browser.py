@@ -24,7 +24,7 @@ _NOTICE = Path(__file__).with_name("notice.html").read_text()
 
 class BrowserCookie:
     def __init__(self, settings: OidcSettings, name: str, seconds: int) -> None:
-        self._secure = settings.public_url.lower().startswith("https:")
+        self._secure = settings.public_url.startswith("https:")
         # With this prefix, a browser lets no sibling host plant the cookie.
         self._name = f"__Host-{name}" if self._secure else name
         self._seconds = seconds
@@ -55,9 +55,8 @@ def routes(
     settings: OidcSettings, provider: Provider, accounts: Accounts, sessions: Sessions
 ) -> list[ControllerRouterHandler]:
     signed_in, signing_in = session_cookie(settings), BrowserCookie(settings, "slipmat_sign_in", ATTEMPT_SECONDS)
-    as_page = {Refusal: lambda _, refusal: _notice("You are not signed in", refusal.detail, refusal.status)}
 
-    @get("/sign-in", include_in_schema=False, exception_handlers=as_page)
+    @get("/sign-in", include_in_schema=False, exception_handlers={Refusal: _refused})
     async def sign_in(request: AnyRequest) -> Redirect:
         if request.headers["host"].lower().partition(":")[0] != settings.public_host.partition(":")[0]:
             return Redirect(settings.url("/sign-in"), status_code=303)  # the cookie must be where the provider returns
@@ -66,7 +65,7 @@ def routes(
         url = await provider.authorization_url(attempt.state, attempt.nonce, attempt.verifier)
         return Redirect(url, status_code=303, cookies=[signing_in.holding(cookie)])
 
-    @get(CALLBACK_PATH, include_in_schema=False, exception_handlers=as_page)
+    @get(CALLBACK_PATH, include_in_schema=False, exception_handlers={Refusal: _refused})
     async def callback(request: AnyRequest) -> Redirect:
         cookie, state = signing_in.read(request), request.query_params.get("state", "")
         attempt = Attempt(cookie or "", state.partition(".")[0])
@@ -81,7 +80,7 @@ def routes(
         session = await asyncio.to_thread(sessions.start, account.user, grant)
         return Redirect("/library", status_code=303, cookies=[signed_in.holding(session)])
 
-    @post("/sign-out", include_in_schema=False, status_code=200, exception_handlers=as_page)
+    @post("/sign-out", include_in_schema=False, status_code=200, exception_handlers={Refusal: _refused})
     async def sign_out(request: AnyRequest) -> Response[bytes]:
         page, cookie = _signed_out(), signed_in.read(request)
         page.set_cookie(signed_in.holding(""))
@@ -97,6 +96,10 @@ def routes(
         return _signed_out()
 
     return [sign_in, callback, sign_out, signed_out]
+
+
+def _refused(_: AnyRequest, refusal: Refusal) -> Template:
+    return _notice("You are not signed in", refusal.detail, refusal.status)
 
 
 def _signed_out() -> Template:

@@ -13,6 +13,7 @@ import structlog
 from authlib.common.urls import add_params_to_uri
 from authlib.integrations.base_client import OAuthError
 from authlib.integrations.httpx_client import AsyncOAuth2Client
+from authlib.oauth2.claims import ClaimsOption
 from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from authlib.oidc.core import CodeIDToken
@@ -122,7 +123,10 @@ class Provider:
         person = await self.verify(tokens["access_token"])
         with _checking():
             token = await self._decode(tokens.get("id_token", ""))
-            expected = {"iss": {"value": self._settings.oidc_issuer}, "sub": {"value": person.subject}}
+            expected = {
+                "iss": ClaimsOption(value=self._settings.oidc_issuer),
+                "sub": ClaimsOption(value=person.subject),
+            }
             sent = {"nonce": nonce, "client_id": self._settings.oidc_client_id, "access_token": tokens["access_token"]}
             CodeIDToken(token.claims, token.header, expected, sent).validate(leeway=CLOCK_SKEW_SECONDS)
         return Grant(person, tokens["id_token"], tokens.get("refresh_token"))
@@ -187,7 +191,7 @@ class Provider:
         async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS, verify=self._tls) as client:
             return (await client.get(self._for_gateway(url))).raise_for_status().json()
 
-    async def _ask_for_tokens(self, **form: str) -> dict[str, Any]:
+    async def _ask_for_tokens(self, **form: Any) -> dict[str, Any]:
         url = self._for_gateway((await self._discover()).token_endpoint)
         login = self._settings.oidc_client_id, self._settings.oidc_client_secret
         with _reaching():

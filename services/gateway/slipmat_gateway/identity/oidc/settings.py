@@ -32,7 +32,7 @@ class OidcSettings(Struct, frozen=True, kw_only=True):
             raise invalid("sign_in_not_configured", detail)
         for name in ("public_url", "oidc_issuer"):
             url = getattr(self, name)
-            host, scheme = _host(url), urlsplit(url).scheme
+            host, scheme = _host(url), url.partition(":")[0]
             on_this_machine = host in LOOPBACK_HOSTS or host.endswith(".localhost")
             if not host or not (scheme == "https" or (scheme == "http" and on_this_machine)):
                 raise invalid("bad_setting", f"SLIPMAT_{name.upper()} must be an https:// URL, or http:// on loopback.")
@@ -51,6 +51,9 @@ class OidcSettings(Struct, frozen=True, kw_only=True):
 
 
 def _host(url: str) -> str:
-    """As a Host header has it, less the port."""
-    name = urlsplit(url).hostname or ""
+    """As a Host header has it, less the port. Empty if this is no URL."""
+    try:
+        name = urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
     return f"[{name}]" if ":" in name else name
