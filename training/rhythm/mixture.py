@@ -27,12 +27,12 @@ class Source:
 
 
 SOURCES = (
-    Source("generated", 28, 30, stretch=0.04),
-    Source("bands", 14, 17, spread_frames=1.1),
+    Source("generated", 24, 30, stretch=0.04),
+    Source("bands", 21, 17, stretch=0.15, spread_frames=1.1),
     Source("midi", 5, 9),
     Source("modules", 9, 14),
-    Source("self-labelled", 24, 22),
-    Source("gtzan", 12, 8, stretch=0.22, spread_frames=1.3, lag_seconds=0.012),
+    Source("self-labelled", 22, 22, stretch=0.15),
+    Source("gtzan", 12, 8, stretch=0.28, spread_frames=1.3, lag_seconds=0.012),
     Source("spcup", 6, 0, stretch=0.2, spread_frames=1.4),
     Source("beatless", 3, 0, stretch=0.2),
 )

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from slipmat_analysis.features import Features
+from slipmat_analysis.features import Features, Levels
 from slipmat_analysis.neural.rhythm import confidence
 from slipmat_analysis.neural.rhythm.bars import find_bars
 from slipmat_analysis.neural.rhythm.layout import lay_out, to_grid
-from slipmat_analysis.neural.rhythm.pulse import hear_pulse, levelled
+from slipmat_analysis.neural.rhythm.pulse import Pulse, hear_pulse, levelled
 from slipmat_analysis.neural.rhythm.steady import settle
 from slipmat_analysis.neural.rhythm.stretches import divide
 from slipmat_analysis.neural.rhythm.tracking import follow_beats
@@ -33,7 +33,10 @@ def track_rhythm(features: Features) -> Rhythm:
     if features.duration_seconds < _SHORTEST_SECONDS:
         return Rhythm()
     mel = levelled(features.mel)
-    pulse = hear_pulse(mel)
+    return fit_rhythm(features, mel, hear_pulse(mel))
+
+
+def fit_rhythm(features: Features, levelled_mel: Levels, pulse: Pulse) -> Rhythm:
     followed = follow_beats(pulse)
     heard = pulse.beat_at(followed)
     if not confidence.has_beat(heard) or not (stretches := divide(followed, heard)):
@@ -41,7 +44,7 @@ def track_rhythm(features: Features) -> Rhythm:
     stretches = [settle(stretch, pulse, features.attack) for stretch in stretches]
     beats, periods = lay_out(stretches, features.duration_seconds)
     one_piece = len(stretches) == 1 and features.duration_seconds < _LONGEST_PIECE_SECONDS
-    bars = find_bars(mel, features.pitch, beats, pulse, keep_count=one_piece)
+    bars = find_bars(levelled_mel, features.pitch, beats, pulse, keep_count=one_piece)
     grid = to_grid(beats, periods, bars.places)
     bpm = grid.main_bpm(features.duration_seconds)
     tempo_confidence = confidence.tempo_confidence(pulse, beats, periods)

@@ -116,7 +116,7 @@ def _changes(rows: Floats) -> Floats:
                 now, before = rows[min(later, len(rows) - 1)], rows[max(later - lag, 0)]
                 for i in range(len(difference)):
                     difference[i] += now[i] - before[i]
-            total = 0.0
+            total = np.float32(0)
             for value in difference:
                 total += value * value
             changes[row, column] = np.sqrt(total) / span if row >= lag else 0.86  # which the network reads as 0

@@ -11,6 +11,7 @@ from slipmat_shared.music.grid import Grid, Segment
 
 _EARLY_START_SECONDS = 0.005
 """A track cut on its first beat may be measured as starting a hair before zero."""
+_LARGEST_BEND_BEATS = 0.12
 
 
 def lay_out(stretches: list[Stretch], duration_seconds: float) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +29,8 @@ def lay_out(stretches: list[Stretch], duration_seconds: float) -> tuple[np.ndarr
     for (start, stretch), (stop, _) in pairwise(starts):
         count = max(round((stop - start) / stretch.period), 1)
         # A steady tempo is never bent to meet the next: its last beat alone takes up the slack.
-        period = (stop - start) / count if stretch.timing is Timing.MOVING else stretch.period
+        bends = stretch.timing is Timing.MOVING and abs((stop - start) / stretch.period - count) < _LARGEST_BEND_BEATS
+        period = (stop - start) / count if bends else stretch.period
         runs.append(start + np.arange(count) * period)
     start, closing = starts[-1]
     beats = np.concatenate([*runs, np.arange(start, duration_seconds, closing.period)])

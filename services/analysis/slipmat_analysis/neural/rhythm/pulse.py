@@ -36,8 +36,8 @@ class Pulse:
         nearest = np.rint(np.log2(bpm / TEMPO_BPMS[0]) * TEMPO_BINS_PER_OCTAVE).astype(int)
         bins = np.reshape(nearest, (-1, 1)) + np.arange(-2, 3)
         rows = np.clip(seconds.astype(int), 0, len(self.tempo) - 1)[:, None]
-        near: np.ndarray = self.tempo[rows, bins % len(TEMPO_BPMS)] * ((bins >= 0) & (bins < len(TEMPO_BPMS)))
-        return near.sum(axis=1)
+        near = self.tempo[rows, bins % len(TEMPO_BPMS)] * ((bins >= 0) & (bins < len(TEMPO_BPMS)))
+        return np.asarray(near.sum(axis=1))
 
 
 def _interpolate(curve: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from slipmat_analysis.features import ATTACK_FPS, Levels
 from slipmat_analysis.neural.rhythm.pulse import Pulse
 from slipmat_analysis.neural.rhythm.stretches import Stretch, Timing
 
-_DJ_HABIT = ((45, 60, 75, 88, 185, 205, 230, 260), (0.001, 0.1, 0.5, 1, 1, 0.6, 0.2, 0.001))
+_DJ_HABIT = ((45, 60, 72, 82, 185, 205, 230, 260), (0.001, 0.1, 0.5, 1, 1, 0.6, 0.2, 0.001))
 """Tempos, and how readily DJs count produced music at each."""
 _ROUNDING_DRIFT_SECONDS = 0.006
 _ATTACK_REACH_FRAMES = 6
@@ -27,7 +27,7 @@ def _at_likeliest_octave(stretch: Stretch, pulse: Pulse) -> Stretch:
         fast, beats = replace(slow, period=slow.period / 2), slow.beats()
         on, off = pulse.beat_at(beats) + 1e-4, pulse.beat_at(beats + fast.period)
         slow_belief, fast_belief = (on @ pulse.tempo_at(beats, 60 / s.period) + 1e-6 for s in (slow, fast))
-        odds_of_fast = (min(off.sum() / on.sum(), 1) + fast_belief / (slow_belief + fast_belief)) / 2
+        odds_of_fast = (2 * min(off.sum() / on.sum(), 1) + fast_belief / (slow_belief + fast_belief)) / 3
         slow_habit, fast_habit = np.interp([60 / slow.period, 60 / fast.period], *_DJ_HABIT)
         if odds_of_fast * fast_habit < (1 - odds_of_fast) * slow_habit:
             break

@@ -14,7 +14,7 @@ _QUARTER_FITS = np.array([1.0, 0.55, 0.65, 0.55])
 """How well a beat on each quarter of a grid's beat agrees with it: trackers slip onto off-beats in breakdowns."""
 _SMALLEST_GAIN = 2.5
 _SEQUENCED_SECONDS, _SEQUENCED_SHARE, _SEQUENCED_BEATS = 0.007, 0.7, 16
-_FOLLOWING_SECONDS = 0.018
+_FOLLOWING_SECONDS = 0.014
 _AUDIBLE = 0.15
 
 
@@ -26,10 +26,12 @@ class _Patience:
     largest_setback: float
     end_bonus: float
     """What it is worth to reach the start or the end of the track."""
+    weight_power: float
+    """Below 1, faintly heard beats count for more."""
 
 
-_WITH_SEQUENCERS = _Patience(0.58, 8.0, 3.5)
-_WITH_PLAYERS = _Patience(0.75, 1.5, 0.3)
+_WITH_SEQUENCERS = _Patience(0.58, 8.0, 3.5, 1.0)
+_WITH_PLAYERS = _Patience(0.75, 1.5, 0.3, 0.4)
 
 
 class Timing(Enum):
@@ -75,8 +77,7 @@ def divide(beats: np.ndarray, heard: np.ndarray) -> list[Stretch]:
     for number, claim in enumerate(claims):
         window = owners[claim.first : claim.first + len(claim.gains)]
         for first, stop in _runs(window):
-            whole = stop - first == len(beats)
-            if window[first] < 0 and (whole or claim.gains[first:stop].sum() > _SMALLEST_GAIN):
+            if window[first] < 0 and (stop - first == len(beats) or claim.gains[first:stop].sum() > _SMALLEST_GAIN):
                 window[first:stop] = number
     stretches: list[Stretch] = []
     for first, stop in _runs(owners):
@@ -111,13 +112,15 @@ def _claims(beats: np.ndarray, weights: np.ndarray) -> Iterator[_Claim]:
                 sequenced = _is_sequenced(beats[first:stop], weights[first:stop], anchor, period)
                 patience = _WITH_SEQUENCERS if sequenced else _WITH_PLAYERS
                 fits = _fits(beats[low:high], anchor, period)
-                gains = weights[low:high] * (fits - patience.break_even_fit)
+                gains = weights[low:high] ** patience.weight_power * (fits - patience.break_even_fit)
                 first = centre - _extent(gains[: centre - low][::-1], patience, reaches_end=low == 0)
                 stop = centre + _extent(gains[centre - low :], patience, reaches_end=high == len(beats))
                 anchor, period = _refit(beats[first:stop], weights[first:stop], anchor, period)
             if high - low == len(beats) or stop - first < reach / 4:
                 break
             reach *= 2
+        if stop - first < min(_SEED_BEATS // 2, len(beats)):
+            continue
         kept = slice(first - low, stop - low)
         explained[first:stop] = np.maximum(explained[first:stop], fits[kept])
         yield _Claim(first, gains[kept], anchor, period, patience.end_bonus * ((first == 0) + (stop == len(beats))))

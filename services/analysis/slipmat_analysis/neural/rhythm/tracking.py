@@ -10,10 +10,10 @@ from slipmat_analysis.neural.rhythm.pulse import TEMPO_BPMS, Pulse
 _INTERVALS = np.arange(12, 61)
 """Frames from one beat to the next: 250 down to 50 BPM."""
 _DRIFT_FRAMES = 3
-_DRIFT_COST = 25.0
+_DRIFT_COST = 18.0
 _JUMP_COST = 14.0
-_BEAT_FLOOR, _EVEN_ODDS = 0.02, 0.2
-_TEMPO_WEIGHT = 1.0
+_BEAT_FLOOR, _EVEN_ODDS = 0.02, 0.35
+_TEMPO_WEIGHT = 0.3
 _TEMPO_MEMORY_SECONDS = 41
 
 
@@ -21,11 +21,12 @@ def follow_beats(pulse: Pulse) -> np.ndarray:
     """The likeliest beat times, in seconds. They run on through silence, so some may have no support."""
     tempo = uniform_filter1d(pulse.tempo, _TEMPO_MEMORY_SECONDS, axis=0, mode="constant")
     bins = np.interp(60 * MEL_FPS / _INTERVALS, TEMPO_BPMS, np.arange(len(TEMPO_BPMS))).round().astype(int)
-    tempo_scores = np.log(tempo[:, bins] / tempo.max(axis=1, keepdims=True) + 0.02) * _INTERVALS / MEL_FPS
+    tempo_scores = np.log(tempo[:, bins] / tempo.max(axis=1, keepdims=True) + 0.02)
+    tempo_scores = _TEMPO_WEIGHT * tempo_scores
     drift = np.abs(np.log1p(np.arange(-_DRIFT_FRAMES, _DRIFT_FRAMES + 1)[:, None] / _INTERVALS))
     frames = _best_path(
         np.log((pulse.beat + _BEAT_FLOOR) / _EVEN_ODDS).astype(np.float64),
-        np.ascontiguousarray(_TEMPO_WEIGHT * tempo_scores),
+        np.ascontiguousarray(tempo_scores * _INTERVALS / MEL_FPS),
         _DRIFT_COST * drift,
         _JUMP_COST,
         _INTERVALS[0],

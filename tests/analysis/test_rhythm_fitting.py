@@ -1,0 +1,75 @@
+"""The grid fitter on made-up network output, which can be far stranger than any generated audio."""
+
+import msgspec
+import numpy as np
+import pytest
+
+from slipmat_analysis import features as front_end
+from slipmat_analysis.features import MEL_FPS, Features
+from slipmat_analysis.neural.rhythm import fit_rhythm
+from slipmat_analysis.neural.rhythm.pulse import TEMPO_BPMS, Pulse
+from slipmat_shared.music.grid import Grid
+
+
+def fit(beats, strengths, seconds):
+    frames = np.arange(int(seconds * MEL_FPS) + 1)
+    curve = np.full(len(frames), 0.002, np.float32)
+    for frame, strength in zip(beats * MEL_FPS, np.broadcast_to(strengths, len(beats)), strict=True):
+        near = frames[max(int(frame) - 4, 0) : int(frame) + 5]
+        curve[near] = np.maximum(curve[near], strength * np.exp(-0.5 * (near - frame) ** 2))
+    tempo = np.full((int(seconds) + 1, len(TEMPO_BPMS)), 1 / len(TEMPO_BPMS), np.float32)
+    mel = np.zeros((len(frames), front_end.MEL_BANDS), np.uint8)
+    pitch = np.zeros((int(seconds * front_end.PITCH_FPS) + 1, front_end.PITCH_BINS), np.uint8)
+    attack = np.zeros(int(seconds * front_end.ATTACK_FPS) + 1, np.uint8)
+    return fit_rhythm(Features(seconds, mel, pitch, attack), mel, Pulse(curve, curve / 4, tempo))
+
+
+def beat_times(rhythm, seconds):
+    return np.array([time for time, _ in rhythm.grid.beats(seconds)])
+
+
+def erratic_beats(rng):
+    """Passages of any tempo, looseness, drift and clarity, with pauses between them."""
+    periods, strengths = [], []
+    for count in rng.integers(1, rng.choice([12, 40, 150]), rng.integers(1, 9)):
+        wander = rng.normal(0, rng.choice([0, 0.02, 0.2]), count) + np.arange(count) * rng.choice([0, 0, 0.002])
+        periods += [rng.choice([0.1, 0.4, 1, 7]), *(rng.uniform(0.2, 1.3) * np.exp(wander))]
+        strengths += list(rng.uniform(rng.choice([0, 0.7]), 0.95, count + 1))
+    return np.cumsum(periods), np.array(strengths)
+
+
+def check_erratic(seed):
+    rng = np.random.default_rng(seed)
+    beats, strengths = erratic_beats(rng)
+    seconds = max(beats[-1] + rng.choice([-0.01, 0.3, 20]), 3)
+    rhythm = fit(beats, strengths, seconds)
+    if rhythm.grid:
+        assert msgspec.json.decode(msgspec.json.encode(rhythm.grid), type=Grid) == rhythm.grid
+        gaps = np.diff(beat_times(rhythm, seconds))
+        assert 0.08 < gaps.min() <= gaps.max() < 2.5
+        assert 0 <= rhythm.grid_confidence <= rhythm.tempo_confidence <= 1
+    return rhythm.grid is not None
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_pulse_gives_a_valid_grid_or_none():
+    assert sum(map(check_erratic, range(60))) > 40
+
+
+def test_a_faint_misleading_passage_does_not_break_a_constant_grid():
+    beats, strengths = 0.2 + np.arange(400) * 60 / 128, np.full(400, 0.9)
+    beats[150:200] += np.linspace(0.05, 0.3, 50)
+    strengths[150:200] = 0.4
+    rhythm = fit(beats, strengths, 188)
+    assert [segment.bpm for segment in rhythm.grid.segments] == [128]
+
+
+def test_a_clear_change_of_tempo_near_the_end_is_kept():
+    beats = 0.2 + np.cumsum([0, *[60 / 128] * 400, *[60 / 140] * 32])
+    seconds = beats[-1] + 0.2
+    np.testing.assert_allclose(beat_times(fit(beats, 0.9, seconds), seconds), beats, atol=0.045, rtol=0)
+
+
+def test_a_long_track_just_off_a_round_tempo_is_not_rounded():
+    beats = 0.2 + np.arange(1000) * 60 / 127.98
+    assert [segment.bpm for segment in fit(beats, 0.9, beats[-1]).grid.segments] == [127.98]
