@@ -7,11 +7,11 @@ from typing import Any, get_args
 
 from litestar import Router, get
 from litestar.response import Redirect, Template
-from litestar.static_files import create_static_files_router
 from litestar.types import ControllerRouterHandler
 
 from slipmat_gateway.projections.crates import CRATES
 from slipmat_gateway.responses import AnyRequest
+from slipmat_gateway.web import assets
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
 from slipmat_shared.contracts.tracks import Colour
@@ -35,7 +35,9 @@ _KEY_WHEEL = _key_wheel()
 
 
 def _page(name: str, status: int = 200, **context: Any) -> Template:
-    return Template(f"{name}.html", context={"key_wheel": _KEY_WHEEL} | context, status_code=status)
+    return Template(
+        f"{name}.html", context={"static": assets.STATIC, "key_wheel": _KEY_WHEEL} | context, status_code=status
+    )
 
 
 def _plain_page(path: str, name: str) -> ControllerRouterHandler:
@@ -79,5 +81,5 @@ ROUTES: list[ControllerRouterHandler] = [
         exception_handlers={Refusal: _refusal_page},
         include_in_schema=False,
     ),
-    create_static_files_router("/static", [Path(__file__).parent / "static"]),
+    assets.asset,
 ]

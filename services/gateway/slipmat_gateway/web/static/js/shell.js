@@ -12,7 +12,7 @@ import { notify } from "./lib/notices.js";
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Problem)) return;
   event.preventDefault();
-  notify(event.reason.message, { tone: "bad" });
+  if (!event.reason.shown) notify(event.reason.message, { tone: "bad" });
 });
 
 async function create(kind) {

@@ -6,7 +6,7 @@ import { drawWaveform, surface } from "../music/waveform.js";
 
 const SECTION_COLOURS = { intro: "#3aa794", build: "#d9a52e", drop: "#e5555b", breakdown: "#5b8cf0", outro: "#8b93a6" };
 const PAD_COLOURS = ["#ff5c8a", "#57b6ff", "#5fd068", "#c28bff", "#3fd9c4", "#ff9f45", "#8f9dff", "#f2d544"];
-const [VOCALS, MEMORY_CUE, MARKER, PLAYHEAD, INK] = ["#d98cff", "#ff6b5e", "#6ee7b7", "#ff8a3d", "#08090b"];
+const [VOCALS, MEMORY_CUE, MARKER, PLAYHEAD, INK] = ["#d98cff", "#ff6b5e", "#6ee7b7", "#ff3347", "#08090b"];
 const FONT = "600 10px Inter, system-ui, sans-serif";
 const STRIP = 16;
 

@@ -11,7 +11,7 @@ import { titleOf, trackHref } from "../tracks/parts.js";
 import { playButton } from "../tracks/player.js";
 import { session } from "./session.js";
 
-const SHOWN = 12;
+const SHOWN = 10;
 let ranking = "next";
 let shownFor;
 

@@ -6,8 +6,8 @@ import { beatsOf, mainBpm } from "../music/grid.js";
 import { isAnalysing } from "../tracks/parts.js";
 
 /**
- * Emits "open" for another track, "track" when the server's version changes, "change" for that or a correction,
- * and "conflict" when a save is refused as stale.
+ * Emits "leave" and then "open" for another track, "track" when the server's version changes, "change" for that or a
+ * correction, and "conflict" when a save is refused as stale.
  */
 class Session extends EventTarget {
   track = null;
@@ -15,6 +15,7 @@ class Session extends EventTarget {
   /** Any of `grid`, `key`, and the `pivot`: the beat one that the user chose, which tempo changes leave in place. */
   corrections = {};
   #undoing = [];
+  #inTurn = inTurn((work) => work());
 
   on(type, listener) {
     this.addEventListener(type, () => listener(this.track));
@@ -46,6 +47,8 @@ class Session extends EventTarget {
 
   async open(id) {
     const track = await api.get(`/api/tracks/${id}`);
+    this.dispatchEvent(new Event("leave"));
+    await this.#inTurn(() => {});
     [this.track, this.corrections, this.#undoing] = [track, {}, []];
     this.#emit("open", "track", "change");
   }
@@ -77,19 +80,19 @@ class Session extends EventTarget {
 
   /** `body(track)` is called when its turn comes. A save that was meant for the last track is dropped. */
   save(method, subpath, body) {
-    return this.#save(this.track.id, method, subpath, body);
+    const { id } = this.track;
+    return this.#inTurn(async () => {
+      if (id !== this.track.id) return;
+      try {
+        const change = { expected_revision: this.track.revision, ...body(this.track) };
+        this.#take(await api[method](`/api/tracks/${id}${subpath}`, change));
+      } catch (error) {
+        error.shown = error.reason === "stale_revision";
+        if (error.shown) this.#emit("conflict");
+        throw error;
+      }
+    });
   }
-
-  #save = inTurn(async (id, method, subpath, body) => {
-    if (id !== this.track.id) return;
-    try {
-      const change = { expected_revision: this.track.revision, ...body(this.track) };
-      this.#take(await api[method](`/api/tracks/${id}${subpath}`, change));
-    } catch (error) {
-      if (error.reason === "stale_revision") this.#emit("conflict");
-      throw error;
-    }
-  });
 
   async approve() {
     const sent = this.corrections;

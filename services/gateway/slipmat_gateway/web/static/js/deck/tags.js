@@ -5,6 +5,8 @@ import { splitLabels } from "../tracks/actions.js";
 import { session } from "./session.js";
 
 const form = $("#tags");
+/** Changes on their way to the server, which an earlier answer must not take back. */
+const unsaved = new Set();
 
 function valueOf({ name, type, value }) {
   if (name === "labels") return splitLabels(value);
@@ -13,6 +15,7 @@ function valueOf({ name, type, value }) {
 
 function show(track) {
   for (const control of $$("[name]", form)) {
+    if ([...unsaved].some((change) => control.name in change)) continue;
     const value = track[control.name];
     if (control.type === "radio") control.checked = control.value === String(value ?? "");
     else if (control !== document.activeElement)
@@ -23,7 +26,9 @@ function show(track) {
 
 async function save(change) {
   $("#tags-saved").textContent = "";
-  await session.save("patch", "", () => change);
+  unsaved.add(change);
+  await session.save("patch", "", () => change).finally(() => unsaved.delete(change));
+  show(session.track);
   $("#tags-saved").textContent = "Saved";
 }
 
@@ -41,8 +46,5 @@ form.addEventListener("keydown", (event) => {
   event.target.blur();
 });
 
-session.on("open", () => {
-  if (form.contains(document.activeElement)) document.activeElement.blur();
-  $("#tags-saved").textContent = "";
-});
+session.on("open", () => ($("#tags-saved").textContent = ""));
 session.on("track", show);

@@ -86,20 +86,22 @@ class Transport extends EventTarget {
     const { rate } = wav;
     const context = await this.#contextAt(rate);
     let [frame, when] = [Math.round(this.#restingAt * rate), 0];
-    while (run === this.#run && frame < wav.frames) {
-      const loopEnd = this.loop && Math.min(Math.round(this.loop.end_seconds * rate), wav.frames);
-      const loopStart = this.loop && Math.round(this.loop.seconds * rate);
-      const channels = await wav.read(
-        frame,
-        Math.min(Math.round(SLICE_SECONDS * rate), loopEnd > frame ? loopEnd - frame : Infinity),
+    while (run === this.#run) {
+      const [start, end] = [this.loop?.seconds ?? 0, this.loop?.end_seconds ?? Infinity].map((at) =>
+        Math.round(at * rate),
       );
+      const last = Math.min(end, wav.frames);
+      // A short loop may have been sent past its end before it was set. Wrapping keeps it in time.
+      if (this.loop && frame >= last && start < last) frame = start + ((frame - start) % (last - start));
+      if (frame >= last) break;
+      const channels = await wav.read(frame, Math.min(Math.round(SLICE_SECONDS * rate), last - frame));
       if (run !== this.#run) return;
       if (this.clicks) mixClicks(channels, frame, rate, session.beats);
       const { length } = channels[0];
       if (when <= context.currentTime * rate) when = Math.ceil((context.currentTime + START_SECONDS) * rate);
       run.push({ frame, when, length, node: this.#sound(channels, when / rate) });
       while (run[0].when + rate < context.currentTime * rate) run.shift();
-      [frame, when] = [frame + length === loopEnd ? loopStart : frame + length, when + length];
+      [frame, when] = [frame + length, when + length];
       while (run === this.#run && when / rate - context.currentTime > AHEAD_SECONDS) await pause(SLICE_SECONDS / 2);
     }
     await pause(when / rate - context.currentTime + (context.outputLatency ?? 0));

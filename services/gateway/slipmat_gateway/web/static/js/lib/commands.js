@@ -6,6 +6,7 @@ import { $, h } from "./dom.js";
 const KEYS_OFF = "slipmat.keys-off";
 const SYMBOLS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
 const registered = {};
+let suspended = false;
 
 /**
  * Takes `{ name: { run, keys, label, shown, repeats } }`. Keys are written "H", "Shift+H", "Ctrl+Z", "Space" or "?".
@@ -13,7 +14,10 @@ const registered = {};
  */
 export const commands = (table) => Object.assign(registered, table);
 
-export function keyName(event) {
+/** While a page has nothing for its keys to act on. */
+export const suspendKeys = (suspend) => (suspended = suspend);
+
+function keyName(event) {
   // Digits go by position, since Shift changes them, and so do letters on keyboards that are not Latin.
   const byPosition = /^Digit/.test(event.code) || (/^Key/.test(event.code) && /^[^\0-\x7f]$/.test(event.key));
   const isSymbol = /^[?/+=<>,.-]$/.test(event.key) && !/^Digit[1-8]/.test(event.code);
@@ -28,13 +32,14 @@ export function keyName(event) {
 }
 
 function belongsToControl({ target, key }) {
+  if (target.closest("dialog")) return false; // it has just closed, and the focus has not moved yet
   if (target.matches("input:not([type=checkbox], [type=radio]), select, textarea")) return true;
   if (target.matches("input") && key.startsWith("Arrow")) return true;
   return target.matches("button, a, summary, input") && (key === "Enter" || key === " ");
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.defaultPrevented || !event.key || $("dialog[open]") || belongsToControl(event)) return;
+  if (suspended || event.defaultPrevented || !event.key || $("dialog[open]") || belongsToControl(event)) return;
   if (localStorage.getItem(KEYS_OFF) && /^\S$/.test(event.key)) return;
   const key = keyName(event);
   const command = Object.values(registered).find(({ keys }) => keys?.includes(key));

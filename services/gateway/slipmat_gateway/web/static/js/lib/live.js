@@ -4,24 +4,30 @@ import { Problem } from "./api.js";
 import { $ } from "./dom.js";
 
 const RECONNECT_MS = 3000;
+const REST_PER_WORK = 4;
+const LONGEST_REST_MS = 10_000;
 const listeners = [];
 let stream, latestQueue;
 
-/** Calls `listener(queue)` on every change, but never while its last call is still at work. */
+/** Calls `listener(queue)` on every change. It rests between calls, so that a slow refresh cannot hog the server. */
 export function onLive(listener) {
   let busy = false;
   let missed = false;
   async function call() {
     if (busy) return void (missed = true);
     [busy, missed] = [true, false];
+    const started = performance.now();
     try {
       await listener(latestQueue);
     } catch (error) {
       if (!(error instanceof Problem)) throw error; // nobody asked for this refresh, and the next one tries again
     } finally {
-      busy = false;
-      if (missed) call();
+      setTimeout(wake, Math.min((performance.now() - started) * REST_PER_WORK, LONGEST_REST_MS));
     }
+  }
+  function wake() {
+    busy = false;
+    if (missed) call();
   }
   listeners.push(call);
   if (latestQueue) call();

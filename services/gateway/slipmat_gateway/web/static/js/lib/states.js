@@ -6,12 +6,12 @@ import { button, fill, h } from "./dom.js";
 export const loading = (text = "Loading…") => h(".state.loading", { role: "status" }, h(".spinner"), h("p", {}, text));
 
 export const empty = (title, hint, ...actions) =>
-  h(".state", {}, h("h3", {}, title), hint && h("p", {}, hint), actions);
+  h(".state", {}, h("strong", {}, title), hint && h("p", {}, hint), actions);
 
 /** Anything but a Problem is a bug, and is thrown on. */
 export function failure(error, retry) {
   if (!(error instanceof Problem)) throw error;
-  const heading = h("h3.bad.toned", {}, "This could not be loaded");
+  const heading = h("strong.bad.toned", {}, "This could not be loaded");
   return h(".state", { role: "alert" }, heading, h("p", {}, error.message), button("Try again", retry));
 }
 

@@ -66,14 +66,15 @@ if (kind === "folder") {
   table.show(`${path}/tracks`, {}, { crate_id: id });
   tableKeys(table);
   selectionBar(table);
-  if (kind === "crate") editableOrder(table, () => crate, reload);
   onLive(() => Promise.all([reload(), table.refresh()]));
 }
 
 for (const event of ["trackschange", "crateschange"]) document.addEventListener(event, reload);
-await reload();
-commands({
-  rename: { run: () => nameCrate(crate) },
-  deleteCrate: { run: confirmDeletion },
-  newInside: { run: (kind) => nameCrate({ kind, parent_id: id }) },
+reload().then(() => {
+  if (kind === "crate") editableOrder(table, () => crate, reload);
+  commands({
+    rename: { run: () => nameCrate(crate) },
+    deleteCrate: { run: confirmDeletion },
+    newInside: { run: (kind) => nameCrate({ kind, parent_id: id }) },
+  });
 });

@@ -11,7 +11,7 @@ import "../deck/measurements.js";
 import "../deck/history.js";
 import { session } from "../deck/session.js";
 import { withQuery } from "../lib/api.js";
-import { commands } from "../lib/commands.js";
+import { commands, suspendKeys } from "../lib/commands.js";
 import { $, $$, fill, h } from "../lib/dom.js";
 import { onLive } from "../lib/live.js";
 import { present } from "../lib/states.js";
@@ -47,13 +47,20 @@ commands({
   delete: { run: onTrack(async (...track) => (await deleteEntries(...track)) && location.assign("/library")) },
 });
 
+function showDeck(shown) {
+  $("#prepare").hidden = !shown;
+  suspendKeys(!shown);
+}
+
 const open = () =>
   present($("#opening"), async () => {
-    $("#prepare").hidden = true;
+    showDeck(false);
     await session.open(location.pathname.split("/").filter(Boolean).at(-1));
-    $("#prepare").hidden = false;
+    showDeck(true);
   });
 
+// What was being typed is saved to the track that it was typed for.
+session.on("leave", () => document.activeElement.blur());
 addEventListener("popstate", () => location.pathname.includes(session.track?.id) || open());
 onLive(() => session.followAnalysis());
 open();
