@@ -44,10 +44,11 @@ def cool(paths: list[Path]) -> None:
 
 @contextmanager
 def timed(times: dict[str, list[float]], name: str):
-    start, cpu = time.perf_counter(), sum(os.times()[:4])
+    clock = (lambda: sum(os.times()[2:4])) if name.startswith("cp") else time.process_time
+    start, cpu = time.perf_counter(), clock()
     yield
     times.setdefault(name, []).append(seconds := time.perf_counter() - start)
-    print(f"{name:<24} {seconds:6.2f} s  ({sum(os.times()[:4]) - cpu:.2f} s of CPU)", flush=True)
+    print(f"{name:<24} {seconds:6.2f} s  ({clock() - cpu:.2f} s of CPU)", flush=True)
 
 
 def bundle(dj: Dj, tracks: int, seconds: int, rounds: int) -> None:

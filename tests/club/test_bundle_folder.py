@@ -105,6 +105,11 @@ def test_a_library_that_is_offline_leaves_the_last_bundle_alone(dj):
     assert files_in(dj.out) == before
 
 
+def test_a_link_that_leads_out_of_the_library_is_not_exported(dj, tmp_path):
+    (dj.music / "a.mp3").symlink_to((dj.music / "a.mp3").rename(tmp_path / "outside.mp3"))
+    assert dj.export()["left_out"][0]["findings"][0]["code"] == "unreadable"
+
+
 def test_a_grid_is_not_exported_onto_other_audio(dj):
     dj.prepare("a.mp3", cues=[{"seconds": 0.5}])
     write_tone(dj.music / "a.mp3", 9, 2)

@@ -1,5 +1,6 @@
 """One run of a readiness check, an export or an import, as the code that does it sees it."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -38,6 +39,7 @@ class Transfer:
     done: int = 0
     total: int | None = None
     stop: threading.Event = field(default_factory=threading.Event)
+    _folders: dict[tuple[bytes, bytes], Path] = field(default_factory=dict, init=False)
 
     @property
     def files(self) -> TransferFiles:
@@ -62,7 +64,12 @@ class Transfer:
     def locate(self, file: AudioFile) -> Path:
         if file.library_id not in self.roots:
             raise FileNotFoundError
-        return paths.locate(self.roots[file.library_id], file.path)
+        root, (folder, name) = self.roots[file.library_id], os.path.split(file.path)
+        # Resolving links costs more than reading a header, so it is done once for each folder.
+        if (root, folder) not in self._folders:
+            self._folders[root, folder] = paths.locate(root, folder)
+        path = self._folders[root, folder] / os.fsdecode(name)
+        return paths.locate(root, file.path) if path.is_symlink() else path
 
     def decode(self, limit_seconds: float, function: Callable[..., R], *arguments: object) -> R:
         """Call it in another process, so that a file that crashes or hangs the decoder costs only that file."""

@@ -29,7 +29,7 @@ def import_collection(transfer: Transfer, command: ImportCollection) -> ImportRe
     else:
         collection = read_rekordbox_xml(transfer.input, transfer.check)
     files: dict[str, AudioFile] = {}
-    matches = match(collection, _candidates(transfer, files), command.maps)
+    matches = match(collection, list(_candidates(transfer, files)), command.maps)
     summary = ImportSummary(
         preview=command.preview,
         entries=len(collection.entries),

@@ -34,15 +34,19 @@ class Matches:
     """Each entry's path, and why."""
 
 
-def match(collection: Collection, candidates: Iterable[Candidate], maps: Sequence[tuple[str, str]]) -> Matches:
-    index, matches = _Index(candidates), Matches()
+def match(collection: Collection, candidates: Sequence[Candidate], maps: Sequence[tuple[str, str]]) -> Matches:
+    index, matches, strays = _ByPath(candidates), Matches(), []
     prefixes = sorted(((_folded(_tidy(old)).split("/"), _tidy(new)) for old, new in maps), key=lambda m: -len(m[0]))
     for entry in collection.entries.values():
         path = _tidy(entry.path)
         whole = path if is_absolute(path) else _tidy(posixpath.join(collection.folder, path))
         if found := index.at(_remapped(whole, prefixes)) or index.at(_remapped(path, prefixes)):
             matches.by_path[entry.path] = found.track_id
-        elif len(alike := index.like(entry, path)) == 1:
+        else:
+            strays.append(entry)
+    names = _ByName(candidates, strays)
+    for entry in strays:
+        if len(alike := names.like(entry)) == 1:
             matches.by_name[entry.path] = alike[0].track_id
         else:
             matches.unmatched[entry.path] = _AMBIGUOUS if alike else _NOT_FOUND
@@ -54,22 +58,12 @@ def match(collection: Collection, candidates: Iterable[Candidate], maps: Sequenc
     return matches
 
 
-class _Index:
+class _ByPath:
     def __init__(self, candidates: Iterable[Candidate]) -> None:
         self._by_path: defaultdict[str, list[tuple[str, Candidate]]] = defaultdict(list)
-        self._by_tail: defaultdict[str, list[Candidate]] = defaultdict(list)
-        self._by_library_path: defaultdict[str, list[Candidate]] = defaultdict(list)
-        self._by_length: defaultdict[tuple[str, int], list[Candidate]] = defaultdict(list)
         for candidate in candidates:
-            paths = [_tidy(f"{root}/{candidate.path}") for root in candidate.roots]
-            for path in paths:
+            for path in (_tidy(f"{root}/{candidate.path}") for root in candidate.roots):
                 self._by_path[_folded(path)].append((path, candidate))
-            self._by_library_path[_folded(candidate.path)].append(candidate)
-            for tail in _tails(_folded(paths[0])):
-                self._by_tail[tail].append(candidate)
-            name = _folded(candidate.name)
-            for key in (*_tails(_folded(paths[0]))[-3:], f"\0{name}", f"\0{name}\0{_suffix(candidate.path)}"):
-                self._by_length[key, int(candidate.seconds)].append(candidate)
 
     def at(self, path: str) -> Candidate | None:
         """The same spelling wins, then the same letters, then any case: Linux can hold all three side by side."""
@@ -79,8 +73,32 @@ class _Index:
                 return same[0]
         return None
 
-    def like(self, entry: Entry, path: str) -> list[Candidate]:
+
+class _ByName:
+    """Holds only the names that the entries ask for, since a track has many."""
+
+    def __init__(self, candidates: Iterable[Candidate], entries: Sequence[Entry]) -> None:
+        self._by_tail: defaultdict[str, list[Candidate]] = defaultdict(list)
+        self._by_library_path: defaultdict[str, list[Candidate]] = defaultdict(list)
+        self._by_length: defaultdict[tuple[str, int], list[Candidate]] = defaultdict(list)
+        file_names = {_file_name(_tidy(entry.path)) for entry in entries}
+        song_names = {_folded(entry.name) for entry in entries}
+        for candidate in candidates:
+            keys = []
+            if _file_name(candidate.path) in file_names:
+                tails = _tails(_folded(_tidy(f"{candidate.roots[0]}/{candidate.path}")))
+                self._by_library_path[_folded(candidate.path)].append(candidate)
+                for tail in tails:
+                    self._by_tail[tail].append(candidate)
+                keys += tails[-3:]
+            if (name := _folded(candidate.name)) in song_names:
+                keys += [f"\0{name}", f"\0{name}\0{_suffix(candidate.path)}"]
+            for key in keys:
+                self._by_length[key, int(candidate.seconds)].append(candidate)
+
+    def like(self, entry: Entry) -> list[Candidate]:
         """The tracks that fit an entry by name equally well."""
+        path = _tidy(entry.path)
         tails = _tails(_folded(path))
         ending_so = self._by_tail.get(tails[0], []) if tails and not is_absolute(path) else []
         if len(ending_so) == 1:
@@ -118,6 +136,10 @@ def _tails(path: str) -> list[str]:
     """`a/b/c`, `b/c` and `c`, for up to 16 levels."""
     parts = [part for part in path.split("/") if part not in ("", "..")][-16:]
     return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _file_name(path: str) -> str:
+    return _folded(path.replace("\\", "/").rpartition("/")[2])
 
 
 def _suffix(path: str) -> str:
