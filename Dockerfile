@@ -1,8 +1,8 @@
 # One image per service: docker build --build-arg SERVICE=gateway .
 # The native and neural workers run from the analysis image, and the index worker from the indexer's.
-FROM python:3.11.13-slim-bookworm AS python
+FROM python:3.11.13-slim-bookworm AS base
 
-FROM python AS build
+FROM base AS build
 RUN pip install --no-cache-dir uv==0.14.0
 ENV UV_PROJECT_ENVIRONMENT=/opt/slipmat UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
@@ -14,7 +14,7 @@ RUN uv sync --frozen --no-cache --only-group "${SERVICE:?}" ${ESSENTIA:+--only-g
 COPY . .
 RUN uv pip install --python /opt/slipmat --no-cache --no-deps .
 
-FROM python
+FROM base
 RUN useradd --uid 10001 --user-group --home-dir /tmp slipmat && install -d -o slipmat -g slipmat /data
 COPY --from=build /opt/slipmat /opt/slipmat
 # Only /data and /tmp need to be writable.

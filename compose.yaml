@@ -5,7 +5,7 @@ x-environment: &environment
   SLIPMAT_BROKER_URL: amqp://slipmat:${RABBITMQ_PASSWORD:?run deploy/make-env}@rabbitmq:5672/
 
 x-data: &data data:/data
-x-music: &music ${SLIPMAT_MUSIC:-music}:/music
+x-reading-music: &reading-music [*data, "${SLIPMAT_MUSIC:-music}:/music:ro", /tmp]
 
 x-process: &process
   restart: unless-stopped
@@ -58,7 +58,7 @@ services:
     build: {context: ., args: {SERVICE: gateway}}
     command: [run, gateway]
     ports: ["127.0.0.1:8765:8765"]
-    volumes: [*data, *music, /tmp]
+    volumes: *reading-music
     depends_on:
       <<: *servers
       mongodb: {condition: service_healthy}
@@ -71,24 +71,23 @@ services:
       SLIPMAT_OIDC_ISSUER: http://localhost:8080/realms/slipmat
       SLIPMAT_OIDC_INTERNAL_ISSUER: http://keycloak:8080/realms/slipmat
       SLIPMAT_OIDC_CLIENT_SECRET: &client-secret ${OIDC_CLIENT_SECRET:?run deploy/make-env}
-      SLIPMAT_QUOTA_BYTES: &quota ${SLIPMAT_QUOTA_BYTES:-}
 
   library:
     <<: *process
     build: {context: ., args: {SERVICE: library}}
     command: [run, library]
-    volumes: [*data, *music, /tmp]
+    volumes: [*data, "${SLIPMAT_MUSIC:-music}:/music", /tmp]
     environment:
       <<: *environment
       SLIPMAT_POSTGRES_URL: *library-database
       SLIPMAT_ALLOWED_ROOTS: /music
-      SLIPMAT_QUOTA_BYTES: *quota
+      SLIPMAT_QUOTA_BYTES: ${SLIPMAT_QUOTA_BYTES:-}
 
   catalog:
     <<: *process
     build: {context: ., args: {SERVICE: catalog}}
     command: [run, catalog]
-    volumes: [*data, *music, /tmp]
+    volumes: *reading-music
     environment:
       <<: *environment
       SLIPMAT_POSTGRES_URL: *catalog-database
@@ -118,14 +117,14 @@ services:
     <<: *process
     build: *analysis-image
     command: [run, native]
-    volumes: &audio-volumes [*data, "${SLIPMAT_MUSIC:-music}:/music:ro", /tmp]
+    volumes: *reading-music
     environment: *environment
 
   neural:
     <<: *process
     build: *analysis-image
     command: [run, neural]
-    volumes: *audio-volumes
+    volumes: *reading-music
     environment: *environment
 
   index:

@@ -1,6 +1,7 @@
 """Cluster mode: what every process has, whichever service or stage it runs."""
 
 import asyncio
+import logging
 import os
 import signal
 from collections.abc import Awaitable, Callable
@@ -28,6 +29,8 @@ log = structlog.get_logger()
 
 S = TypeVar("S", bound=Service)
 T = TypeVar("T")
+
+DEFAULT_QUOTA_BYTES = 50 * 10**9
 
 
 class ClusterSettings(Struct, frozen=True, kw_only=True):
@@ -74,7 +77,7 @@ class Process:
         async def connected() -> bool:
             return self.bus.up
 
-        self.health.watch("postgres", measure_log, required=source is not Source.GATEWAY)
+        self.health.watch("postgres", measure_log)
         self.health.watch("broker", connected, required=source is not Source.GATEWAY)  # pages read without it
         return service
 
@@ -101,8 +104,11 @@ async def once_reachable(connect: Callable[[], T], outages: tuple[type[Exception
 async def run(name: str, part: Callable[[Process], Awaitable[None]]) -> None:
     """Until SIGTERM or SIGINT, which let the part finish its commands and hand its stages back."""
     settings, cluster, health = from_environment(Settings), from_environment(ClusterSettings), Health()
-    settings = replace(settings, allowed_roots=settings.allowed_roots or ())  # None would allow the whole server
+    # Left unset, these two would give every user the whole disk.
+    quota_bytes = DEFAULT_QUOTA_BYTES if settings.quota_bytes is None else settings.quota_bytes
+    settings = replace(settings, allowed_roots=settings.allowed_roots or (), quota_bytes=quota_bytes)
     logs.configure(settings.log_level, as_json=settings.log_json)
+    logging.captureWarnings(True)
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task
     loop.set_default_executor(ThreadPoolExecutor(THREADS + settings.workers))

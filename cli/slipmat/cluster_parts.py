@@ -78,21 +78,17 @@ async def gateway(process: Process) -> None:
     from slipmat_gateway import service
     from slipmat_gateway.application import Gateway
     from slipmat_gateway.identity import oidc
-    from slipmat_gateway.projector import SOURCES, TABLES
+    from slipmat_gateway.projector import TABLES
     from slipmat_gateway.read_models.mongo import MongoReadModels
+    from slipmat_gateway.read_models.readiness import Readiness
 
     from_environment(oidc.OidcSettings)  # refuses now, and not after the wait for PostgreSQL
     models = MongoReadModels(server_url("mongodb"), TABLES)
     process.resources.push_async_callback(models.close)
-    app = await process.open(Source.GATEWAY, Gateway)
-    sign_in = oidc.from_settings(app)
-
-    async def measure_positions() -> None:
-        for source in SOURCES:
-            metrics.PROJECTED.labels(source).set(await models.position(source))
-
     with socket.create_server((process.cluster.host, process.settings.port)) as listener:
-        process.health.watch("mongodb", measure_positions)
+        app = await process.open(Source.GATEWAY, Gateway)
+        process.health.watch("read_models", Readiness(models, process.bus).check)
+        sign_in = await once_reachable(partial(oidc.from_settings, app), app.database.outages)
         await service.run(app, process.bus, models, sign_in, listener)
 
 

@@ -5,6 +5,7 @@ A test that uses any of these fixtures gets the `servers` marker.
 
 import os
 import secrets
+import signal
 import socket
 import tempfile
 from contextlib import ExitStack, closing, contextmanager
@@ -193,6 +194,37 @@ def broker_prefix(rabbitmq):
     prefix = unique_name()
     yield prefix
     asyncio.run(clear())
+
+
+@pytest.fixture
+def cluster_stores(postgres_database, mongodb_url, settings, monkeypatch):
+    """Puts the embedded server of the test's own data folder on PostgreSQL and MongoDB."""
+    from slipmat import embedded
+    from slipmat_gateway.read_models.mongo import MongoReadModels
+
+    def replace(name, open_other):
+        def open_store(path, *rest):
+            return (open_other if path.is_relative_to(settings.data_dir) else open_own)(path, *rest)
+
+        open_own = getattr(embedded, name)
+        monkeypatch.setattr(embedded, name, open_store)
+
+    replace("SqliteDatabase", lambda path: postgres_database(path.stem))
+    replace("SqliteReadModels", lambda _, tables: MongoReadModels(mongodb_url, tables))
+
+
+@pytest.fixture(autouse=True)
+def _chosen_stores(request):
+    if request.config.getoption("cluster_stores") and {"server", "analysing_server"} & {*request.fixturenames}:
+        request.getfixturevalue("cluster_stores")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cluster-stores", action="store_true", help="Run the tests' server on PostgreSQL and MongoDB.")
+
+
+def pytest_configure():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or a run that is stopped would leave its servers behind
 
 
 @pytest.hookimpl(tryfirst=True)

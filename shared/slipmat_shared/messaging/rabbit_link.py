@@ -62,8 +62,9 @@ async def close_quietly(connection: AbstractConnection) -> None:
 @asynccontextmanager
 async def open_channel(url: str, lost: asyncio.Event) -> AsyncIterator[AbstractChannel]:
     """A channel with confirms, on a connection of its own: the broker slows publishers without slowing consumers."""
-    connection = await aio_pika.connect(with_heartbeat(url), timeout=BROKER_SECONDS)
+    connection = aio_pika.Connection(with_heartbeat(url))
     try:
+        await connection.connect(BROKER_SECONDS)
         channel = await connection.channel(on_return_raises=True)
         # It is lost when it closes, and also when somebody deletes a queue that it consumes.
         channel.close_callbacks.add(lambda *_: lost.set())

@@ -1,0 +1,16 @@
+"""`slipmat`, with the ledger's waits cut from minutes to seconds."""
+
+import sys
+
+from slipmat_shared.contracts import jobs
+
+jobs.LEASE_SECONDS, jobs.RENEW_SECONDS, jobs.RETRY_SECONDS = 20, 4, 3
+
+if __name__ == "__main__":
+    from slipmat.main import main
+
+    if sys.argv[1:] == ["run", "analysis"]:
+        from slipmat_analysis.ledger import dispatcher
+
+        dispatcher.OFFER_AGAIN_SECONDS = 10
+    main()
