@@ -94,8 +94,8 @@ async def once_reachable(connect: Callable[[], T], outages: tuple[type[Exception
     while True:
         try:
             return await asyncio.to_thread(connect)
-        except (Refusal, *outages) as error:
-            if isinstance(error, Refusal) and error.status != 503:
+        except Exception as error:
+            if not (isinstance(error, outages) or (isinstance(error, Refusal) and error.status == 503)):
                 raise
             log.warning("waiting_for_server", error=str(error.__cause__ or error))
         await asyncio.sleep(PAUSE_AFTER_FAILURE_SECONDS)

@@ -16,7 +16,7 @@ from training.rhythm.pulse import train_pulse
 from training.rhythm.self_labelling import label, vet
 from training.sources import beatless, generator, midi, recordings, trackers
 
-_ROUNDS = ((1250, 0.004, 500), (4000, 0.003, 0), (7000, 0.002, 1500))
+_ROUNDS = ((1250, 0.004, 500), (4000, 0.003, 0), (2750, 0.0018, 1500))
 """The pulse network's steps and rate, then the bar network's steps. Recordings are labelled anew between rounds."""
 
 
@@ -37,7 +37,7 @@ def main(clips: Path, packages: Path, sets: Path) -> None:
         "bands": midi.accompaniments(packages, np.random.default_rng(2), 1100),
         "raw-midi": midi.game_songs(packages, np.random.default_rng(3)),
         "raw-modules": trackers.modules(packages),
-        "beatless": beatless.sounds(packages, np.random.default_rng(4), 300),
+        "beatless": beatless.sounds(packages, np.random.default_rng(4), 150),
         "games": recordings.game_music(packages),
         **{name: recordings.labelled_set(sets / name) for name in ("gtzan", "spcup", "vocals")},
     }.items():

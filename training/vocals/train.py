@@ -18,7 +18,7 @@ from training.rhythm.fitting import fit
 from training.sources.harmony import pick
 from training.vocals.network import VocalsNetwork
 
-HELD_OUT_GAMES = ("pushover", "starfighter", "trackballs")
+HELD_OUT_GAMES = ("pushover", "starfighter")
 _LEFT_OUT_GAMES = (*HELD_OUT_GAMES, "marsshooter")  # whose music is by a band with a singer
 
 _FRAMES = 40 * FRAMES_PER_STEP

@@ -17,7 +17,6 @@ Line = dict[str, Any]
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
-_AUDIO_SUFFIXES = ("mp3", "flac", "wav", "aif", "aiff", "aifc", "m4a", "aac", "ogg", "oga", "opus", "wma", "wv", "ape")
 _ROW = "{:>7}  {:<9} {:<4} {:>6} {:>6} {:>7}  {:<6}  {}"
 
 
@@ -90,11 +89,14 @@ def _files_in(path: str) -> Iterator[str]:
     if not os.path.isdir(path):
         yield path
         return
+    from slipmat_library.scanning.walk import AUDIO_SUFFIXES, passed_over
+
     unreadable: list[OSError] = []
     for folder, subfolders, names in os.walk(path, onerror=unreadable.append):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "@", "$")))
+        subfolders[:] = sorted(name for name in subfolders if not passed_over(os.fsencode(name).lower()))
         for name in sorted(names):
-            if not name.startswith(".") and name.lower().rpartition(".")[2] in _AUDIO_SUFFIXES:
+            raw = os.fsencode(name).lower()
+            if not passed_over(raw) and os.path.splitext(raw)[1][1:] in AUDIO_SUFFIXES:
                 yield os.path.join(folder, name)
     yield from (error.filename for error in unreadable)
 

@@ -63,7 +63,7 @@ class Details(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def over(self, *fallbacks: "Details") -> Self:
         """Each field from the first source that has an opinion."""
-        opinions = zip(self.__struct_fields__, *(astuple(source) for source in (self, *fallbacks)), strict=True)
+        opinions = zip(self.__struct_fields__, astuple(self), *map(astuple, fallbacks), strict=True)
         return type(self)(**{name: next((v for v in values if v is not None), None) for name, *values in opinions})
 
 

@@ -20,7 +20,7 @@ def public_events() -> dict[str, type[Event]]:
     for module in pkgutil.iter_modules(contracts.__path__):
         importlib.import_module(f"{contracts.__name__}.{module.name}")
     kinds = [kind for kind in Event.kinds() if kind.public and kind.__module__.startswith(contracts.__name__)]
-    keys = {}
+    keys: dict[str, type[Event]] = {}
     for kind in kinds:
         owners = [source for source in Source if kind.topic().startswith(f"{source}.")]
         keys |= {routing_key(source, kind.topic()): kind for source in owners or Source}

@@ -1,6 +1,7 @@
 """Finds each beat's place in its bar, from how the music repeats and changes from beat to beat."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numba
 import numpy as np
@@ -66,14 +67,8 @@ def describe_beats(levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Fl
     Harmony enters only through differences, so the key makes no difference.
     """
     bounds = np.append(beats, 2 * beats[-1] - beats[-2])
-    part_bounds = np.interp(np.arange(PARTS * len(beats) + 1) / PARTS, np.arange(len(bounds)), bounds)
-    bands = np.add.reduceat(_means(levelled_mel, part_bounds * MEL_FPS - 0.5), _BAND_EDGES[:-1], axis=1)
-    bands = np.maximum(bands / np.diff(_BAND_EDGES).astype(np.float32), 30).reshape(len(beats), PARTS, BANDS)
-    pattern = (bands - np.median(bands.mean(axis=1), axis=0)) / 20
-
-    levels = _means(pitch, bounds * PITCH_FPS + 0.5)
-    notes = np.maximum.reduce([levels[:, bin_::PITCH_BINS_PER_SEMITONE] for bin_ in range(PITCH_BINS_PER_SEMITONE)])
-    notes = np.exp((notes - notes.max(axis=1, keepdims=True)) / 24)
+    pattern = _patterns(levelled_mel, bounds)
+    notes = _notes(pitch, bounds)
     octaves = notes.reshape(len(beats), -1, 12)
     bass, treble = octaves[:, : _BASS_SEMITONES // 12].sum(axis=1), octaves[:, _BASS_SEMITONES // 12 :].sum(axis=1)
 
@@ -81,6 +76,21 @@ def describe_beats(levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Fl
     views += [_unit(bass) * 2, _unit(treble) * 2, _unit(notes) * 2]
     changes = np.concatenate([_changes(np.ascontiguousarray(view, np.float32)) for view in views], axis=1)
     return np.concatenate([pattern.reshape(len(beats), -1), 2 * np.log1p(2 * changes) - 2], axis=1, dtype=np.float32)
+
+
+def _patterns(levelled_mel: Levels, bounds: np.ndarray) -> Floats:
+    beats = len(bounds) - 1
+    part_bounds = np.interp(np.arange(PARTS * beats + 1) / PARTS, np.arange(len(bounds)), bounds)
+    bands = np.add.reduceat(_means(levelled_mel, part_bounds * MEL_FPS - 0.5), _BAND_EDGES[:-1], axis=1)
+    bands = np.maximum(bands / np.diff(_BAND_EDGES).astype(np.float32), 30).reshape(beats, PARTS, BANDS)
+    return np.asarray((bands - np.median(bands.mean(axis=1), axis=0)) / 20)
+
+
+def _notes(pitch: Levels, bounds: np.ndarray) -> Floats:
+    """Each semitone's strength in each beat, where the strongest is 1."""
+    levels = _means(pitch, bounds * PITCH_FPS + 0.5)
+    notes = reduce(np.maximum, (levels[:, bin_::PITCH_BINS_PER_SEMITONE] for bin_ in range(PITCH_BINS_PER_SEMITONE)))
+    return np.asarray(np.exp((notes - notes.max(axis=1, keepdims=True)) / 24))
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

@@ -51,9 +51,10 @@ def _interpolate(curve: np.ndarray, positions: np.ndarray) -> np.ndarray:
 def levelled(mel: Levels) -> Levels:
     """With the track's loud passages at `LOUD_LEVEL`, so that its gain makes no difference."""
     loud = max(int(np.percentile(mel[::5].max(axis=1), 90)), int(50 / DB_PER_LEVEL))
-    if loud < LOUD_LEVEL:
-        return np.minimum(mel, 255 - LOUD_LEVEL + loud) + np.uint8(LOUD_LEVEL - loud)
-    return np.maximum(mel, loud - LOUD_LEVEL) - np.uint8(loud - LOUD_LEVEL)
+    shift = LOUD_LEVEL - loud
+    shifted = np.clip(mel, max(-shift, 0), min(255 - shift, 255))
+    shifted += np.uint8(shift % 256)  # in place, since a long mix is large; wrapping round subtracts
+    return shifted
 
 
 def hear_pulse(levelled_mel: Levels) -> Pulse:
