@@ -51,7 +51,3 @@ def world(request, settings):
     yield world
     for service in world.services.values():
         service.database.close()
-
-
-def pytest_configure(config):
-    config.addinivalue_line("filterwarnings", "ignore::litestar.exceptions.LitestarDeprecationWarning")

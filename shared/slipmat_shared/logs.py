@@ -45,10 +45,13 @@ def configure(level: str, *, as_json: bool) -> None:
             )
         ]
     )
+    # By way of `logging`, which never raises: a log file on a full disk must not fail the work that it reports.
+    ours = logging.getLogger("slipmat")
+    ours.setLevel(logging.DEBUG)
     structlog.configure(
-        processors=[*stamps, *renderers],
+        processors=[*stamps, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: ours,
     )
     handler = logging.StreamHandler()
     strip = structlog.stdlib.ProcessorFormatter.remove_processors_meta

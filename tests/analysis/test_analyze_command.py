@@ -1,5 +1,4 @@
 import json
-import multiprocessing
 import os
 import shutil
 
@@ -8,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from slipmat.commands import analyze as command
+from tests.support import sabotage
 from tests.support.audio import RATE, write_audio, write_beat
 
 
@@ -51,16 +51,9 @@ def test_a_folder_without_audio_is_an_error():
 
 
 def test_a_worker_that_dies_costs_only_the_file_it_held(monkeypatch):
-    shutil.copy(write_beat("a.wav", seconds=1), "b.wav")
-    others, real_wait = set(multiprocessing.active_children()), command.wait
-
-    def kill_the_first_worker(connections):
-        monkeypatch.setattr(command, "wait", real_wait)
-        (set(multiprocessing.active_children()) - others).pop().kill()
-        return real_wait(connections)
-
-    monkeypatch.setattr(command, "wait", kill_the_first_worker)
-    result = CliRunner().invoke(command.analyze, ["--json", "--jobs", "1", "a.wav", "b.wav"])
+    shutil.copy(write_beat("crash.wav", seconds=1), "b.wav")
+    monkeypatch.setattr(command, "analyse_file", sabotage.analyse_file)
+    result = CliRunner().invoke(command.analyze, ["--json", "--jobs", "1", "crash.wav", "b.wav"])
     crashed, next_file = map(json.loads, result.stdout.splitlines())
-    assert crashed == {"file": "a.wav", "error": "The analysis crashed on this file."}
+    assert crashed == {"file": "crash.wav", "error": "The decoder crashed on this file."}
     assert next_file["duration_seconds"] == 1

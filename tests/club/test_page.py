@@ -1,13 +1,13 @@
 """The club section of the transfer page, in a real browser."""
 
-import shutil
 import zipfile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.club.dj import collection, entry, playlist
 from tests.support.audio import write_tone
+from tests.web.chromium import open_browser
 
 pytestmark = pytest.mark.browser
 
@@ -16,14 +16,11 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture
 def page(dj):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
     address, errors = dj.server.app.address, []
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+    with open_browser() as browser:
         page = browser.new_page(base_url=address.url)
         page.goto(f"/sign-in?token={address.token}")
         page.on("pageerror", errors.append)
-        expect.set_options(timeout=60_000)
         yield page
     assert errors == []
 

@@ -42,7 +42,6 @@ def catalog(request, settings):
         database = request.getfixturevalue("postgres_database")("catalog")
     else:
         database = SqliteDatabase(settings.data_dir / "catalog.db")
-    database.create(ledger.SCHEMA)
     yield Catalog(database, settings)
     database.close()
 

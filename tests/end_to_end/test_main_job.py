@@ -54,6 +54,7 @@ def test_a_report_names_what_made_it(server):
     report = server.get(f"/api/tracks/{track(server, 'house')['id']}/report")
     assert report["musical"]["pcm_id"] == report["native"]["pcm_id"]
     assert any(name.endswith(".onnx") for name in report["musical"]["versions"])
+    assert report["musical"]["versions"].keys() >= {"slipmat", "onnxruntime"}
 
 
 def test_each_track_has_similar_tracks_and_the_closest_tempo_is_offered_next(server):

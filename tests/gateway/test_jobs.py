@@ -61,3 +61,8 @@ def test_live_events_carry_the_queue(server, add):
         assert next(queues)["remaining"] == 0
         add(new_track())
         assert next(queues)["remaining"] == 1
+
+
+def test_a_selection_of_the_wrong_type_is_the_callers_fault(server):
+    response = server.http.post("/api/jobs", json={"search": False})
+    assert (response.status_code, response.json()["reason"]) == (422, "invalid_request")

@@ -1,17 +1,14 @@
 """Only a real browser applies the rules on cookies and the pages' security policy."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
+
+from tests.web.chromium import open_browser
 
 pytestmark = pytest.mark.browser
 
 
 def test_a_dj_signs_in_and_out_of_both_slipmat_and_the_provider(site):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+    with open_browser() as browser:
         page = browser.new_page()
         page.set_default_timeout(60_000)
         page.goto(site.url)

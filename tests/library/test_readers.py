@@ -6,8 +6,8 @@ from slipmat_library.reading import pool, worker
 from slipmat_library.reading.pool import Readers
 from slipmat_library.reading.tasks import ReadFile
 from slipmat_shared.isolation import ProcessPool
-from tests.library import sabotage
 from tests.library.rig import refusal
+from tests.support import sabotage
 
 
 def test_a_decoder_that_crashes_or_hangs_costs_only_its_file(rig, music, monkeypatch):

@@ -8,7 +8,6 @@ from slipmat_analysis.ledger.application import Ledger
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_catalog import service as catalog_service
 from slipmat_catalog.application import Catalog
-from slipmat_catalog.club import ledger as transfers
 from slipmat_catalog.track import TrackEntry
 from slipmat_gateway.application import Gateway
 from slipmat_shared.contracts.jobs import FinishStage, Mode, RequestJobs, StartStage, Work
@@ -23,7 +22,6 @@ class World:
     def __init__(self, open_database, settings):
         self.now = 1_800_000_000.0
         self.catalog = Catalog(open_database(Source.CATALOG), settings)
-        self.catalog.database.create(transfers.SCHEMA)
         self.ledger = Ledger(open_database(Source.ANALYSIS), settings)
         self.gateway = Gateway(open_database(Source.GATEWAY), settings)
         self.services = {service.source: service for service in (self.catalog, self.ledger, self.gateway)}

@@ -1,5 +1,6 @@
-"""Rebuilds `pulse.onnx` and `bars.onnx`. See training/README.md."""
+"""Rebuilds `pulse.onnx` and `bars.onnx`, and writes cross-validated estimates. See training/README.md."""
 
+import json
 import logging
 import shutil
 from collections.abc import Iterable
@@ -8,16 +9,21 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
+from numpy.random import Generator
 
-from slipmat_analysis.neural.network import WEIGHTS, open_session
+from slipmat_analysis.neural.rhythm import track_rhythm
 from training.corpus import Clip, load_clips
 from training.rhythm.bars import train_bars
+from training.rhythm.mixture import LABELLED_SETS, OPEN_SOURCES, Diet
+from training.rhythm.networks import BarNetwork, PulseNetwork
 from training.rhythm.pulse import train_pulse
 from training.rhythm.self_labelling import label, vet
 from training.sources import beatless, generator, midi, recordings, trackers
 
-_ROUNDS = ((1250, 0.004, 500), (4000, 0.003, 0), (2750, 0.0018, 1500))
+_ROUNDS = ((1500, 0.004, 500), (4000, 0.003, 1000), (6000, 0.0025, 2500))
 """The pulse network's steps and rate, then the bar network's steps. Recordings are labelled anew between rounds."""
+_FINISHING_PULSE, _FINISHING_BARS = (900, 0.0012), (250, 0.001)
+_FOLDS = 4
 
 
 @click.command()
@@ -32,6 +38,11 @@ def main(clips: Path, packages: Path, sets: Path) -> None:
     torch.backends.mkldnn.enabled = False  # slower than plain BLAS on matrices this small
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
+    prepare(clips, packages, sets)
+    finish(*pretrain(clips, rng), clips, rng)
+
+
+def prepare(clips: Path, packages: Path, sets: Path) -> None:
     for name, source in {
         "generated": generator.tracks(packages, np.random.default_rng(1), 2100),
         "bands": midi.accompaniments(packages, np.random.default_rng(2), 1100),
@@ -44,18 +55,42 @@ def main(clips: Path, packages: Path, sets: Path) -> None:
         if not (clips / name).exists():
             _replace(clips / name, source)
 
-    checkpoint = clips / "pulse.pt"
-    checkpoint.unlink(missing_ok=True)
+
+def pretrain(clips: Path, rng: Generator) -> tuple[PulseNetwork, BarNetwork]:
+    pulse = PulseNetwork()
     for number, (pulse_steps, rate, bar_steps) in enumerate(_ROUNDS):
-        open_session.cache_clear()  # the last round wrote new weights
         for name in ("midi", "modules"):
             scored = load_clips(clips / f"raw-{name}")
             _replace(clips / name, map(vet, scored) if number else scored)
         unlabelled = load_clips(clips / "games") + load_clips(clips / "vocals") if number else []
         _replace(clips / "self-labelled", map(label, unlabelled))
-        train_pulse(clips, pulse_steps, rate, checkpoint, WEIGHTS, rng)
-        if bar_steps:
-            train_bars(clips, bar_steps, 0.004, clips / "bars.pt", WEIGHTS, rng)
+        pulse = train_pulse(pulse, Diet(clips), pulse_steps, rate, rng)
+        bars = train_bars(None, Diet(clips), bar_steps, 0.004, rng)
+    return pulse, bars
+
+
+def finish(pulse: PulseNetwork, bars: BarNetwork, clips: Path, rng: Generator) -> None:
+    """Once without each fold of the labelled sets, to estimate that fold; then with them all, to ship."""
+    labelled = [clip for source in LABELLED_SETS for clip in load_clips(clips / source.name)]
+    with (clips / "rhythm-estimates.jsonl").open("w", buffering=1) as file:
+        for fold in (*(labelled[first::_FOLDS] for first in range(_FOLDS)), []):
+            diet = Diet(clips, OPEN_SOURCES + LABELLED_SETS, frozenset(clip.name for clip in fold))
+            train_pulse(pulse, diet, *_FINISHING_PULSE, rng)
+            train_bars(bars, diet, *_FINISHING_BARS, rng)
+            for clip in fold:
+                print(json.dumps(_estimate(clip)), file=file)
+
+
+def _estimate(clip: Clip) -> dict[str, object]:
+    rhythm = track_rhythm(clip.features)
+    beats = list(rhythm.grid.beats(clip.features.duration_seconds)) if rhythm.grid else []
+    return {
+        "file": clip.name,
+        "bpm": rhythm.bpm,
+        "needs_review": rhythm.doubtful,
+        "beats": [seconds for seconds, _ in beats],
+        "downbeats": [seconds for seconds, place in beats if place == 1],
+    }
 
 
 def _replace(folder: Path, clips: Iterable[Clip | None]) -> None:

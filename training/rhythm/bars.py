@@ -1,17 +1,18 @@
 """Trains the bar network on runs of labelled beats."""
 
-from pathlib import Path
+from copy import deepcopy
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch.nn.functional import cross_entropy
 
+from slipmat_analysis.neural.network import WEIGHTS
 from slipmat_analysis.neural.rhythm.bars import BANDS, PARTS, PLACES, describe_beats
 from slipmat_analysis.neural.rhythm.pulse import levelled
 from training.corpus import Clip
 from training.rhythm.fitting import export, fit
-from training.rhythm.mixture import Mixture
+from training.rhythm.mixture import Diet, Mixture
 from training.rhythm.networks import BarNetwork
 
 _BEATS, _BATCH = 96, 24
@@ -19,18 +20,20 @@ _UNKNOWN = -100
 _VIEWS = 6
 
 
-def train_bars(clips: Path, steps: int, rate: float, checkpoint: Path, weights: Path, rng: Generator) -> None:
-    mixture = Mixture(clips, lambda source: source.bar_odds, _example)
+def train_bars(start: BarNetwork | None, diet: Diet, steps: int, rate: float, rng: Generator) -> BarNetwork:
+    """Leaves `start` as it is, and puts the result where the analysis reads its weights."""
+    mixture = Mixture(diet, lambda source: source.bar_odds, _example)
     inputs = mixture.draw(rng)[1][0].shape[1]
-    network = BarNetwork(inputs)
+    network = deepcopy(start) if start else BarNetwork(inputs)
 
     def batch_loss() -> torch.Tensor:
         rows = [_excerpt(rng, *mixture.draw(rng)[1]) for _ in range(_BATCH)]
         beats, classes = (torch.from_numpy(np.stack(part)) for part in zip(*rows, strict=True))
         return cross_entropy(network(beats).flatten(0, 1), classes.flatten(), label_smoothing=0.03)
 
-    fit(network, batch_loss, steps, rate, checkpoint)
-    export(network, inputs, weights / "bars.onnx")
+    fit(network, batch_loss, steps, rate, diet.clips / "bars.pt")
+    export(network, inputs, WEIGHTS / "bars.onnx")
+    return network
 
 
 def _example(clip: Clip) -> tuple[np.ndarray, np.ndarray]:

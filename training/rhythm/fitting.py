@@ -7,6 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from slipmat_analysis.neural.network import open_session
+
 _REPORT_EVERY_STEPS = 250
 _WEIGHT_DECAY = 0.05
 
@@ -55,3 +57,4 @@ def export(network: nn.Module, channels: int, path: Path) -> None:
     example = (torch.zeros(1, 256, channels),)
     axes = {"frames": {1: "time"}}
     torch.onnx.export(network.eval(), example, path, input_names=["frames"], dynamic_axes=axes, dynamo=False)
+    open_session.cache_clear()

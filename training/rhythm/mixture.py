@@ -26,39 +26,41 @@ class Source:
     """How far the labels trail the onsets."""
 
 
-SOURCES = (
-    Source("generated", 24, 30, stretch=0.04),
-    Source("bands", 21, 17, stretch=0.15, spread_frames=1.1),
-    Source("midi", 5, 9),
+OPEN_SOURCES = (
+    Source("generated", 26, 30, stretch=0.04),
+    Source("bands", 27, 19, stretch=0.15, spread_frames=1.1),
+    Source("midi", 6, 9),
     Source("modules", 9, 14),
-    Source("self-labelled", 22, 22, stretch=0.15),
-    Source("gtzan", 12, 8, stretch=0.28, spread_frames=1.3, lag_seconds=0.012),
-    Source("spcup", 6, 0, stretch=0.2, spread_frames=1.4),
+    Source("self-labelled", 29, 26, stretch=0.15),
     Source("beatless", 3, 0, stretch=0.2),
 )
-_LABELLED_SETS = ("gtzan-", "spcup-")
+LABELLED_SETS = (
+    Source("gtzan", 42, 25, stretch=0.22, spread_frames=1.3, lag_seconds=0.012),
+    Source("spcup", 18, 0, stretch=0.2, spread_frames=1.4),
+)
+"""Heard only in the finishing steps, which are short enough to repeat for each fold of a cross-validation."""
 
 
-def is_held_out(name: str) -> bool:
-    """Every third clip of the labelled sets is for scoring alone."""
-    return name.startswith(_LABELLED_SETS) and int(name[-3:]) % 3 == 0
+@dataclass(frozen=True)
+class Diet:
+    """What one run of training is fed."""
 
-
-def is_trained_on(name: str) -> bool:
-    return name.startswith(_LABELLED_SETS) and not is_held_out(name)
+    clips: Path
+    sources: tuple[Source, ...] = OPEN_SOURCES
+    left_out: frozenset[str] = frozenset()
 
 
 class Mixture(Generic[Example]):
     """Draws from those sources that have been prepared so far."""
 
-    def __init__(self, clips: Path, odds: Callable[[Source], float], prepare: Callable[[Clip], Example]) -> None:
-        self._sources = [source for source in SOURCES if odds(source) and (clips / source.name).is_dir()]
+    def __init__(self, diet: Diet, odds: Callable[[Source], float], prepare: Callable[[Clip], Example]) -> None:
+        self._sources = [source for source in diet.sources if odds(source) and (diet.clips / source.name).is_dir()]
         self._odds = np.array([odds(source) for source in self._sources], float)
         self.examples = {
             source.name: [
                 prepare(replace(clip, beats=clip.beats - source.lag_seconds))
-                for clip in load_clips(clips / source.name)
-                if not is_held_out(clip.name)
+                for clip in load_clips(diet.clips / source.name)
+                if clip.name not in diet.left_out
             ]
             for source in self._sources
         }

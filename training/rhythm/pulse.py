@@ -1,7 +1,7 @@
 """Trains the pulse network on random, augmented excerpts."""
 
+from copy import deepcopy
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,10 +9,11 @@ from numpy.random import Generator
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from slipmat_analysis.features import MEL_BANDS, MEL_FPS
+from slipmat_analysis.neural.network import WEIGHTS
 from slipmat_analysis.neural.rhythm.pulse import TEMPO_BINS_PER_OCTAVE, TEMPO_BPMS, TEMPO_STRIDE, levelled
 from training.corpus import Clip
 from training.rhythm.fitting import export, fit
-from training.rhythm.mixture import Mixture, Source
+from training.rhythm.mixture import Diet, Mixture, Source
 from training.rhythm.networks import PulseNetwork
 
 _FRAMES, _BATCH = 600, 12
@@ -26,12 +27,9 @@ class _Example:
     places: np.ndarray
 
 
-def train_pulse(clips: Path, steps: int, rate: float, checkpoint: Path, weights: Path, rng: Generator) -> None:
-    """Continues from `checkpoint` if that exists."""
-    mixture = Mixture(clips, lambda source: source.pulse_odds, _example)
-    network = PulseNetwork()
-    if checkpoint.exists():
-        network.load_state_dict(torch.load(checkpoint))
+def train_pulse(start: PulseNetwork, diet: Diet, steps: int, rate: float, rng: Generator) -> PulseNetwork:
+    """Leaves `start` as it is, and puts the result where the analysis reads its weights."""
+    mixture, network = Mixture(diet, lambda source: source.pulse_odds, _example), deepcopy(start)
 
     def batch_loss() -> torch.Tensor:
         rows = [_excerpt(rng, *mixture.draw(rng), rng.choice(mixture.examples["beatless"])) for _ in range(_BATCH)]
@@ -42,8 +40,9 @@ def train_pulse(clips: Path, steps: int, rate: float, checkpoint: Path, weights:
         event_loss = binary_cross_entropy_with_logits(event_logits, events, known)
         return 4 * event_loss - 0.08 * (tempo * tempo_log_odds).sum(2).mean()
 
-    fit(network, batch_loss, steps, rate, checkpoint)
-    export(network, MEL_BANDS, weights / "pulse.onnx")
+    fit(network, batch_loss, steps, rate, diet.clips / "pulse.pt")
+    export(network, MEL_BANDS, WEIGHTS / "pulse.onnx")
+    return network
 
 
 def _example(clip: Clip) -> _Example:

@@ -1,22 +1,18 @@
 """`slipmat analyze`: the server's analysis, on files, with no server and no stored state."""
 
 import json
-import multiprocessing
 import os
-import signal
 import sys
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from multiprocessing.connection import Connection, wait
-from typing import Any, cast
+from contextlib import closing
+from typing import Any
 
 import click
 
+from slipmat.terminal import printable
+
 Line = dict[str, Any]
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
 _ROW = "{:>7}  {:<9} {:<4} {:>6} {:>6} {:>7}  {:<6}  {}"
 
 
@@ -34,7 +30,7 @@ def analyze(as_json: bool, jobs: int | None, paths: tuple[str, ...]) -> None:
     if not as_json:
         click.echo(_ROW.format("BPM", "Key", "", "LUFS", "dBTP", "Length", "Review", "File"))
     failed = False
-    with closing(_analyse_in_workers(files, jobs or _core_count())) as lines:
+    with closing(_analyse_in_workers(files, jobs)) as lines:
         for line in tqdm(lines, total=len(files), unit="file", disable=None, leave=False):
             with tqdm.external_write_mode():
                 click.echo(json.dumps(line) if as_json else _table_row(line))
@@ -80,10 +76,6 @@ def analyse_file(file: str) -> Line:
     }
 
 
-def _core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _files_in(path: str) -> Iterator[str]:
     """A path that is not a folder is always tried, and so is a folder that cannot be listed: both get a reason."""
     if not os.path.isdir(path):
@@ -101,58 +93,27 @@ def _files_in(path: str) -> Iterator[str]:
     yield from (error.filename for error in unreadable)
 
 
-def _analyse_in_workers(files: Sequence[str], jobs: int) -> Generator[Line, None, None]:
+def _analyse_in_workers(files: Sequence[str], jobs: int | None) -> Generator[Line, None, None]:
     """Results in the files' order. A worker holds one file at a time, so its death costs that file alone."""
-    os.environ.update(_ONE_THREAD)
-    context = multiprocessing.get_context("spawn")
-    waiting = iter(enumerate(files))
-    workers: dict[Connection, multiprocessing.process.BaseProcess] = {}
-    busy: dict[Connection, int] = {}
-    finished: dict[int, Line] = {}
+    from concurrent.futures import ThreadPoolExecutor
 
-    def give_work(connection: Connection | None) -> None:
-        if not (work := next(waiting, None)):
-            return
-        if connection is None:
-            connection, far_end = context.Pipe()
-            workers[connection] = context.Process(target=_serve, args=(far_end,), daemon=True)
-            workers[connection].start()
-            far_end.close()
-        busy[connection] = work[0]
-        with suppress(ConnectionError):  # its death shows when the answer is due
-            connection.send(work[1])
+    from slipmat_shared.contracts.jobs import DEADLINE_SECONDS
+    from slipmat_shared.isolation import ProcessLost, ProcessPool
+    from slipmat_shared.settings import usable_cores
 
-    try:
-        for _ in range(jobs):
-            give_work(None)
-        for due in range(len(files)):
-            while due not in finished:
-                for connection in cast(list[Connection], wait(list(busy))):
-                    number = busy.pop(connection)
-                    try:
-                        finished[number] = connection.recv()
-                    except (EOFError, ConnectionError):
-                        finished[number] = {"file": files[number], "error": "The analysis crashed on this file."}
-                        workers.pop(connection).join()
-                        give_work(None)
-                    else:
-                        give_work(connection)
-            yield finished.pop(due)
-    finally:
-        for worker in workers.values():
-            worker.kill()
-            worker.join()
+    def analyse_apart(file: str) -> Line:
+        try:
+            return pool.call(analyse_file, file, timeout=DEADLINE_SECONDS)
+        except ProcessLost as loss:
+            return {"file": file, "error": str(loss)}
 
-
-def _serve(connection: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command ends its workers itself
-    with suppress(EOFError, ConnectionError):
-        while True:
-            connection.send(analyse_file(connection.recv()))
+    jobs = jobs or usable_cores()
+    with ThreadPoolExecutor(jobs) as threads, ProcessPool(jobs) as pool:
+        yield from threads.map(analyse_apart, files)
 
 
 def _table_row(line: Line) -> str:
-    name = "".join(letter if letter.isprintable() else "?" for letter in click.format_filename(line["file"]))
+    name = printable(click.format_filename(line["file"]))
     if "error" in line:
         return f"{click.style('failed', fg='red')}   {name}: {line['error']}"
 

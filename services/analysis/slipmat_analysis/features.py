@@ -163,6 +163,7 @@ def _level_table() -> Levels:
     """The level for each value of a float32's upper 16 bits. Looking it up is far quicker than a logarithm."""
     table = np.zeros(1 << 16, np.uint8)  # a damaged file's NaN and infinity read as silence
     powers = (np.arange(0x7F80, dtype=np.uint32) << 16 | 0x8000).view(np.float32)
+    powers = np.maximum(powers, np.float32(1e-30))  # a processor that flushes denormals would see zero
     table[: len(powers)] = np.rint((10 * np.log10(powers, dtype=float) - FLOOR_DB) / DB_PER_LEVEL).clip(0, 255)
     return table
 

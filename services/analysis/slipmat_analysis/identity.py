@@ -1,11 +1,12 @@
 """Names for what each stage computes, so that stored results can be reused or seen to be out of date.
 
-The server imports this module, so it stays free of the numeric libraries. Their versions are left out on purpose:
-they differ between platforms that give the same results.
+The server imports this module, so it stays free of the numeric libraries. Their versions are left out of an
+identity on purpose: they differ between platforms that give the same results.
 """
 
 import hashlib
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -34,6 +35,12 @@ def musical_versions() -> dict[str, str]:
     """Includes the native pipeline, whose features the networks hear."""
     algorithms = {name: str(number) for name, number in _MUSICAL_ALGORITHMS.items()}
     return {"contract": _contract(MusicalReport), "native": native_pipeline()} | algorithms | _weights()
+
+
+@cache
+def runtime_versions() -> dict[str, str]:
+    """For a report to name. They are no part of its pipeline's identity."""
+    return {name: version(name) for name in ("slipmat", "onnxruntime", "numpy", "numba", "av")}
 
 
 @cache

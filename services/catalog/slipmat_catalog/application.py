@@ -11,7 +11,7 @@ from slipmat_shared.storage.service import Service
 
 class Catalog(Service):
     source = Source.CATALOG
-    # Only what has not been deleted has a row.
+    # Only what has not been deleted, or has not ended, has a row.
     schema = """
     CREATE TABLE IF NOT EXISTS tracks (
         id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL, album_id TEXT
@@ -21,6 +21,10 @@ class Catalog(Service):
     CREATE TABLE IF NOT EXISTS videos (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS crates (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, parent_id TEXT);
     CREATE INDEX IF NOT EXISTS crates_by_parent ON crates (workspace, parent_id);
+    CREATE TABLE IF NOT EXISTS transfers (
+        id TEXT PRIMARY KEY, workspace TEXT NOT NULL, request BYTEA NOT NULL, requested_at DOUBLE PRECISION NOT NULL,
+        attempts BIGINT NOT NULL, token TEXT
+    );
     """
 
     def track(self, workspace: str, id: str) -> TrackEntry:

@@ -4,6 +4,7 @@ from http import HTTPStatus
 from importlib.metadata import version
 from typing import Annotated, Any
 
+import msgspec
 import structlog
 from litestar import Litestar, Response, Router
 from litestar.datastructures import State
@@ -12,7 +13,7 @@ from litestar.exceptions import HTTPException, ValidationException
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
-from litestar.params import Parameter
+from litestar.params import HeaderParameter
 from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
 
@@ -63,7 +64,8 @@ async def _open_workspace(
     request: AnyRequest,
     state: State,
     idempotency_key: Annotated[
-        str | None, Parameter(header="Idempotency-Key", description="A write repeated with the same key is done once.")
+        str | None,
+        HeaderParameter(name="Idempotency-Key", description="A write repeated with the same key is done once."),
     ] = None,
 ) -> Workspace:
     return Workspace(state.backend, request.user, idempotency_key)
@@ -78,6 +80,9 @@ def _explain(request: AnyRequest, error: Exception) -> Response[Any]:
             f"{cause.get('key')}: {cause.get('message')}" for cause in error.extra or () if isinstance(cause, dict)
         ]
         return problem(invalid("invalid_request", "; ".join(causes) or error.detail))
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, msgspec.ValidationError):
+        # Litestar blames the server for a bad field that has a dependency's name, such as `search`.
+        return problem(invalid("invalid_request", str(error.__cause__)))
     if isinstance(error, HTTPException) and error.status_code < 500:
         reason = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
         return problem(Refusal(error.status_code, "too_large" if error.status_code == 413 else reason, error.detail))

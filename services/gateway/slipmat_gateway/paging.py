@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
 import msgspec
-from litestar.params import Parameter
+from litestar.params import QueryParameter
 from msgspec import Meta, Struct
 
 from slipmat_gateway.read_models.store import Condition, Order, Place, ReadModels, Row, Table
@@ -33,8 +33,8 @@ class Page(Struct, Generic[Item]):
 class Paging:
     """Handlers ask for it by the name `paging`."""
 
-    limit: Annotated[int, Parameter(ge=1, le=MAX_LIMIT)] = 100
-    cursor: Annotated[str | None, Parameter(description="The `next_cursor` of the page before.")] = None
+    limit: Annotated[int, QueryParameter(ge=1, le=MAX_LIMIT)] = 100
+    cursor: Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")] = None
 
     @property
     def after(self) -> Place | None:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
 import msgspec
-from litestar.params import Parameter
+from litestar.params import FromQuery, QueryParameter
 
 from slipmat_gateway.projections.tracks import SORTABLE
 from slipmat_gateway.read_models.store import AnyOf, Between, Condition, In, Is, NotIn, Order, Words
@@ -28,25 +28,25 @@ _SORT_ALIASES = {"camelot": "key", "duration_seconds": "duration", "added_at": "
 class TrackSearch:
     """Handlers ask for it by the name `search`."""
 
-    q: Annotated[str, Parameter(description="Words that start words of the title, artist or album.")] = ""
-    bpm_min: float | None = None
-    bpm_max: float | None = None
-    half_double: Annotated[bool, Parameter(description="Also match half and double the BPM range.")] = False
-    key: Annotated[str | None, Parameter(description="A name, Camelot code or Open Key code.")] = None
-    compatible: Annotated[bool, Parameter(description="Also match the keys that mix with `key`.")] = False
-    kind: Kind | None = None
-    review: ReviewStatus | None = None
-    genre: str | None = None
-    artist: str | None = None
-    album_id: str | None = None
-    library_id: str | None = None
-    label: str | None = None
-    energy_min: float | None = None
-    energy_max: float | None = None
-    vocals: bool | None = None
-    available: bool | None = None
-    outdated: Annotated[bool | None, Parameter(description="Not analysed by today's pipeline.")] = None
-    sort: Annotated[str, Parameter(description=f"One of {', '.join(SORTABLE)}; `-` first to reverse.")] = "title"
+    q: Annotated[str, QueryParameter(description="Words that start words of the title, artist or album.")] = ""
+    bpm_min: FromQuery[float | None] = None
+    bpm_max: FromQuery[float | None] = None
+    half_double: Annotated[bool, QueryParameter(description="Also match half and double the BPM range.")] = False
+    key: Annotated[str | None, QueryParameter(description="A name, Camelot code or Open Key code.")] = None
+    compatible: Annotated[bool, QueryParameter(description="Also match the keys that mix with `key`.")] = False
+    kind: FromQuery[Kind | None] = None
+    review: FromQuery[ReviewStatus | None] = None
+    genre: FromQuery[str | None] = None
+    artist: FromQuery[str | None] = None
+    album_id: FromQuery[str | None] = None
+    library_id: FromQuery[str | None] = None
+    label: FromQuery[str | None] = None
+    energy_min: FromQuery[float | None] = None
+    energy_max: FromQuery[float | None] = None
+    vocals: FromQuery[bool | None] = None
+    available: FromQuery[bool | None] = None
+    outdated: Annotated[bool | None, QueryParameter(description="Not analysed by today's pipeline.")] = None
+    sort: Annotated[str, QueryParameter(description=f"One of {', '.join(SORTABLE)}; `-` first to reverse.")] = "title"
 
     @classmethod
     def parse(cls, query_string: str) -> Self:

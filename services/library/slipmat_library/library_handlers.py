@@ -112,6 +112,10 @@ def forget_workspace(library: Library, record: Record[WorkspaceDeleted]) -> None
     for entry in library.entries(record.workspace, removed=True):
         library.index.forget_library(entry.id)
         watch.forget(library, entry.id)
+    for entry in library.entries():
+        if (member := record.event.owner) and member in entry.state.members:
+            entry.set_membership(member, False)
+            library.save(entry)
     for folder in (UPLOADS, INCOMING, art_store.FOLDER):
         if (path := library.settings.workspace_dir(record.workspace) / folder).exists():
             shutil.rmtree(path)

@@ -38,7 +38,7 @@ def interpret(features: Features, native: NativeReport) -> MusicalReport:
     return MusicalReport(
         pcm_id=native.pcm_id,
         pipeline=identity.musical_pipeline(),
-        versions=identity.musical_versions(),
+        versions=identity.musical_versions() | identity.runtime_versions(),
         summary=MusicalSummary(
             bpm=rhythm.bpm,
             bpm_alternatives=rhythm.bpm_alternatives,

@@ -43,7 +43,6 @@ def take_over(catalog: Catalog) -> None:
 
 
 async def run(catalog: Catalog, bus: Bus) -> None:
-    catalog.database.create(ledger.SCHEMA)  # before anything is awaited, and so before any command is answered
     await together(
         runner.Runner(catalog, bus).run(),
         repeat("sweep transfers", lambda: asyncio.to_thread(runner.sweep, catalog), SWEEP_SECONDS),

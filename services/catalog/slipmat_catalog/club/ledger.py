@@ -16,17 +16,6 @@ LEASE_SECONDS = 30
 MAX_ATTEMPTS = 3
 MAX_WAITING = 20
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS transfers (
-    id TEXT PRIMARY KEY,
-    workspace TEXT NOT NULL,
-    request BYTEA NOT NULL,
-    requested_at DOUBLE PRECISION NOT NULL,
-    attempts BIGINT NOT NULL,
-    token TEXT
-);
-"""
-
 TransferCommand = CheckReadiness | ExportBundle | ImportCollection
 
 _KINDS = {CheckReadiness: "readiness", ExportBundle: "export", ImportCollection: "import"}

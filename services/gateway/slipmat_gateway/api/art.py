@@ -3,6 +3,8 @@
 import asyncio
 
 from litestar import Response, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath
 
 from slipmat_gateway.responses import AnyRequest
 from slipmat_gateway.workspace import Workspace
@@ -11,7 +13,7 @@ from slipmat_shared.errors import Refusal
 
 
 @get("/api/tracks/{id:str}/art", media_type="image/jpeg")
-async def track_art(request: AnyRequest, workspace: Workspace, id: str) -> Response[bytes]:
+async def track_art(request: AnyRequest, workspace: NamedDependency[Workspace], id: FromPath[str]) -> Response[bytes]:
     """A JPEG of at most 500 pixels a side, for a track that has an `art_id`."""
     track, owner = await workspace.track(id)
     if not track.art_id:

@@ -8,8 +8,9 @@ from typing import Annotated
 import anyio
 import msgspec
 from litestar import get, post
+from litestar.di import NamedDependency
 from litestar.openapi.datastructures import ResponseSpec
-from litestar.params import Parameter
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import Meta, Struct
 
@@ -73,24 +74,26 @@ class ExportRequest(SetRequest, kw_only=True):
 
 
 @post("/api/readiness", status_code=202)
-async def check_readiness(workspace: Workspace, data: SetRequest) -> Started:
+async def check_readiness(workspace: NamedDependency[Workspace], data: JSONBody[SetRequest]) -> Started:
     """Will these tracks, as they are, play on these players? `any` asks that they play on all."""
     return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: CheckReadiness(id, data.players))
 
 
 @post("/api/exports", status_code=202)
-async def export_bundle(workspace: Workspace, data: ExportRequest) -> Started:
+async def export_bundle(workspace: NamedDependency[Workspace], data: JSONBody[ExportRequest]) -> Started:
     options = (data.players, data.folder, data.base_path, data.all_aiff)
     return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: ExportBundle(id, *options))
 
 
 @post("/api/imports", status_code=202, request_max_body_size=MAX_IMPORT_BYTES)
 async def import_collection(
-    workspace: Workspace,
+    workspace: NamedDependency[Workspace],
     request: AnyRequest,
-    name: Annotated[str, Parameter(description="The file's name or path. `.m3u` and `.m3u8` mark a playlist.")],
-    maps: Annotated[list[str] | None, Parameter(query="map", description="`OLD=NEW`: a folder that has moved.")] = None,
-    preview: bool = False,
+    name: Annotated[str, QueryParameter(description="The file's name or path. `.m3u` and `.m3u8` mark a playlist.")],
+    maps: Annotated[
+        list[str] | None, QueryParameter(name="map", description="`OLD=NEW`: a folder that has moved.")
+    ] = None,
+    preview: FromQuery[bool] = False,
 ) -> Started:
     """The body is a rekordbox XML collection or an M3U playlist."""
     pairs = tuple((old, new) for old, _, new in (text.partition("=") for text in maps or ()))
@@ -102,28 +105,28 @@ async def import_collection(
 
 
 @get("/api/readiness/{id:str}", responses={200: ResponseSpec(Readiness)})
-async def readiness_report(workspace: Workspace, request: AnyRequest, id: str) -> Stream:
+async def readiness_report(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
     return await _send(workspace, request, "readiness", id)
 
 
 @get("/api/exports/{id:str}", responses={200: ResponseSpec(ExportReport)})
-async def export_report(workspace: Workspace, request: AnyRequest, id: str) -> Stream:
+async def export_report(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
     return await _send(workspace, request, "export", id)
 
 
 @get("/api/imports/{id:str}", responses={200: ResponseSpec(ImportReport)})
-async def import_report(workspace: Workspace, request: AnyRequest, id: str) -> Stream:
+async def import_report(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
     return await _send(workspace, request, "import", id)
 
 
 @get("/api/exports/{id:str}/bundle", media_type="application/zip")
-async def download_bundle(workspace: Workspace, request: AnyRequest, id: str) -> Stream:
+async def download_bundle(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
     """Honours `Range`, so that a download can resume."""
     return await _send(workspace, request, "export", id, archive=True)
 
 
 @post("/api/exports/{id:str}/cancel", status_code=204)
-async def cancel_export(workspace: Workspace, id: str) -> None:
+async def cancel_export(workspace: NamedDependency[Workspace], id: FromPath[str]) -> None:
     await workspace.send(CancelExport(id))
 
 

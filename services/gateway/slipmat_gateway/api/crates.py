@@ -3,6 +3,8 @@
 from typing import Any
 
 from litestar import delete, get, patch, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
 from msgspec import UNSET, Struct, UnsetType
 
 from slipmat_gateway.api import track_views
@@ -62,13 +64,13 @@ class CrateEdit(Struct, forbid_unknown_fields=True):
 
 
 @get("/api/crates")
-async def list_crates(workspace: Workspace, paging: Paging) -> Page[CrateItem]:
+async def list_crates(workspace: NamedDependency[Workspace], paging: NamedDependency[Paging]) -> Page[CrateItem]:
     page = await paging.rows(workspace.models, CRATES, [workspace.own], Order("name"))
     return page.holding([CrateItem(**_fields(crate)) for crate in page.items])
 
 
 @post("/api/crates")
-async def create_crate(workspace: Workspace, data: NewCrate) -> CrateDetail:
+async def create_crate(workspace: NamedDependency[Workspace], data: JSONBody[NewCrate]) -> CrateDetail:
     await _check_search(workspace, data.search)
     kind = data.kind or (CrateKind.CRATE if data.search is None else CrateKind.SEARCH)
     crate = await workspace.send(CreateCrate(data.name, kind, data.parent_id, data.track_ids, data.search))
@@ -76,32 +78,38 @@ async def create_crate(workspace: Workspace, data: NewCrate) -> CrateDetail:
 
 
 @get("/api/crates/{id:str}")
-async def get_crate(workspace: Workspace, id: str) -> CrateDetail:
+async def get_crate(workspace: NamedDependency[Workspace], id: FromPath[str]) -> CrateDetail:
     return await _detail(workspace, await workspace.row(CRATES, id, "crate"))
 
 
 @patch("/api/crates/{id:str}")
-async def change_crate(workspace: Workspace, id: str, data: CrateEdit) -> CrateDetail:
+async def change_crate(
+    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[CrateEdit]
+) -> CrateDetail:
     await _check_search(workspace, data.search)
     command = ChangeCrate(id, data.expected_revision, data.name, data.parent_id, data.track_ids, data.search)
     return await _detail(workspace, await workspace.send(command))
 
 
 @delete("/api/crates/{id:str}")
-async def delete_crate(workspace: Workspace, id: str) -> None:
+async def delete_crate(workspace: NamedDependency[Workspace], id: FromPath[str]) -> None:
     """A folder takes its crates with it. Tracks are never touched."""
     await workspace.send(DeleteCrate(id))
 
 
 @get("/api/crates/{id:str}/tracks")
-async def crate_tracks(workspace: Workspace, id: str, paging: Paging) -> Page[TrackItem]:
+async def crate_tracks(
+    workspace: NamedDependency[Workspace], id: FromPath[str], paging: NamedDependency[Paging]
+) -> Page[TrackItem]:
     page = paging.slice(await crate_track_ids(workspace, await workspace.row(CRATES, id, "crate")))
     tracks = await workspace.rows(TRACKS, page.items)
     return page.holding(await track_views.items(workspace, [tracks[id] for id in page.items if id in tracks]))
 
 
 @post("/api/crates/{id:str}/tracks", status_code=200)
-async def add_to_crate(workspace: Workspace, id: str, data: Selection) -> CrateDetail:
+async def add_to_crate(
+    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Selection]
+) -> CrateDetail:
     """Append the tracks that the crate does not hold yet."""
     return await _detail(workspace, await workspace.send(AddToCrate(id, tuple(await data.resolve(workspace)))))
 

@@ -2,6 +2,8 @@
 
 import msgspec
 from litestar import post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Struct
 
 from slipmat_gateway.projector import wait_until
@@ -70,7 +72,7 @@ class Restoration(Struct, forbid_unknown_fields=True):
 
 
 @post("/api/deletions/preview", status_code=200)
-async def preview_deletion(workspace: Workspace, data: DeletionRequest) -> Preview:
+async def preview_deletion(workspace: NamedDependency[Workspace], data: JSONBody[DeletionRequest]) -> Preview:
     """Runs the checks of a delete, and changes nothing."""
     plan = await workspace.send(PlanDeletion(await data.selection(workspace), data.delete_files))
     findings = await workspace.send(CheckDeletion(plan.entry_ids, data.delete_files))
@@ -81,7 +83,9 @@ async def preview_deletion(workspace: Workspace, data: DeletionRequest) -> Previ
 
 
 @post("/api/deletions", status_code=202)
-async def start_deletion(workspace: Workspace, data: DeletionRequest, wait: bool = True) -> Accepted:
+async def start_deletion(
+    workspace: NamedDependency[Workspace], data: JSONBody[DeletionRequest], wait: FromQuery[bool] = True
+) -> Accepted:
     """The operation's result lists the files `removed`, `missing` and `left`.
 
     It answers once every path has been checked, or with the refusal. With `wait=false`, or when the checks take
@@ -96,7 +100,7 @@ async def start_deletion(workspace: Workspace, data: DeletionRequest, wait: bool
 
 
 @post("/api/deletions/{id:str}/stop", status_code=202)
-async def stop_deletion(workspace: Workspace, id: str) -> Accepted:
+async def stop_deletion(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Accepted:
     """Before approval nothing changes. After it, the entries go all the same, and the remaining files are left."""
     await workspace.operation(id)
     await workspace.send(StopDeletion(id))
@@ -104,7 +108,7 @@ async def stop_deletion(workspace: Workspace, id: str) -> Accepted:
 
 
 @post("/api/restorations", status_code=202)
-async def restore_entries(workspace: Workspace, data: Restoration) -> Accepted:
+async def restore_entries(workspace: NamedDependency[Workspace], data: JSONBody[Restoration]) -> Accepted:
     """They come back with their reviews, cues and places in crates."""
     return Accepted(await workspace.send(RestoreEntries(data.ids)))
 

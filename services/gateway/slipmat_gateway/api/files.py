@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from litestar import get
-from litestar.params import QueryParameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, QueryParameter
 from msgspec import Struct
 
 from slipmat_gateway.paging import Page, Paging
@@ -26,9 +27,9 @@ class FileItem(Struct, kw_only=True):
 
 @get("/api/libraries/{id:str}/files")
 async def list_files(
-    workspace: Workspace,
-    id: str,
-    paging: Paging,
+    workspace: NamedDependency[Workspace],
+    id: FromPath[str],
+    paging: NamedDependency[Paging],
     file_state: Annotated[FileState | None, QueryParameter(name="state")] = None,
 ) -> Page[FileItem]:
     """Folder by folder. `excluded` files were deleted from the catalog, and can be restored."""

@@ -1,6 +1,7 @@
 """Albums, artists and genres. Each takes the filters of `GET /api/tracks`, and counts the tracks that match."""
 
 from litestar import get
+from litestar.di import NamedDependency
 from msgspec import Struct
 
 from slipmat_gateway.paging import Page, Paging
@@ -28,7 +29,9 @@ class Named(Struct):
 
 
 @get("/api/albums")
-async def list_albums(workspace: Workspace, search: TrackSearch, paging: Paging) -> Page[Album]:
+async def list_albums(
+    workspace: NamedDependency[Workspace], search: NamedDependency[TrackSearch], paging: NamedDependency[Paging]
+) -> Page[Album]:
     page = await _groups(workspace, "album", search, paging)
     return page.holding(
         [
@@ -47,13 +50,17 @@ async def list_albums(workspace: Workspace, search: TrackSearch, paging: Paging)
 
 
 @get("/api/artists")
-async def list_artists(workspace: Workspace, search: TrackSearch, paging: Paging) -> Page[Named]:
+async def list_artists(
+    workspace: NamedDependency[Workspace], search: NamedDependency[TrackSearch], paging: NamedDependency[Paging]
+) -> Page[Named]:
     page = await _groups(workspace, "artist", search, paging)
     return page.holding([Named(track.details.artist, size) for track, size in page.items])
 
 
 @get("/api/genres")
-async def list_genres(workspace: Workspace, search: TrackSearch, paging: Paging) -> Page[Named]:
+async def list_genres(
+    workspace: NamedDependency[Workspace], search: NamedDependency[TrackSearch], paging: NamedDependency[Paging]
+) -> Page[Named]:
     page = await _groups(workspace, "genre", search, paging)
     return page.holding([Named(track.details.genre, size) for track, size in page.items])
 

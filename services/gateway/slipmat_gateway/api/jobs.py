@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from litestar import get, post
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from msgspec import Struct
 
 from slipmat_gateway.api.track_views import moment
@@ -71,10 +72,10 @@ class Accepted(Page[JobView]):
 
 @get("/api/jobs")
 async def list_jobs(
-    workspace: Workspace,
-    paging: Paging,
-    wanted: Annotated[JobState | None, Parameter(query="state")] = None,
-    track_id: str | None = None,
+    workspace: NamedDependency[Workspace],
+    paging: NamedDependency[Paging],
+    wanted: Annotated[JobState | None, QueryParameter(name="state")] = None,
+    track_id: FromQuery[str | None] = None,
 ) -> Page[JobView]:
     """Each track's current job: running ones first, then failures, then those that wait."""
     held = [job for job in await held_jobs(workspace) if track_id in (None, job.track_id)]
@@ -91,7 +92,7 @@ async def list_jobs(
 
 
 @post("/api/jobs", status_code=202)
-async def request_jobs(workspace: Workspace, data: JobRequest) -> Accepted:
+async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[JobRequest]) -> Accepted:
     """A track that already has an equivalent active job keeps it."""
     request_id = workspace.idempotency_key or new_id()
     shown: list[Job] = []
@@ -115,12 +116,12 @@ async def request_jobs(workspace: Workspace, data: JobRequest) -> Accepted:
 
 
 @get("/api/jobs/{id:str}")
-async def get_job(workspace: Workspace, id: str) -> JobView:
+async def get_job(workspace: NamedDependency[Workspace], id: FromPath[str]) -> JobView:
     return (await _views(workspace, [await _job(workspace, id)]))[0]
 
 
 @post("/api/jobs/{id:str}/cancel", status_code=200)
-async def cancel_job(workspace: Workspace, id: str) -> JobView:
+async def cancel_job(workspace: NamedDependency[Workspace], id: FromPath[str]) -> JobView:
     await workspace.send(CancelJobs({(await _job(workspace, id)).track_id: id}))
     if (job := await _job(workspace, id)).state is not JobState.CANCELLED:
         raise conflict("job_ended", "The job has already ended.")
@@ -128,7 +129,7 @@ async def cancel_job(workspace: Workspace, id: str) -> JobView:
 
 
 @post("/api/jobs/{id:str}/retry", status_code=200)
-async def retry_job(workspace: Workspace, id: str) -> JobView:
+async def retry_job(workspace: NamedDependency[Workspace], id: FromPath[str]) -> JobView:
     job = await _job(workspace, id)
     if retried := await workspace.send(RetryJobs({job.track_id: id})):
         return (await _views(workspace, retried))[0]
@@ -138,13 +139,14 @@ async def retry_job(workspace: Workspace, id: str) -> JobView:
 
 
 @post("/api/jobs/cancel", status_code=200)
-async def cancel_all_jobs(workspace: Workspace) -> Changed:
+async def cancel_all_jobs(workspace: NamedDependency[Workspace]) -> Changed:
     return await _change_all(workspace, CancelJobs, [state for state in JobState if state.active])
 
 
 @post("/api/jobs/retry", status_code=200)
 async def retry_all_jobs(
-    workspace: Workspace, wanted: Annotated[Literal["failed", "cancelled"] | None, Parameter(query="state")] = None
+    workspace: NamedDependency[Workspace],
+    wanted: Annotated[Literal["failed", "cancelled"] | None, QueryParameter(name="state")] = None,
 ) -> Changed:
     """Every failed and cancelled job, or those in one state. Stale ones are left as they are."""
     return await _change_all(workspace, RetryJobs, [wanted] if wanted else [JobState.FAILED, JobState.CANCELLED])

@@ -3,6 +3,8 @@
 from typing import Annotated
 
 from litestar import delete, get, patch, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody
 from msgspec import Meta, Struct
 
 from slipmat_gateway.api import art, deletions, files, uploads, videos
@@ -61,7 +63,7 @@ class LibraryItem(Struct, kw_only=True):
     slug: str
     type: LibraryType
     path: str | None
-    """Null for the library of uploads, which is in Slipmat's own storage."""
+    """Null for the library of uploads, which is in Slipmat's own storage, and for somebody else's library."""
     uploads: bool
     owned: bool
     """False for a library that somebody shares with you."""
@@ -117,32 +119,34 @@ class Member(Struct, forbid_unknown_fields=True):
 
 
 @get("/api/libraries")
-async def list_libraries(workspace: Workspace, paging: Paging) -> Page[LibraryItem]:
+async def list_libraries(workspace: NamedDependency[Workspace], paging: NamedDependency[Paging]) -> Page[LibraryItem]:
     page = await paging.rows(workspace.models, LIBRARIES, [await workspace.visible("id")], Order("name"))
     return page.holding([await _item(workspace, row) for row in page.items])
 
 
 @post("/api/libraries")
-async def register_library(workspace: Workspace, data: NewLibrary) -> LibraryItem:
+async def register_library(workspace: NamedDependency[Workspace], data: JSONBody[NewLibrary]) -> LibraryItem:
     """Nothing is scanned or copied until you ask."""
     workspace.require_admin()
     return await _own_item(workspace, await workspace.send(RegisterLibrary(data.path.encode(), data.name, data.type)))
 
 
 @post("/api/libraries/validate", status_code=200)
-async def validate_path(workspace: Workspace, data: Candidate) -> ValidPath:
+async def validate_path(workspace: NamedDependency[Workspace], data: JSONBody[Candidate]) -> ValidPath:
     """Refuses a folder as registering it would, and changes nothing."""
     workspace.require_admin()
     return ValidPath(paths.display(await workspace.send(ValidateRoot(data.path.encode(), data.library_id))))
 
 
 @get("/api/libraries/{id:str}")
-async def get_library(workspace: Workspace, id: str) -> LibraryItem:
+async def get_library(workspace: NamedDependency[Workspace], id: FromPath[str]) -> LibraryItem:
     return await _item(workspace, await workspace.row(LIBRARIES, id, "library", await workspace.visible("id")))
 
 
 @patch("/api/libraries/{id:str}")
-async def edit_library(workspace: Workspace, id: str, data: LibraryEdit) -> LibraryItem:
+async def edit_library(
+    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[LibraryEdit]
+) -> LibraryItem:
     """A new `path` says where the files are now. It moves none of them."""
     await _owned(workspace, id)
     if data.path is not None:
@@ -152,7 +156,7 @@ async def edit_library(workspace: Workspace, id: str, data: LibraryEdit) -> Libr
 
 
 @delete("/api/libraries/{id:str}", status_code=202)
-async def remove_library(workspace: Workspace, id: str) -> Accepted:
+async def remove_library(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Accepted:
     """Its tracks leave the catalog. Its files stay."""
     await _owned(workspace, id)
     operation_id = await workspace.send(RemoveLibrary(id))
@@ -161,39 +165,43 @@ async def remove_library(workspace: Workspace, id: str) -> Accepted:
 
 
 @post("/api/libraries/{id:str}/scan", status_code=202)
-async def scan_library(workspace: Workspace, id: str, data: ScanOptions | None = None) -> Accepted:
+async def scan_library(
+    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[ScanOptions | None] = None
+) -> Accepted:
     await _owned(workspace, id)
     return Accepted(await workspace.send(ScanLibrary(id, (data or ScanOptions()).mode, queue=False)))
 
 
 @post("/api/libraries/scan", status_code=202)
-async def scan_all(workspace: Workspace, data: ScanOptions | None = None) -> StartedScans:
+async def scan_all(workspace: NamedDependency[Workspace], data: JSONBody[ScanOptions | None] = None) -> StartedScans:
     """A library that is busy is scanned as soon as it is free."""
     mode, own = (data or ScanOptions()).mode, await workspace.models.select(LIBRARIES, ["id"], [workspace.own])
     return StartedScans({id: await workspace.send(ScanLibrary(id, mode)) for (id,) in own})
 
 
 @post("/api/libraries/{id:str}/scan/cancel", status_code=200)
-async def cancel_scan(workspace: Workspace, id: str) -> LibraryItem:
+async def cancel_scan(workspace: NamedDependency[Workspace], id: FromPath[str]) -> LibraryItem:
     """What it has imported stays."""
     await _owned(workspace, id)
     return await _own_item(workspace, await workspace.send(CancelScan(id)))
 
 
 @post("/api/libraries/{id:str}/release", status_code=200)
-async def release_claim(workspace: Workspace, id: str) -> LibraryItem:
+async def release_claim(workspace: NamedDependency[Workspace], id: FromPath[str]) -> LibraryItem:
     """Take the claim from a scan or a delete that is stuck."""
     await _owned(workspace, id)
     return await _own_item(workspace, await workspace.send(ReleaseClaim(id)))
 
 
 @get("/api/libraries/{id:str}/members")
-async def list_members(workspace: Workspace, id: str, paging: Paging) -> Page[Member]:
+async def list_members(
+    workspace: NamedDependency[Workspace], id: FromPath[str], paging: NamedDependency[Paging]
+) -> Page[Member]:
     return paging.slice([Member(user) for user in (await _owned(workspace, id)).members])
 
 
 @post("/api/libraries/{id:str}/members")
-async def grant_membership(workspace: Workspace, id: str, data: Member) -> Member:
+async def grant_membership(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Member]) -> Member:
     """A member can browse and play the library, and nothing else."""
     await _owned(workspace, id)
     await workspace.send(SetMembership(id, data.user, member=True))
@@ -201,7 +209,7 @@ async def grant_membership(workspace: Workspace, id: str, data: Member) -> Membe
 
 
 @delete("/api/libraries/{id:str}/members/{user:str}")
-async def revoke_membership(workspace: Workspace, id: str, user: str) -> None:
+async def revoke_membership(workspace: NamedDependency[Workspace], id: FromPath[str], user: FromPath[str]) -> None:
     await _owned(workspace, id)
     await workspace.send(SetMembership(id, user, member=False))
 
@@ -228,7 +236,7 @@ async def _item(workspace: Workspace, row: LibraryRow) -> LibraryItem:
         name=library.name,
         slug=library.slug,
         type=library.type,
-        path=None if library.uploads else paths.display(library.root),
+        path=paths.display(library.root) if owned and not library.uploads else None,
         uploads=library.uploads,
         owned=owned,
         offline=library.offline,

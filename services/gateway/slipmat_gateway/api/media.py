@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from litestar import Response, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery
 from litestar.response import Stream
 from msgspec import Struct
 
@@ -58,7 +60,7 @@ class Timeline(Struct):
 
 
 @get("/api/tracks/{id:str}/audio")
-async def track_audio(request: AnyRequest, workspace: Workspace, id: str) -> Stream:
+async def track_audio(request: AnyRequest, workspace: NamedDependency[Workspace], id: FromPath[str]) -> Stream:
     """The file as it is. Honours `Range`."""
     track, owner = await workspace.track(id)
     media_type = MEDIA_TYPES.get(track.file.container, "application/octet-stream")
@@ -69,7 +71,7 @@ async def track_audio(request: AnyRequest, workspace: Workspace, id: str) -> Str
 
 
 @get("/api/tracks/{id:str}/listen")
-async def listen(request: AnyRequest, workspace: Workspace, id: str) -> Stream:
+async def listen(request: AnyRequest, workspace: NamedDependency[Workspace], id: FromPath[str]) -> Stream:
     """The audio as WAV on the analysis's own timeline, which every browser plays and seeks in exactly."""
     track, owner = await workspace.track(id)
     cache = workspace.settings.workspace_dir(owner) / "cache" / "listening"
@@ -83,7 +85,11 @@ async def listen(request: AnyRequest, workspace: Workspace, id: str) -> Stream:
 
 
 @get("/api/tracks/{id:str}/waveform")
-async def track_waveform(workspace: Workspace, id: str, zoom: Literal["overview", "detail"] = "overview") -> Waveform:
+async def track_waveform(
+    workspace: NamedDependency[Workspace],
+    id: FromPath[str],
+    zoom: FromQuery[Literal["overview", "detail"]] = "overview",
+) -> Waveform:
     """Each band is base64, one byte a point."""
     track, reports = await _open_reports(workspace, id)
     native = await asyncio.to_thread(reports.read, NativeReport, track.pcm_id, track.native_pipeline)
@@ -93,14 +99,14 @@ async def track_waveform(workspace: Workspace, id: str, zoom: Literal["overview"
 
 
 @get("/api/tracks/{id:str}/timeline")
-async def track_timeline(workspace: Workspace, id: str) -> Timeline:
+async def track_timeline(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Timeline:
     track, reports = await _open_reports(workspace, id)
     musical = await asyncio.to_thread(reports.read, MusicalReport, track.pcm_id, track.musical_pipeline)
     return Timeline(musical.vocals, musical.sections, musical.suggested_cues) if musical else Timeline((), (), ())
 
 
 @get("/api/tracks/{id:str}/report")
-async def track_report(workspace: Workspace, id: str) -> Response[Report]:
+async def track_report(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Response[Report]:
     """Everything that analysis found, with the versions that found it."""
     track, reports = await _open_reports(workspace, id)
     native = await asyncio.to_thread(reports.read, NativeReport, track.pcm_id, track.native_pipeline)

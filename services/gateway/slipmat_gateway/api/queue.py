@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 
 import msgspec
 from litestar import get
+from litestar.di import NamedDependency
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 from msgspec import Struct
 
@@ -45,12 +46,12 @@ class Queue(Struct):
 
 
 @get("/api/queue")
-async def get_queue(workspace: Workspace) -> Queue:
+async def get_queue(workspace: NamedDependency[Workspace]) -> Queue:
     return await _queue(workspace)
 
 
 @get("/api/events")
-async def live_events(workspace: Workspace) -> ServerSentEvent:
+async def live_events(workspace: NamedDependency[Workspace]) -> ServerSentEvent:
     """Server-sent `queue` events: what `GET /api/queue` answers, whenever it changes."""
 
     async def events() -> AsyncIterator[ServerSentEventMessage]:

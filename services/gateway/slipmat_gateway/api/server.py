@@ -4,7 +4,8 @@ from typing import Annotated
 
 from litestar import get, post
 from litestar.datastructures import State
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, QueryParameter
 from msgspec import Struct
 
 from slipmat_gateway.workspace import Backend, Workspace
@@ -37,23 +38,23 @@ async def readyz(state: State) -> Status:
 
 
 @get("/api/me")
-async def me(workspace: Workspace) -> Me:
+async def me(workspace: NamedDependency[Workspace]) -> Me:
     identity = workspace.identity
     return Me(identity.user, identity.name, identity.admin)
 
 
 @get("/api/operations/{id:str}")
 async def get_operation(
-    workspace: Workspace,
-    id: str,
-    wait: Annotated[float, Parameter(ge=0, le=30, description="Seconds to wait for it to end.")] = 0,
+    workspace: NamedDependency[Workspace],
+    id: FromPath[str],
+    wait: Annotated[float, QueryParameter(ge=0, le=30, description="Seconds to wait for it to end.")] = 0,
 ) -> Operation:
     await workspace.operation(id)
     return await workspace.await_operation(id, wait)
 
 
 @post("/api/rebuild", status_code=200)
-async def rebuild(workspace: Workspace) -> Status:
+async def rebuild(workspace: NamedDependency[Workspace]) -> Status:
     """Recreate the read models from the logs, while the old ones go on serving. Answers when it is done."""
     workspace.require_admin()
     projector = workspace.backend.projector

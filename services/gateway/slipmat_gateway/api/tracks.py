@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 from litestar import get, patch, post, put
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import Meta, Struct
 
@@ -34,7 +35,7 @@ from slipmat_shared.contracts.tracks import (
 )
 from slipmat_shared.music.grid import Bpm, Grid
 
-MatchLimit = Annotated[int, Parameter(ge=1, le=1000)]
+MatchLimit = Annotated[int, QueryParameter(ge=1, le=1000)]
 
 
 class Review(Struct, forbid_unknown_fields=True):
@@ -80,14 +81,16 @@ class MatchItem(TrackItem, kw_only=True):
 
 
 @get("/api/tracks")
-async def list_tracks(workspace: Workspace, search: TrackSearch, paging: Paging) -> Page[TrackItem]:
+async def list_tracks(
+    workspace: NamedDependency[Workspace], search: NamedDependency[TrackSearch], paging: NamedDependency[Paging]
+) -> Page[TrackItem]:
     where = [await workspace.visible(), *await search.conditions(workspace)]
     page = await paging.rows(workspace.models, TRACKS, where, search.order)
     return page.holding(await track_views.items(workspace, page.items))
 
 
 @patch("/api/tracks")
-async def edit_tracks(workspace: Workspace, data: BulkEdit) -> Changed:
+async def edit_tracks(workspace: NamedDependency[Workspace], data: JSONBody[BulkEdit]) -> Changed:
     changed = 0
     for ids in in_batches(await data.resolve(workspace)):
         changed += await workspace.send(EditTracks(list(ids), data.details, data.add_labels, data.remove_labels))
@@ -95,62 +98,70 @@ async def edit_tracks(workspace: Workspace, data: BulkEdit) -> Changed:
 
 
 @get("/api/tracks/{id:str}")
-async def get_track(workspace: Workspace, id: str) -> TrackDetail:
+async def get_track(workspace: NamedDependency[Workspace], id: FromPath[str]) -> TrackDetail:
     track, owner = await workspace.track(id)
     return await track_views.detail(workspace, track, editable=owner == workspace.id)
 
 
 @patch("/api/tracks/{id:str}")
-async def edit_track(workspace: Workspace, id: str, data: Edit) -> TrackDetail:
+async def edit_track(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Edit]) -> TrackDetail:
     details = msgspec.convert(msgspec.to_builtins(data), Details)
     track = await workspace.send(EditTrack(id, data.expected_revision, details, data.revert))
     return await track_views.detail(workspace, track)
 
 
 @post("/api/tracks/{id:str}/review", status_code=200)
-async def review_track(workspace: Workspace, id: str, data: Review) -> TrackDetail:
+async def review_track(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Review]) -> TrackDetail:
     key = None if data.key is None else read_key(data.key)
     track = await workspace.send(ReviewTrack(id, data.expected_revision, data.bpm, key, data.grid))
     return await track_views.detail(workspace, track)
 
 
 @put("/api/tracks/{id:str}/cues")
-async def set_cues(workspace: Workspace, id: str, data: NewCues) -> TrackDetail:
+async def set_cues(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[NewCues]) -> TrackDetail:
     return await track_views.detail(workspace, await workspace.send(SetCues(id, data.expected_revision, data.cues)))
 
 
 @post("/api/tracks/{id:str}/restore-work", status_code=200)
-async def restore_work(workspace: Workspace, id: str, data: Restoration) -> TrackDetail:
+async def restore_work(
+    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Restoration]
+) -> TrackDetail:
     """Put back the grid, key and cues that were shelved when the file's audio changed."""
     track = await workspace.send(RestoreWork(id, data.expected_revision, data.shelved_revision))
     return await track_views.detail(workspace, track)
 
 
 @post("/api/tracks/adopt", status_code=200)
-async def adopt_work(workspace: Workspace, data: Adoption) -> Changed:
+async def adopt_work(workspace: NamedDependency[Workspace], data: JSONBody[Adoption]) -> Changed:
     """Take over what was done to the same tracks in another Slipmat. `slipmat restore --to` uses it."""
     return Changed(await workspace.send(AdoptWork(data.work)))
 
 
 @get("/api/tracks/{id:str}/history")
-async def track_history(workspace: Workspace, id: str, paging: Paging) -> Page[Moment]:
+async def track_history(
+    workspace: NamedDependency[Workspace], id: FromPath[str], paging: NamedDependency[Paging]
+) -> Page[Moment]:
     return paging.slice(await workspace.send(TrackHistory(id)))
 
 
 @get("/api/tracks/{id:str}/similar")
-async def similar_tracks(workspace: Workspace, id: str, limit: MatchLimit = 20) -> Page[MatchItem]:
+async def similar_tracks(
+    workspace: NamedDependency[Workspace], id: FromPath[str], limit: MatchLimit = 20
+) -> Page[MatchItem]:
     """Nearest by sound. Empty until the track has been analysed."""
     return await _matches(workspace, FindSimilar, id, limit)
 
 
 @get("/api/tracks/{id:str}/next")
-async def next_tracks(workspace: Workspace, id: str, limit: MatchLimit = 20) -> Page[MatchItem]:
+async def next_tracks(
+    workspace: NamedDependency[Workspace], id: FromPath[str], limit: MatchLimit = 20
+) -> Page[MatchItem]:
     """What to play next, by sound, tempo, key and energy, each with its reasons."""
     return await _matches(workspace, FindNext, id, limit)
 
 
 @get("/api/export/catalog")
-async def export_catalog(workspace: Workspace) -> Stream:
+async def export_catalog(workspace: NamedDependency[Workspace]) -> Stream:
     """Every track's tags and summary figures, as one streamed list."""
 
     async def chunks() -> AsyncIterator[bytes]:

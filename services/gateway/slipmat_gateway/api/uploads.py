@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from litestar import post
+from litestar.di import NamedDependency
 from litestar.exceptions import InternalServerException
 from litestar.openapi.spec import OpenAPIFormat, OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
 from msgspec import Struct
@@ -91,7 +92,7 @@ class _Arrival:
 
 
 @post("/api/uploads", status_code=200, request_max_body_size=None, operation_class=_DocumentedForm)
-async def upload(request: AnyRequest, workspace: Workspace) -> UploadResults:
+async def upload(request: AnyRequest, workspace: NamedDependency[Workspace]) -> UploadResults:
     """Up to 1,000 files of up to 2 GiB each, in the multipart field `files`. A refused file leaves nothing behind."""
     results, last_operation_id = [], None
     async with aclosing(_arrivals(request, workspace)) as arrivals:

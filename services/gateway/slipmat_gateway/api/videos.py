@@ -4,7 +4,8 @@ import asyncio
 from typing import Annotated
 
 from litestar import get
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -40,10 +41,10 @@ class VideoItem(Struct, kw_only=True):
 
 @get("/api/videos")
 async def list_videos(
-    workspace: Workspace,
-    paging: Paging,
-    q: Annotated[str, Parameter(max_length=200, description="The beginnings of words in the title.")] = "",
-    library: str | None = None,
+    workspace: NamedDependency[Workspace],
+    paging: NamedDependency[Paging],
+    q: Annotated[str, QueryParameter(max_length=200, description="The beginnings of words in the title.")] = "",
+    library: FromQuery[str | None] = None,
 ) -> Page[VideoItem]:
     where = [await workspace.visible()]
     where += [Is("library_id", library)] if library else []
@@ -53,12 +54,12 @@ async def list_videos(
 
 
 @get("/api/videos/{id:str}")
-async def get_video(workspace: Workspace, id: str) -> VideoItem:
+async def get_video(workspace: NamedDependency[Workspace], id: FromPath[str]) -> VideoItem:
     return _item(await workspace.row(VIDEOS, id, "video", await workspace.visible()))
 
 
 @get("/api/videos/{id:str}/file")
-async def video_file(request: AnyRequest, workspace: Workspace, id: str) -> Stream:
+async def video_file(request: AnyRequest, workspace: NamedDependency[Workspace], id: FromPath[str]) -> Stream:
     """The file as it is. Honours `Range`."""
     file = (await workspace.row(VIDEOS, id, "video", await workspace.visible())).file
     library = await workspace.row(LIBRARIES, file.library_id, "library", await workspace.visible("id"))

@@ -4,6 +4,7 @@ import hmac
 
 from litestar import Response, get, post
 from litestar.datastructures import Cookie
+from litestar.params import FromQuery
 from litestar.response import Redirect, Template
 
 from slipmat_gateway.identity.sign_in import Connection, Identity, bearer_token
@@ -23,7 +24,7 @@ class TokenSignIn:
         self._cookie = "slipmat_" + hmac.digest(token.encode(), b"cookie", "sha256").hex()[:8]
 
         @get("/sign-in", include_in_schema=False)
-        async def sign_in(token: str | None = None) -> Response[bytes]:
+        async def sign_in(token: FromQuery[str | None] = None) -> Response[bytes]:
             if not _same(token, self._token):
                 return Template("sign_in.html", context={"refused": token is not None}, status_code=401)
             return Redirect("/library", status_code=303, cookies=[self._session_cookie(self._session, SESSION_SECONDS)])

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from litestar import Response, get
+from litestar.params import FromPath
 from litestar.response import Redirect
 
 from slipmat_shared.errors import not_found
@@ -21,7 +22,7 @@ STATIC = f"/static/{_VERSION}"
 
 
 @get("/static/{path:path}", include_in_schema=False)
-async def asset(path: str) -> Response[bytes]:
+async def asset(path: FromPath[str]) -> Response[bytes]:
     path = path.lstrip("/")
     if path in _FILES:  # redirected, since a module reached by two addresses would run twice
         return Redirect(f"{STATIC}/{path}")

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from litestar import Router, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath
 from litestar.response import Redirect, Template
 from litestar.types import ControllerRouterHandler
 
@@ -54,13 +56,13 @@ async def home() -> Redirect:
 
 
 @get("/library/tracks/{id:str}")
-async def track_page(workspace: Workspace, id: str) -> Template:
+async def track_page(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Template:
     track, _ = await workspace.track(id)
     return _page("track", title=track.details.title or paths.display(track.file.path), colours=get_args(Colour))
 
 
 @get("/library/crates/{id:str}")
-async def crate_page(workspace: Workspace, id: str) -> Template:
+async def crate_page(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Template:
     return _page("crate", crate=await workspace.row(CRATES, id, "crate"))
 
 

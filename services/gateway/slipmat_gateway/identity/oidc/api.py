@@ -4,6 +4,8 @@ import asyncio
 from datetime import UTC, datetime
 
 from litestar import Router, delete, get
+from litestar.di import NamedDependency
+from litestar.params import FromPath
 from msgspec import Struct
 
 from slipmat_gateway.identity.oidc.accounts import Accounts
@@ -26,12 +28,12 @@ def router(accounts: Accounts) -> Router:
         await workspace.backend.projector.reach(Source.GATEWAY, position, READ_YOUR_WRITES_SECONDS)
 
     @delete("/api/me/workspace")
-    async def delete_own_workspace(workspace: Workspace) -> None:
+    async def delete_own_workspace(workspace: NamedDependency[Workspace]) -> None:
         """For good: uploads, reviews, cues, crates and sessions. The next sign-in starts empty, with a new user id."""
         await delete_workspace_of(workspace.identity.user, workspace)
 
     @get("/api/users")
-    async def list_users(workspace: Workspace, paging: Paging) -> Page[User]:
+    async def list_users(workspace: NamedDependency[Workspace], paging: NamedDependency[Paging]) -> Page[User]:
         """For administrators."""
         workspace.require_admin()
         found = await asyncio.to_thread(accounts.page, paging.after[1] if paging.after else "", paging.limit + 1)
@@ -39,7 +41,7 @@ def router(accounts: Accounts) -> Router:
         return paging.page([(("", user.user), user) for user in users], await asyncio.to_thread(accounts.count))
 
     @delete("/api/users/{user:str}/workspace")
-    async def delete_users_workspace(workspace: Workspace, user: str) -> None:
+    async def delete_users_workspace(workspace: NamedDependency[Workspace], user: FromPath[str]) -> None:
         """For administrators. It does not stop the user from signing in again: the provider decides that."""
         workspace.require_admin()
         await delete_workspace_of(user, workspace)

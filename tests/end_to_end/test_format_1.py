@@ -1,0 +1,64 @@
+"""A data folder of format 1 must open whole in every later release.
+
+`format_1.zip` holds the folder, without its caches, and what the API said about it. It is never written again: a new
+format gets an archive of its own, from `python -m tests.end_to_end.test_format_1 ARCHIVE`.
+"""
+
+import json
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from slipmat import archive
+from slipmat.data_folder import DataFolder
+from slipmat_shared.settings import Settings
+from tests.support.command import slipmat
+from tests.support.server import start_server
+from tests.support.snapshot import everything, fill
+
+STORED = Path(__file__).with_name("format_1.zip")
+ANSWERS = "answers.json"
+DEPENDS_ON_THE_RELEASE = {"outdated"}
+
+
+def missing(then, now, path=""):
+    """Where today's answers lack something that was there. They may have gained fields."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for name in then.keys() - DEPENDS_ON_THE_RELEASE:
+            yield from missing(then[name], now.get(name, ...), f"{path}/{name}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for number, pair in enumerate(zip(then, now, strict=True)):
+            yield from missing(*pair, f"{path}/{number}")
+    elif then != now:
+        yield path
+
+
+def test_it_opens_whole_and_can_be_worked_on(settings):
+    with zipfile.ZipFile(STORED) as stored:
+        stored.extractall(settings.data_dir)
+    answers = json.loads((settings.data_dir / ANSWERS).read_text())
+    with start_server(settings) as server:
+        assert list(missing(answers, everything(server))) == []
+        (upload,) = server.tracks(q="upload")
+        (original,) = settings.data_dir.glob("workspaces/*/uploads/**/*.mp3")
+        assert server.http.get(f"/api/tracks/{upload['id']}/audio").content == original.read_bytes()
+        review = {"expected_revision": upload["revision"], "bpm": 99}
+        assert server.post(f"/api/tracks/{upload['id']}/review", review)["revision"] == upload["revision"] + 1
+
+
+def test_a_newer_format_is_refused_and_left_alone(tmp_path):
+    (tmp_path / "format").write_text("2\n")
+    refused = slipmat(tmp_path, "serve", "--port", 0, check=False)
+    assert (refused.returncode, "Upgrade Slipmat" in refused.stderr) == (1, True)
+    assert {path.name for path in tmp_path.iterdir()} <= {"format", "lock"}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="slipmat-") as top:
+        with start_server(Settings(data_dir=Path(top, "data"), port=0), analyse=True) as server:
+            fill(server, Path(top, "music"))
+            said = everything(server)
+        archive.write(DataFolder(Path(top, "data")), Path(sys.argv[1]))
+    with zipfile.ZipFile(sys.argv[1], "a", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr(ANSWERS, json.dumps(said))
