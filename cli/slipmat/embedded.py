@@ -22,7 +22,7 @@ from slipmat_gateway import service as gateway
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.identity.token import TokenSignIn
-from slipmat_gateway.projector import SOURCES, TABLES, Projector
+from slipmat_gateway.projector import TABLES, Projector
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
 from slipmat_indexer import service as indexer
 from slipmat_indexer.application import Indexer
@@ -51,6 +51,12 @@ class Embedded:
     ledger: Ledger
     indexer: Indexer
     gateway: Gateway
+    models: SqliteReadModels
+
+    async def reads_show_everything(self) -> None:
+        """Wait for the read models to catch up with the logs as they stand."""
+        for service in (self.library, self.catalog, self.ledger, self.gateway):
+            await Projector(self.models).reach(service.source, service.head(), math.inf)
 
 
 @asynccontextmanager
@@ -77,6 +83,7 @@ async def running(
             Ledger(stores[Source.ANALYSIS], settings),
             Indexer(stores[Source.INDEXER], settings, vectors),
             Gateway(stores[Source.GATEWAY], settings),
+            models,
         )
         # We hold the folder's lock, so whoever held a claim or a lease is gone.
         library.take_over(app.library)
@@ -97,8 +104,7 @@ async def running(
             loops += [worker.run(), indexer.stage_worker(app.indexer, bus).run()]
         services = (await stack.enter_async_context(asyncio.TaskGroup())).create_task(together(*loops))
         stack.callback(services.cancel)
-        for source in SOURCES:  # after a crash, a restore or an upgrade, the read models may be behind
-            await Projector(models).reach(source, stores[source].recorder.max_notification_id() or 0, math.inf)
+        await app.reads_show_everything()  # they may be behind after a crash, a restore or an upgrade
         folder.advertise(app.address)
         yield app
 

@@ -1,6 +1,7 @@
 import asyncio
 from contextlib import closing
 
+import httpx2 as httpx
 import pytest
 
 from slipmat_catalog import service as catalog
@@ -33,7 +34,7 @@ async def test_an_outage_fails_readiness_and_only_a_stuck_loop_fails_liveness(mo
             return http.get(f"http://127.0.0.1:{port}{path}").status_code
 
     async def becomes(path, wanted):
-        await asyncio.to_thread(eventually, lambda: status(path) == wanted, 30)
+        await asyncio.to_thread(eventually, lambda: status(path) == wanted, 30, httpx.ConnectError)
 
     serving = asyncio.create_task(health.serve("127.0.0.1", port))
     await becomes("/readyz", 503)

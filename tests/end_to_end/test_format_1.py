@@ -19,13 +19,12 @@ from tests.support.snapshot import everything, fill
 
 STORED = Path(__file__).with_name("format_1.zip")
 ANSWERS = "answers.json"
-DEPENDS_ON_THE_RELEASE = {"outdated"}
 
 
 def missing(then, now, path=""):
     """Where today's answers lack something that was there. They may have gained fields."""
     if isinstance(then, dict) and isinstance(now, dict):
-        for name in then.keys() - DEPENDS_ON_THE_RELEASE:
+        for name in then:
             yield from missing(then[name], now.get(name, ...), f"{path}/{name}")
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for number, pair in enumerate(zip(then, now, strict=True)):

@@ -51,8 +51,8 @@ def test_jobs_are_accepted_and_shown_as_queued_while_the_bus_is_down(server, add
         assert server.get("/api/jobs")["items"] == server.post("/api/jobs", {"search": "", "mode": "native"})["items"]
         assert server.http.patch(f"/api/tracks/{track}", json={"rating": 1}).status_code == 503
     eventually(lambda: server.app.ledger.cursor(Source.GATEWAY) == 2)
-    eventually(lambda: not server.app.gateway.held_jobs("default"))
-    assert eventually(lambda: server.get("/api/jobs", state="queued")["items"])[0]["id"] == job["id"]
+    eventually(lambda: server.get(f"/api/jobs/{job['id']}") and not server.app.gateway.held_jobs("default"))
+    assert [listed["id"] for listed in server.items("/api/jobs", state="queued")] == [job["id"]]
 
 
 def test_live_events_carry_the_queue(server, add):

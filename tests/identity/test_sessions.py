@@ -16,6 +16,7 @@ PAST_THE_TOKEN_SECONDS = 2 * 3600
 
 @pytest.fixture
 def provider(oidc_provider):
+    oidc_provider.set(users={})
     yield oidc_provider
     oidc_provider.set(down=False, split=False, states_public_urls=False, users={})
 

@@ -55,6 +55,7 @@ async def _serve(settings: "Settings", folders: list[Path], *, demo: bool, analy
             await asyncio.to_thread(write_demo_tracks, folders[-1])
         for folder in folders:
             await _scan(app, folder)
+        await app.reads_show_everything()
         click.echo(f"Slipmat is running. Open {app.address.url}/sign-in?{urlencode({'token': app.address.token})}")
         while not DataFolder(settings.data_dir).restored.exists():
             with suppress(TimeoutError):

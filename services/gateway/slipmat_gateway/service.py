@@ -1,6 +1,7 @@
 """Runs the gateway."""
 
 import asyncio
+import math
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,8 @@ from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.projector import Projector
 from slipmat_gateway.read_models.store import ReadModels
 from slipmat_gateway.workspace import Backend
-from slipmat_shared.contracts.messages import Source
+from slipmat_shared.contracts.messages import Batch, Source
+from slipmat_shared.contracts.operations import OperationPassed
 from slipmat_shared.isolation import ProcessPool
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.host import Host
@@ -32,11 +34,24 @@ class _Server(uvicorn.Server):
         yield
 
 
+class _Host(Host):
+    """Lets go of a held job only once the read models show the real one, so that it is never missing."""
+
+    def __init__(self, gateway: Gateway, projector: Projector) -> None:
+        super().__init__(gateway, [application.ROUTES], follows=[Source.ANALYSIS])
+        self._projector = projector
+
+    async def apply(self, batch: Batch) -> None:
+        if any(entry.topic == OperationPassed.topic() for entry in batch.entries):
+            await self._projector.reach(batch.source, batch.through, math.inf)
+        await super().apply(batch)
+
+
 async def run(gateway: Gateway, bus: Bus, models: ReadModels, sign_in: SignIn, listener: socket.socket) -> None:
     projector = Projector(models)
     with ProcessPool(DECODERS) as decoders:
         app = create_app(Backend(gateway, bus, projector, decoders), sign_in)
-        host = Host(gateway, [application.ROUTES], follows=[Source.ANALYSIS])
+        host = _Host(gateway, projector)
         await together(_serve_http(app, listener), projector.run(bus), host.run(bus), leftovers.run(gateway, models))
 
 

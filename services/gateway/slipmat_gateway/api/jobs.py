@@ -181,10 +181,11 @@ async def _hold(workspace: Workspace, request: RequestJobs) -> Queued:
 
 
 async def _job(workspace: Workspace, id: str) -> Job:
-    if found := await workspace.models.find(JOBS, [Is("job_id", id), workspace.own]):
-        return found[0][1]
+    # In the order that a job travels, so that it cannot slip between the two reads.
     if held := next((job for job in await held_jobs(workspace) if job.id == id), None):
         return held
+    if found := await workspace.models.find(JOBS, [Is("job_id", id), workspace.own]):
+        return found[0][1]
     raise not_found("job")
 
 
