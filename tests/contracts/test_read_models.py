@@ -118,6 +118,24 @@ async def test_pages_cover_every_row_once_in_byte_order_with_ties_by_id(store):
         assert seen == expected
 
 
+@pytest.mark.parametrize("order", [Order("bpm"), Order("bpm", descending=True), Order("title")])
+async def test_pages_are_the_same_whether_matches_are_many_few_or_bunched(open_store, order):
+    chance, table = random.Random(1), replace(SONGS, free_filters=True)
+    songs = [Song(f"{n:03}", f"w{chance.randrange(30)}", chance.randrange(60), n % 50 == 0) for n in range(300)]
+    store = open_store(table)
+    await store.apply(CATALOG, 0, 1, [Put(table, song.id, "home", song) for song in songs])
+    songs.sort(key=lambda song: (getattr(song, order.column), song.id), reverse=order.descending)
+    for condition, matches in [
+        (Words(["w1"]), lambda song: song.title.startswith("w1")),
+        (Is("liked", True), lambda song: song.liked),
+        (Between("bpm", 55, 57), lambda song: 55 <= song.bpm <= 57),
+    ]:
+        seen, after = [], None
+        while page := await store.find(table, [condition], order, 4, after):
+            seen, after = seen + [song for _, song in page], page[-1][0]
+        assert seen == list(filter(matches, songs))
+
+
 async def test_rows_columns_and_groups_come_back_as_stored(store):
     assert await store.find(SONGS, [Is("id", "b")], Order("bpm")) == [((130.5, "b"), SHELF[1])]
     fast_first = Order("bpm", descending=True)

@@ -1,5 +1,6 @@
 """Lists. A cursor names the last row seen, so a deep page costs no more than the first."""
 
+import asyncio
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,9 +49,10 @@ class Paging:
     async def rows(
         self, models: ReadModels, table: Table[Row], where: Sequence[Condition], order: Order = Order()
     ) -> Page[Row]:
-        found = await models.find(table, where, order, self.limit + 1, self.after)
+        finding = models.find(table, where, order, self.limit + 1, self.after)
+        found, total = await asyncio.gather(finding, models.count(table, where))
         whole = not self.cursor and len(found) <= self.limit
-        return self.page(found, len(found) if whole else await models.count(table, where))
+        return self.page(found, len(found) if whole else total)
 
     def page(self, found: Sequence[tuple[Place, Item]], total: int) -> Page[Item]:
         """From up to `limit + 1` rows: the extra one shows that there is more."""

@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from slipmat_gateway.projections import crates, jobs, libraries, operations, tracks, workspaces
-from slipmat_gateway.read_models.store import Change, ReadModels, Table
+from slipmat_gateway.read_models.store import Change, Put, ReadModels, Table
 from slipmat_shared.contracts.messages import Batch, Source
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.follower import Follower
@@ -66,7 +66,9 @@ def project(batch: Batch) -> list[Change]:
             changes += [change for handler, record in _ROUTES.event(entry) for change in handler(record)]
         except Exception:
             log.exception("event_not_projected", source=batch.source.value, position=entry.position)
-    return changes
+    # A track's analysis writes its rows a dozen times, and only the last counts.
+    last = {(change.table, change.id): change for change in changes if isinstance(change, Put)}
+    return [change for change in changes if not isinstance(change, Put) or last[change.table, change.id] is change]
 
 
 async def wait_until(condition: Callable[[], Awaitable[bool]], seconds: float) -> bool:

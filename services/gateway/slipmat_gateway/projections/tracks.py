@@ -68,6 +68,7 @@ TRACKS = Table(
     values=_values,
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
     words=_words,
+    free_filters=True,
 )
 
 

@@ -5,7 +5,7 @@ import copy
 import queue
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -36,6 +36,10 @@ from slipmat_shared.errors import unavailable
 from slipmat_shared.storage.sqlite import connect
 
 READERS = 4
+ROWS_TRIED_PER_MATCH = 20
+
+_NO_INDEX = "+"
+"""Before a column, it keeps SQLite from using that column's index."""
 
 
 class SqliteReadModels:
@@ -83,29 +87,39 @@ class SqliteReadModels:
         after: Place | None = None,
     ) -> list[tuple[Place, Row]]:
         name, (test, parameters) = self._name(table), self._where(table, where)
-        if after:
-            test += f' AND ("{order.column}", id) {"<" if order.descending else ">"} (?, ?)'
-            parameters += after
-        page = f'SELECT rowid AS n, "{order.column}" AS place, id FROM {name} WHERE {test} {_order_by(order)} LIMIT ?'
-        rows = await self._read(
-            f"SELECT place, id, document FROM ({page}) CROSS JOIN {name}_documents AS d ON d.rowid = n "
-            + _order_by(Order("place", order.descending)),
-            [*parameters, limit or -1],
-        )
-        return [((value, id), table.decode(document)) for value, id, document in rows]
+
+        async def page(rows: str, order_by: str) -> list[tuple[Place, Row]]:
+            found = await self._read(
+                f'SELECT place, id, document FROM (SELECT t.rowid AS n, "{order.column}" AS place, id FROM {rows} '
+                f"AND {test} {order_by} LIMIT ?) CROSS JOIN {name}_documents AS d ON d.rowid = n "
+                + _order_by(Order("place", order.descending)),
+                [*(after or ()), *parameters, limit or -1],
+            )
+            return [((value, id), table.decode(document)) for value, id, document in found]
+
+        in_order = f"{name} AS t WHERE {_beyond(order, after)}"
+        if not table.free_filters or order.column == "id":
+            return await page(in_order, _order_by(order))
+        # SQLite cannot know how many rows match. Where many do, the first few in order fill the page.
+        if limit and (order.column,) in table.indexes:
+            first = f"SELECT rowid AS tried FROM {in_order} {_order_by(order)} LIMIT {limit * ROWS_TRIED_PER_MATCH}"
+            found = await page(f"({first}) CROSS JOIN {name} AS t WHERE t.rowid = tried", _order_by(order, _NO_INDEX))
+            if len(found) == limit:
+                return found
+        return await page(f"{name} AS t WHERE {_beyond(order, after, _NO_INDEX)}", _order_by(order, _NO_INDEX))
 
     async def select(
         self, table: Table[Any], columns: Sequence[str], where: Sequence[Condition], order: Order = Order()
     ) -> list[tuple[Any, ...]]:
         test, parameters = self._where(table, where)
-        statement = f"SELECT {_quoted(columns)} FROM {self._name(table)} WHERE {test} {_order_by(order)}"
+        statement = f"SELECT {_quoted(columns)} FROM {self._name(table)} AS t WHERE {test} {_order_by(order)}"
         return await self._read(statement, parameters)
 
     async def count(self, table: Table[Any], where: Sequence[Condition], distinct: str | None = None) -> int:
         test, parameters = self._where(table, where)
         counted = f'DISTINCT "{distinct}"' if distinct else "*"
         return int(
-            (await self._read(f"SELECT count({counted}) FROM {self._name(table)} WHERE {test}", parameters))[0][0]
+            (await self._read(f"SELECT count({counted}) FROM {self._name(table)} AS t WHERE {test}", parameters))[0][0]
         )
 
     async def group(
@@ -123,7 +137,7 @@ class SqliteReadModels:
             parameters.append(after)
         totals = "".join(f', total("{column}")' for column in sums)
         rows = await self._read(
-            f'SELECT "{by}", count(*), min(id){totals} FROM {self._name(table)} WHERE {test} '
+            f'SELECT "{by}", count(*), min(id){totals} FROM {self._name(table)} AS t WHERE {test} '
             "GROUP BY 1 ORDER BY 1 LIMIT ?",
             [*parameters, limit or -1],
         )
@@ -148,14 +162,16 @@ class SqliteReadModels:
 
     def _put(self, db: sqlite3.Connection, put: Put[Any]) -> None:
         table, name = put.table, self._name(put.table)
-        values = table.values(put.row)
-        columns = _quoted(("workspace", *table.columns))
-        places = ", ".join(f"?{number + 2}" for number in range(len(table.columns) + 1))
-        (rowid,) = db.execute(
-            f"INSERT INTO {name} (id, {columns}) VALUES (?1, {places}) "
-            f"ON CONFLICT (id) DO UPDATE SET ({columns}) = ({places}) RETURNING rowid",
-            (put.id, put.workspace, *(values[column] for column in table.columns)),
-        ).fetchone()
+        values = {"workspace": put.workspace, **table.values(put.row)}
+        if old := db.execute(f"SELECT rowid, {_quoted(values)} FROM {name} WHERE id = ?", [put.id]).fetchone():
+            # Setting a column rewrites its indexes, even with the value that it had.
+            rowid, changed = old[0], {c: v for (c, v), was in zip(values.items(), old[1:], strict=True) if v != was}
+            if changed:
+                update = f"UPDATE {name} SET ({_quoted(changed)}) = ({_marks(changed)}) WHERE rowid = ?"
+                db.execute(update, (*changed.values(), rowid))
+        else:
+            insert = f"INSERT INTO {name} (id, {_quoted(values)}) VALUES (?, {_marks(values)})"
+            rowid = db.execute(insert, (put.id, *values.values())).lastrowid
         db.execute(f"REPLACE INTO {name}_documents VALUES (?, ?)", (rowid, msgspec.json.encode(put.row)))
         if table.words:
             words = " ".join(table.words(put.row))
@@ -164,7 +180,7 @@ class SqliteReadModels:
 
     def _drop(self, db: sqlite3.Connection, drop: Drop) -> None:
         name, (test, parameters) = self._name(drop.table), self._where(drop.table, drop.where)
-        rowids = db.execute(f"DELETE FROM {name} WHERE {test} RETURNING rowid", parameters).fetchall()
+        rowids = db.execute(f"DELETE FROM {name} AS t WHERE {test} RETURNING rowid", parameters).fetchall()
         for part in ("documents", "words") if drop.table.words else ("documents",):
             db.executemany(f"DELETE FROM {name}_{part} WHERE rowid = ?", rowids)
 
@@ -183,10 +199,11 @@ class SqliteReadModels:
                     )
                 case Between(column, low, high):
                     parameters.extend((low, high))
-                    return f'"{column}" BETWEEN ? AND ?'
+                    # A wide range is quicker to find by reading the table than by jumping about in it.
+                    return f'{_NO_INDEX if table.free_filters else ""}"{column}" BETWEEN ? AND ?'
                 case Words(prefixes):
                     parameters.append(" ".join(f'"{prefix}"*' for prefix in prefixes))
-                    return f"rowid IN (SELECT rowid FROM {self._name(table)}_words(?))"
+                    return f"t.rowid IN (SELECT rowid FROM {self._name(table)}_words(?))"
                 case AnyOf(options):
                     return f"({' OR '.join(map(test, options)) or 'false'})"
 
@@ -239,10 +256,18 @@ class SqliteReadModels:
                 db.execute(f"DROP TABLE IF EXISTS {name}")  # an FTS5 table takes its shadow tables with it
 
 
-def _quoted(columns: Sequence[str]) -> str:
-    return ", ".join(f'"{column}"' for column in columns)
+def _quoted(columns: Iterable[str]) -> str:
+    return '"' + '", "'.join(columns) + '"'
 
 
-def _order_by(order: Order) -> str:
+def _marks(values: Sized) -> str:
+    return ", ".join("?" * len(values))
+
+
+def _order_by(order: Order, hint: str = "") -> str:
     direction = "DESC" if order.descending else "ASC"
-    return f'ORDER BY "{order.column}" {direction}, id {direction}'
+    return f'ORDER BY {hint}"{order.column}" {direction}, {hint}id {direction}'
+
+
+def _beyond(order: Order, place: Place | None, hint: str = "") -> str:
+    return f'({hint}"{order.column}", id) {"<" if order.descending else ">"} (?, ?)' if place else "true"

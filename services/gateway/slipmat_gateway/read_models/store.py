@@ -25,6 +25,8 @@ class Table(Generic[Row]):
     indexes: tuple[tuple[str, ...], ...] = ()
     """Each one also serves sorting by its last column, then by id."""
     words: Callable[[Row], Sequence[str]] | None = None
+    free_filters: bool = False
+    """Users combine any filters with any order, so that no index can be counted on."""
     version: int = 1
     """Raise it when the same events should give different rows. The read models are then built again."""
 
