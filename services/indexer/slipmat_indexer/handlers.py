@@ -6,7 +6,7 @@ from slipmat_indexer.profile import Traits
 from slipmat_indexer.vectors import Within
 from slipmat_shared.contracts.messages import Caller, Record
 from slipmat_shared.contracts.similarity import FindNext, FindSimilar, Match
-from slipmat_shared.contracts.tracks import TrackAdded, TrackEvent
+from slipmat_shared.contracts.tracks import TrackAdded, TrackEdited, TrackEvent
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.messaging.routes import Table
 
@@ -14,8 +14,8 @@ CANDIDATES = 40
 
 
 def follow_track(indexer: Indexer, record: Record[TrackEvent]) -> None:
-    if isinstance(record.event, TrackAdded):
-        return  # it has not been heard yet
+    if isinstance(record.event, TrackAdded | TrackEdited):
+        return  # it has not been heard yet, or only its tags have changed
     track = record.event.track
     profile = indexer.profile(record.workspace, track.id)
     profile.describe(Traits.of(track) if track.musical and not track.deleted else None)

@@ -21,7 +21,7 @@ __all__ = ["Block", "Decoder", "UndecodableAudio"]
 Block = NDArray[np.float32]
 """Samples shaped (frames, channels), where full scale is 1."""
 
-BLOCK_FRAMES = 65_536
+BLOCK_FRAMES = 131_072
 
 _LENGTH_TOLERANCE_SECONDS = 0.25  # stated lengths may include the codec's padding
 _OGG_PAGE_BYTES = 65_307

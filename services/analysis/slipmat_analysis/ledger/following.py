@@ -9,6 +9,7 @@ from slipmat_shared.contracts.tracks import (
     ResultRefused,
     Track,
     TrackAdded,
+    TrackEdited,
     TrackEvent,
     TrackMeasured,
     TrackObserved,
@@ -25,6 +26,8 @@ def follow_track(ledger: Ledger, record: Record[TrackEvent]) -> None:
     if ledger.is_deleted(record.workspace):
         return
     _remember(ledger, record)
+    if isinstance(event, TrackEdited):
+        return  # tags are nothing to a job, and they are edited by the thousand
     pipeline = ledger.pipeline(record.workspace, track.id)
     if track.deleted and pipeline.version:
         pipeline.drop(now)

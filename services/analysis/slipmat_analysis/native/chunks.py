@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-CHUNK_FRAMES = 32_768
+CHUNK_FRAMES = 131_072  # large enough that the calls for each chunk cost little beside its arithmetic
 HISTORY_FRAMES = 512
 
 _LOUDEST_SAMPLE = 1e6  # anything beyond is damage, and its square would overflow

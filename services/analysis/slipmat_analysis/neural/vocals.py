@@ -17,7 +17,7 @@ _SHORTEST_PASSAGE_SECONDS = 0.9
 
 def find_vocals(levelled_mel: Levels, duration_seconds: float) -> tuple[Span, ...]:
     context = _CONTEXT_STEPS * FRAMES_PER_STEP
-    (logits,) = run_network("vocals", levelled_mel, context=context, chunk=2048, stride=FRAMES_PER_STEP)
+    (logits,) = run_network("vocals", levelled_mel, context=context, chunk=4096, stride=FRAMES_PER_STEP)
     return passages(logits[:, 0], duration_seconds)
 
 

@@ -54,6 +54,7 @@ class SqliteReadModels:
         self._writer, self._write_lock = connect(path), threading.Lock()
         self._writer.execute("PRAGMA synchronous = NORMAL")  # whatever a power cut loses is still in the logs
         self._writer.execute("PRAGMA cache_size = -32000")
+        self._writer.execute("PRAGMA wal_autocheckpoint = 20000")  # batches rewrite the same index pages over and over
         self._readers: queue.LifoQueue[sqlite3.Connection] = queue.LifoQueue()
         for _ in range(READERS):
             reader = connect(path)
