@@ -1,6 +1,6 @@
 """Peak memory and CPU time of one worker on mixes of growing length.
 
-    python benchmarks/analysis_long_mix.py FOLDER
+    python -m benchmarks.analysis_long_mix FOLDER
 
 Needs the ffmpeg program, which joins the folder's MP3 files (all of one sample rate) over and over without encoding.
 """

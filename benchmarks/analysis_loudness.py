@@ -1,6 +1,6 @@
 """The largest differences from FFmpeg's `ebur128` meter over folders of audio.
 
-    python benchmarks/analysis_loudness.py FOLDER...
+    python -m benchmarks.analysis_loudness FOLDER...
 
 Needs the ffmpeg program, which prints one decimal place: differences up to 0.05 are its rounding.
 """

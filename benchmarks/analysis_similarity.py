@@ -1,6 +1,6 @@
 """How often a track's nearest neighbour is its own other half, or its own re-encoded copy.
 
-    python benchmarks/analysis_similarity.py FOLDER...
+    python -m benchmarks.analysis_similarity FOLDER...
 
 Needs the ffmpeg program. A half competes with every half of every other track.
 """

@@ -1,6 +1,6 @@
 """CPU time of the whole analysis on one core, beside bare decoding and whichever peers are installed.
 
-    python benchmarks/analysis_speed.py FOLDER
+    python -m benchmarks.analysis_speed FOLDER
 
 Times the folder's MP3 and FLAC files separately. Every contender is warmed up first, and they take turns on each
 file, so that all meet the same machine.

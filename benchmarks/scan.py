@@ -1,94 +1,32 @@
-"""A first scan beside `beet import`, and a rescan of unchanged files beside a plain walk.
+"""A first scan beside `beet import`, then deleting it all; and a rescan of unchanged files beside a plain walk.
 
     python -m benchmarks.scan first [--files 10000] [--beet PATH]
     python -m benchmarks.scan unchanged [--files 100000]
 
-The files are generated, each with audio of its own, ten to an album. The page cache is warm for everybody.
+The page cache is warm for everybody.
 """
 
 import os
-import resource
 import shutil
 import sqlite3
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import click
-import mediafile
-import numpy as np
 
-from slipmat.client import connect_to
+from benchmarks.made_up_files import generate, place
+from benchmarks.measuring import show, show_memory, timed
 from slipmat.data_folder import DataFolder
 from slipmat_shared.contracts.messages import Source
 from tests.library.rig import noise
-from tests.support.audio import write_audio
-from tests.support.server import Client
-
-SUFFIXES = (".mp3",) * 7 + (".flac",) * 2 + (".m4a",)
+from tests.support.command import serving
 
 
-def place(number: int, suffix: str) -> str:
-    return f"Artist {number // 50}/Album {number // 10}/{number % 10 + 1:02} Title {number}{suffix}"
-
-
-def generate(music: Path, files: int) -> None:
-    samples = np.random.default_rng(0).uniform(-0.1, 0.1, (22_050, 2))
-    templates = {
-        suffix: write_audio(music.parent / f"template{suffix}", samples).read_bytes() for suffix in set(SUFFIXES)
-    }
-    for number in range(files):
-        album, suffix = number // 10, SUFFIXES[number // 10 % len(SUFFIXES)]
-        path = music / place(number, suffix)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        audio = bytearray(templates[suffix])
-        audio[-2000:-1992] = number.to_bytes(8)
-        path.write_bytes(audio)
-        tagged = mediafile.MediaFile(path)
-        tagged.update({"title": f"Title {number}", "artist": f"Artist {album // 5}", "album": f"Album {album}"})
-        tagged.update({"track": number % 10 + 1, "year": 1990 + album % 35, "genre": "House", "bpm": 120 + number % 20})
-        tagged.save()
-    time.sleep(2)  # a scan waits for files that have only just been written
-
-
-@contextmanager
-def serving(data_dir: Path) -> Iterator[Client]:
-    command = [sys.executable, "-m", "slipmat", "serve", "--port", "0", "--no-analysis"]
-    environment = os.environ | {"SLIPMAT_DATA_DIR": str(data_dir), "SLIPMAT_LOG_LEVEL": "warning"}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as server:
-        try:
-            server.stdout.readline()
-            with connect_to(DataFolder(data_dir).address()) as api:
-                yield Client(api.http)
-        finally:
-            server.terminate()
-
-
-@contextmanager
-def timed(name: str, files: int, seconds: dict[str, float]) -> Iterator[None]:
-    started = time.perf_counter()
-    yield
-    seconds[name] = time.perf_counter() - started
-    click.echo(f"{name:<34}{seconds[name]:8.2f} s {files / seconds[name]:8.0f} files a second")
-
-
-def child_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def walk(folder: str) -> None:
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            walk(entry.path) if entry.is_dir(follow_symlinks=False) else entry.stat()
-
-
-@click.group()
+@click.group(help=__doc__)
 def main() -> None:
     pass
 
@@ -97,24 +35,30 @@ def main() -> None:
 @click.option("--files", default=10_000)
 @click.option("--beet", default=shutil.which("beet"), help="The beets program, if it is not on the PATH.")
 def first(files: int, beet: str | None) -> None:
-    seconds: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
         generate(top / "music", files)
-        with serving(top / "data") as api, timed("Slipmat, until searchable", files, seconds):
-            api.scan(top / "music")
-            assert api.get("/api/tracks", q="title", limit=1)["total"] == files
-        ours = child_cpu_seconds()
-        click.echo(f"  {ours:.1f} s of CPU, with the server's start-up")
-        if beet:
-            (top / "config.yaml").write_text(f"plugins: []\ndirectory: {top}/unused\nlibrary: {top}/beets.db\n")
-            command = [beet, "import", "--noautotag", "--nocopy", "--nowrite", "--quiet", top / "music"]
-            with timed("beet import", files, seconds):
-                subprocess.run(command, env=os.environ | {"BEETSDIR": scratch}, check=True, capture_output=True)
-            click.echo(f"  {child_cpu_seconds() - ours:.1f} s of CPU")
-            with closing(sqlite3.connect(top / "beets.db")) as imported:
-                assert imported.execute("SELECT COUNT(*) FROM items").fetchone() == (files,)
-            click.echo(f"Slipmat is {seconds['beet import'] / seconds['Slipmat, until searchable']:.1f} times as fast")
+        with serving(top / "data", "--no-analysis") as server:
+            with timed("first scan, until all are searchable", files) as ours:
+                server.scan(top / "music")
+                assert server.get("/api/tracks", q="title", limit=1)["total"] == files
+            if beet:
+                show("Slipmat's speed over beets'", f"{import_with_beets(beet, top, files) / ours.seconds:.1f} times")
+            everything = {"search": "", "delete_files": True}
+            with timed("preview deleting them all", files):
+                server.post("/api/deletions/preview", everything)
+            with timed("delete them all, with their files", files):
+                assert len(server.finish(server.post("/api/deletions", everything))["result"]["removed"]) == files
+
+
+def import_with_beets(beet: str, top: Path, files: int) -> float:
+    (top / "config.yaml").write_text(f"plugins: []\ndirectory: {top}/unused\nlibrary: {top}/beets.db\n")
+    command = [beet, "import", "--noautotag", "--nocopy", "--nowrite", "--quiet", top / "music"]
+    with timed("beet import", files) as timing:
+        subprocess.run(command, env=os.environ | {"BEETSDIR": str(top)}, check=True, capture_output=True)
+    with closing(sqlite3.connect(top / "beets.db")) as imported:
+        assert imported.execute("SELECT COUNT(*) FROM items").fetchone() == (files,)
+    return timing.seconds
 
 
 @main.command()
@@ -126,27 +70,32 @@ def unchanged(files: int, rounds: int) -> None:
         for number in range(files):
             noise(top / "music" / place(number, ".wav"), frames=400)
         with (
-            serving(top / "data") as api,
+            serving(top / "data", "--no-analysis") as server,
             closing(sqlite3.connect(DataFolder(top / "data").log(Source.LIBRARY))) as log,
         ):
-            with timed("First scan", files, {}):
-                library_id = api.scan(top / "music")
+            with timed("first scan", files):
+                library_id = server.scan(top / "music")
+            show_memory("after it", server.process.pid)
             count_events = "SELECT COUNT(*) FROM stored_events"
             (events_before,), walks, scans = log.execute(count_events).fetchone(), [], []
             for _ in range(rounds):
                 started = time.perf_counter()
                 walk(str(top / "music"))
                 walked = time.perf_counter()
-                ended = api.finish(api.post(f"/api/libraries/{library_id}/scan"))
+                ended = server.finish(server.post(f"/api/libraries/{library_id}/scan"))
                 walks.append(walked - started)
                 scans.append(time.perf_counter() - walked)
                 assert (ended["status"], ended["done"]) == ("completed", 0), "It opened files"
             events = (log.execute(count_events).fetchone()[0] - events_before) / rounds
     plain, ours = statistics.median(walks), statistics.median(scans)
-    click.echo(
-        f"Median of {rounds}: scandir and stat {plain:.3f} s, rescan over HTTP {ours:.3f} s, {ours / plain:.2f} times"
-    )
-    click.echo(f"A rescan opens no file and saves {events:g} events")
+    show(f"scandir and stat, median of {rounds}", f"{plain:.3f} s")
+    show("rescan over HTTP", f"{ours:.3f} s, {ours / plain:.2f} times; no file opened, {events:g} events")
+
+
+def walk(folder: str) -> None:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            walk(entry.path) if entry.is_dir(follow_symlinks=False) else entry.stat()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,36 @@
+"""Folders of short tagged files, each with audio of its own, ten to an album."""
+
+import time
+from pathlib import Path
+
+import mediafile
+import numpy as np
+
+from benchmarks.made_up_library import GENRES
+from tests.support.audio import write_audio
+
+SUFFIXES = (".mp3",) * 7 + (".flac",) * 2 + (".m4a",)
+
+
+def place(number: int, suffix: str) -> str:
+    return f"Artist {number // 50}/Album {number // 10}/{number % 10 + 1:02} Title {number}{suffix}"
+
+
+def generate(music: Path, files: int) -> None:
+    samples = np.random.default_rng(0).uniform(-0.1, 0.1, (22_050, 2))
+    templates = {
+        suffix: write_audio(music.parent / f"template{suffix}", samples).read_bytes() for suffix in set(SUFFIXES)
+    }
+    for number in range(files):
+        album, suffix = number // 10, SUFFIXES[number // 10 % len(SUFFIXES)]
+        path = music / place(number, suffix)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        audio = bytearray(templates[suffix])
+        audio[-2000:-1992] = number.to_bytes(8)
+        path.write_bytes(audio)
+        tagged = mediafile.MediaFile(path)
+        tagged.update({"title": f"Title {number}", "artist": f"Artist {album // 5}", "album": f"Album {album}"})
+        tagged.update({"track": number % 10 + 1, "year": 1990 + album % 35, "bpm": 90 + number % 60})
+        tagged.update({"genre": GENRES[album % len(GENRES)], "initial_key": f"{number % 12 + 1}A"})
+        tagged.save()
+    time.sleep(2)  # a scan waits for files that have only just been written
