@@ -8,9 +8,7 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/slipmat UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy 
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
 ARG SERVICE
-# Any value adds the second opinion. Essentia is AGPL, and has no build for Arm.
-ARG ESSENTIA=
-RUN uv sync --frozen --no-cache --only-group "${SERVICE:?}" ${ESSENTIA:+--only-group essentia}
+RUN uv sync --frozen --no-cache --only-group "${SERVICE:?}"
 COPY . .
 RUN uv pip install --python /opt/slipmat --no-cache --no-deps .
 

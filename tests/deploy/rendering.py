@@ -43,7 +43,7 @@ def group_requirements(group):
 @cache
 def image_distributions(group):
     """The installed packages that an image would hold: its group's, and theirs in turn."""
-    found, seen, wanted = {}, set(), [*group_requirements(group)]
+    found, seen, wanted = {}, set(), [n for n in group_requirements(group) if not n.marker or n.marker.evaluate()]
     while wanted:
         requirement = wanted.pop()
         installed = distribution(requirement.name)
