@@ -1,6 +1,7 @@
 """The processes that the chart renders, with the real waits."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -10,15 +11,19 @@ from slipmat_shared.errors import Refusal
 from tests.cluster.harness import Cluster, patiently
 from tests.deploy.rendering import chart_containers, chart_objects, example_secret
 from tests.support.audio import write_beat, write_tone
+from tests.support.command import slipmat
 from tests.support.servers_local import eventually, free_port
+from tests.support.snapshot import fill, human_work
 
 SERVICES = ("gateway", "library", "catalog", "analysis", "indexer")
 
 
 @pytest.fixture
-def cluster(request, tool, tmp_path):
+def cluster(request, tool, tmp_path_factory):
     objects = chart_objects(tool, {"music": [{"claim": "pool", "path": "/music"}]})
-    with Cluster(chart_containers(objects, example_secret), tmp_path, request).running() as cluster:
+    with Cluster(
+        chart_containers(objects, example_secret), tmp_path_factory.mktemp("cluster"), request
+    ).running() as cluster:
         yield cluster
 
 
@@ -86,6 +91,20 @@ def ride_out_a_broker_outage(cluster, pods, client, track):
     eventually(lambda: client.get(f"/api/jobs/{job['id']}")["state"] == "completed")
     assert client.get(f"/api/tracks/{track['id']}")["revision"] == track["revision"]
     assert patiently(lambda: client.post(f"/api/tracks/{track['id']}/review", review))["bpm"] == 63
+
+
+def test_a_backup_moves_an_embedded_library_into_a_workspace(cluster, analysing_server, settings, tmp_path):
+    gateway, *_ = (cluster.start(name) for name in SERVICES)
+    fill(analysing_server, tmp_path / "home")
+    slipmat(settings.data_dir, "backup", tmp_path / "backup.zip")
+    shutil.copytree(tmp_path / "home", cluster.music / "ada")
+    cluster.wait_until_ready()
+    ada = cluster.client(gateway, "ada")
+    target = ("--to", ada.http.base_url, "--token", ada.http.headers["authorization"].split()[1])
+    moved = f"{tmp_path / 'home'}={cluster.music / 'ada'}"
+    slipmat(tmp_path / "unused", "restore", tmp_path / "backup.zip", *target, "--map", moved)
+    assert human_work(ada) == human_work(analysing_server)
+    assert cluster.client(gateway, "ben").tracks() == []
 
 
 @pytest.mark.parametrize(

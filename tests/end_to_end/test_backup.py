@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.command import serving, slipmat
 from tests.support.server import eventually, start_server
-from tests.support.snapshot import everything, fill
+from tests.support.snapshot import everything, fill, human_work
 
 
 @pytest.fixture(scope="module")
@@ -18,24 +18,6 @@ def original(tmp_path_factory):
         fill(server, top / "music")
         slipmat(top / "data", "backup", top / "backup.zip")
         yield SimpleNamespace(server=server, top=top, archive=top / "backup.zip", state=everything(server))
-
-
-def human_work(server):
-    fields = ("title", "path", "rating", "labels", "comment", "cues", "added_at")
-    tracks = {track["id"]: server.get(f"/api/tracks/{track['id']}") for track in server.tracks()}
-    crates = {crate["id"]: server.get(f"/api/crates/{crate['id']}") for crate in server.items("/api/crates")}
-    return (
-        [[track[field] for field in fields] for track in tracks.values()],
-        [(t["bpm"], t["key"], t["grid"]) for t in tracks.values() if t["review"] == "reviewed"],
-        [
-            (
-                c["name"],
-                c["parent_id"] and crates[c["parent_id"]]["name"],
-                [tracks[id]["title"] for id in c["track_ids"]],
-            )
-            for c in crates.values()
-        ],
-    )
 
 
 def test_a_backup_restores_everything_into_another_data_folder(original, settings):

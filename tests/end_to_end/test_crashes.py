@@ -13,6 +13,8 @@ import zipfile
 from collections import Counter
 from contextlib import suppress
 
+import pytest
+
 from slipmat_shared.errors import Refusal
 from tests.support.audio import write_tone
 from tests.support.command import serving
@@ -94,6 +96,7 @@ def until_killed(server, activity, seconds):
     killer.join()
 
 
+@pytest.mark.timeout(300 + 20 * KILLS)
 def test_nothing_acknowledged_is_lost_and_nothing_is_applied_twice(tmp_path, music):
     dj, chance = Dj(music), random.Random(7)
     activities = (dj.scan, dj.upload, dj.analyse, dj.review, dj.delete, dj.export)

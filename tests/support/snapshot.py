@@ -41,3 +41,21 @@ def everything(server):
         "jobs": list(server.items("/api/jobs")),
         "crates": [server.get(f"/api/crates/{crate['id']}") for crate in server.items("/api/crates")],
     }
+
+
+def human_work(server):
+    fields = ("title", "path", "rating", "labels", "comment", "cues", "added_at")
+    tracks = {track["id"]: server.get(f"/api/tracks/{track['id']}") for track in server.tracks()}
+    crates = {crate["id"]: server.get(f"/api/crates/{crate['id']}") for crate in server.items("/api/crates")}
+    return (
+        [[track[field] for field in fields] for track in tracks.values()],
+        [(t["bpm"], t["key"], t["grid"]) for t in tracks.values() if t["review"] == "reviewed"],
+        [
+            (
+                c["name"],
+                c["parent_id"] and crates[c["parent_id"]]["name"],
+                [tracks[id]["title"] for id in c["track_ids"]],
+            )
+            for c in crates.values()
+        ],
+    )
