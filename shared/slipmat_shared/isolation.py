@@ -9,6 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Self, TypeVar
@@ -118,16 +119,14 @@ def _serve(connection: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides
     os.nice(niceness)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    while True:
-        try:
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        while True:
             function, arguments = connection.recv()
-        except EOFError:
-            return
-        try:
-            connection.send((None, function(*arguments)))
-        except Exception as error:
-            error.add_note(traceback.format_exc())
-            connection.send((error, None))
+            try:
+                connection.send((None, function(*arguments)))
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                connection.send((error, None))
 
 
 def _exit_with_parent() -> None:

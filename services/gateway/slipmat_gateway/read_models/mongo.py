@@ -19,7 +19,7 @@ from pymongo.errors import PyMongoError
 
 from slipmat_gateway.read_models import mongo_documents as documents
 from slipmat_gateway.read_models.mongo_documents import Document, field, matching, sorting
-from slipmat_gateway.read_models.store import Change, Condition, Group, Order, Place, Row, Table, Value, fingerprint
+from slipmat_gateway.read_models.store import Change, Condition, Group, Is, Order, Place, Row, Table, Value, fingerprint
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.errors import conflict, unavailable
 
@@ -111,7 +111,10 @@ class MongoReadModels:
             {"$group": {"_id": f"${field(by)}", "size": {"$sum": 1}, "first_id": {"$min": "$_id"}, **totals}},
             {"$sort": {"_id": 1}},
         ]
-        rows = await self._aggregate(table, [*stages, {"$limit": limit}] if limit else stages)
+        # A scan is no snapshot: it would miss a row that moves back in its index, as a job does when its state changes.
+        one_workspace = any(isinstance(condition, Is) and condition.column == "workspace" for condition in where)
+        options = {"hint": documents.BY_WORKSPACE} if one_workspace else {}
+        rows = await self._aggregate(table, [*stages, {"$limit": limit}] if limit else stages, **options)
         return [Group(r["_id"], r["size"], tuple(float(r[name]) for name in totals), r["first_id"]) for r in rows]
 
     async def draft(self) -> Self:
@@ -218,8 +221,8 @@ class MongoReadModels:
             table, lambda rows: rows.find(query, fields, sort=sorting(order), limit=limit or 0).to_list(None)
         )
 
-    async def _aggregate(self, table: Table[Any], stages: Sequence[Document]) -> list[Document]:
-        return await self._read(table, lambda rows: rows.aggregate(stages).to_list(None))
+    async def _aggregate(self, table: Table[Any], stages: Sequence[Document], **options: Any) -> list[Document]:
+        return await self._read(table, lambda rows: rows.aggregate(stages, **options).to_list(None))
 
     async def _read(self, table: Table[Any], query: Callable[[Collection], Awaitable[T]]) -> T:
         """An answer counts only if its generation was still standing afterwards: a discarded one reads as empty."""

@@ -26,6 +26,8 @@ Document = dict[str, Any]
 
 LIVE = {"_live": True}
 """A dropped row leaves a tombstone, which has only its id and stamp."""
+BY_WORKSPACE = "workspace_1__id_1"
+"""The name of the one index in which a row never moves."""
 LAST_CHARACTER = "\U0010ffff"
 _ACROSS_WORKSPACES = ("library_id", "member")
 """Shared libraries are found by these. Every other index starts with the workspace."""
@@ -47,9 +49,7 @@ class Write(NamedTuple):
 
 
 def pack(changes: Sequence[Change]) -> bytes:
-    """Leaves out each row that a later change in the same batch replaces."""
-    last = {(c.table, c.id) if isinstance(c, Put) else number: number for number, c in enumerate(changes)}
-    return zlib.compress(msgspec.msgpack.encode([_write(changes[number]) for number in sorted(last.values())]), 1)
+    return zlib.compress(msgspec.msgpack.encode([*map(_write, changes)]), 1)
 
 
 def unpack(packed: bytes) -> list[Write]:
