@@ -23,10 +23,9 @@ class Clip:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        features = np.frombuffer(self.features.to_bytes(), np.uint8)
         partial = folder / f"{self.name}.partial"
         with partial.open("wb") as file:
-            np.savez(file, features=features, beats=self.beats, places=self.places, key=self.key)
+            self.features.save(file, beats=self.beats, places=self.places, key=self.key)
         partial.rename(folder / f"{self.name}.npz")
 
 
@@ -34,8 +33,7 @@ def load_clips(folder: Path) -> list[Clip]:
     clips = []
     for path in sorted(folder.glob("*.npz")):
         with np.load(path) as stored:
-            features = Features.from_bytes(stored["features"].tobytes())
-            clips.append(Clip(path.stem, features, stored["beats"], stored["places"], str(stored["key"])))
+            clips.append(Clip(path.stem, Features.load(stored), stored["beats"], stored["places"], str(stored["key"])))
     return clips
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from slipmat_analysis import features as front_end
-from slipmat_analysis.features import FeatureExtractor, Features, decibels
+from slipmat_analysis.features import FeatureExtractor, decibels
 
 
 def extract(samples, rate=44_100, block=65_536):
@@ -28,11 +28,6 @@ def assert_same(one, other):
 def test_block_size_makes_no_difference(rate, block):
     noise = np.random.default_rng(0).normal(0, 0.1, 8 * rate + 13)
     assert_same(extract(noise, rate, block), extract(noise, rate, len(noise)))
-
-
-def test_stored_features_are_identical():
-    features = extract(np.random.default_rng(0).normal(0, 0.1, 50_001))
-    assert_same(Features.from_bytes(features.to_bytes()), features)
 
 
 @pytest.mark.parametrize("rate", [8000, 44_100, 48_000, 192_000])

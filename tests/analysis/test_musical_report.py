@@ -4,7 +4,6 @@ import pytest
 import soundfile
 
 from slipmat.demo import DEMO_TRACKS, write_demo_tracks
-from slipmat_analysis.features import Features
 from slipmat_analysis.native.measure import measure
 from slipmat_analysis.neural.interpret import interpret
 from slipmat_analysis.neural.structure import suggest_cues
@@ -16,7 +15,7 @@ from tests.support.audio import RATE, beat, write_audio
 
 def analyse(path):
     native, features = measure(path)
-    return interpret(Features.from_bytes(features.to_bytes()), native)
+    return interpret(features, native)
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 """The streaming front end: everything that the networks hear, taken in one pass over the samples."""
 
-import io
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
-from typing import Self
+from typing import Any, BinaryIO, Self
 
 import numba
 import numpy as np
@@ -46,15 +46,13 @@ class Features:
     attack: Levels
     """Treble-weighted power at `ATTACK_FPS`, which places a drum hit more finely than the spectrograms can."""
 
-    def to_bytes(self) -> bytes:
-        archive = io.BytesIO()
-        np.savez(archive, **{field.name: getattr(self, field.name) for field in fields(self)})
-        return archive.getvalue()
+    def save(self, file: BinaryIO, **extras: Any) -> None:
+        np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)}, **extras)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        with np.load(io.BytesIO(data)) as archive:
-            return cls(float(archive["duration_seconds"]), archive["mel"], archive["pitch"], archive["attack"])
+    def load(cls, archive: Mapping[str, Any]) -> Self:
+        """From what `numpy.load` makes of a saved file."""
+        return cls(float(archive["duration_seconds"]), archive["mel"], archive["pitch"], archive["attack"])
 
 
 def decibels(levels: Levels) -> Floats:
@@ -80,8 +78,8 @@ class FeatureExtractor:
 
     def finish(self) -> Features:
         self._advance(np.zeros(0, np.float32), last=True)
-        duration_seconds = self._samples / self._sample_rate
-        return Features(duration_seconds, self._mel.finish(), self._pitch.finish(), self._attack.finish())
+        mel, pitch = self._mel.finish().reshape(-1, MEL_BANDS), self._pitch.finish().reshape(-1, PITCH_BINS)
+        return Features(self._samples / self._sample_rate, mel, pitch, self._attack.finish())
 
     def _advance(self, mono: Floats, *, last: bool) -> None:
         samples = self._to_mel_rate.resample_chunk(mono, last=last)
@@ -96,7 +94,7 @@ class _Framer:
     def __init__(self, window: int, hop: int, batch_frames: int) -> None:
         self._window, self._hop, self._batch_frames = window, hop, batch_frames
         self._pending = np.zeros(window // 2, np.float32)
-        self._levels: list[Levels] = []
+        self._levels = bytearray()  # it grows in place, where joining a long mix's batches would need them twice
 
     def feed(self, samples: Floats) -> None:
         self._pending = np.concatenate([self._pending, samples])
@@ -107,10 +105,10 @@ class _Framer:
         frames = (len(self._pending) - self._window // 2) // self._hop + 1
         self._pending = np.pad(self._pending, (0, self._window))
         self._take(frames)
-        return np.concatenate(self._levels)
+        return np.frombuffer(self._levels, np.uint8)
 
     def _take(self, frames: int) -> None:
-        self._levels.append(_level_table().take(self._power(self._pending, frames).view(np.uint32) >> 16))
+        self._levels += _level_table().take(self._power(self._pending, frames).view(np.uint32) >> 16).tobytes()
         self._pending = self._pending[frames * self._hop :]
 
     def _power(self, samples: Floats, frames: int) -> Floats:

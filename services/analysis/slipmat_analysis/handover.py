@@ -1,9 +1,13 @@
 """The features that the native stage leaves for the neural one, so that a file is decoded only once."""
 
-import zlib
 from pathlib import Path
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile
 
-from slipmat_shared.files import write_atomically
+from slipmat_shared.files import replacing
+
+if TYPE_CHECKING:  # the ledger discards handovers, and has no need of the numeric libraries
+    from slipmat_analysis.features import Features
 
 
 class Handover:
@@ -12,20 +16,21 @@ class Handover:
     def __init__(self, workspace_dir: Path, track_id: str) -> None:
         self._path = workspace_dir / "cache" / "features" / track_id
 
-    def leave(self, address: str, features: bytes) -> None:
-        write_atomically(self._path, _checksum(address, features) + features, durable=False)
+    def leave(self, address: str, features: "Features") -> None:
+        with replacing(self._path, durable=False) as file:
+            features.save(file, address=address)
 
-    def collect(self, address: str) -> bytes | None:
+    def collect(self, address: str) -> "Features | None":
         """None unless they are whole, and were made from the same audio by the same pipeline."""
+        from numpy.lib.npyio import NpzFile
+
+        from slipmat_analysis.features import Features
+
         try:
-            content = self._path.read_bytes()
-        except FileNotFoundError:
+            with self._path.open("rb") as file, NpzFile(file) as archive:
+                return Features.load(archive) if archive["address"] == address else None
+        except (FileNotFoundError, BadZipFile, ValueError, KeyError):
             return None
-        return content[4:] if content[:4] == _checksum(address, content[4:]) else None
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
-
-
-def _checksum(address: str, features: bytes) -> bytes:
-    return zlib.crc32(features, zlib.crc32(address.encode())).to_bytes(4)

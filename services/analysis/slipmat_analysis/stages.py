@@ -30,15 +30,15 @@ class TrackStages:
             return self._result(report, reused=True)
         report, features = self._decode()
         if self._job.mode is Mode.FULL and not self._stored_musical(report):
-            self._handover.leave(_address(report), features.to_bytes())
+            self._handover.leave(_address(report), features)
         return self._result(report)
 
     def neural(self) -> StageResult:
         native, features = self._stored_native(), None
         if native and (musical := self._stored_musical(native)):
             return self._result(native, musical, reused=True)
-        if native and (left := self._handover.collect(_address(native))):
-            features = Features.from_bytes(left)
+        if native:
+            features = self._handover.collect(_address(native))
         if not (native and features):
             native, features = self._decode()
             if self._job.pcm_id not in (None, native.pcm_id):

@@ -24,10 +24,12 @@ def interpret(features: Features, native: NativeReport) -> MusicalReport:
     measured = native.summary
     start, end = measured.leading_silence_seconds, measured.duration_seconds - measured.trailing_silence_seconds
     mel = levelled(features.mel)
-    texture, notes, rhythm = Texture.of(mel), hear_notes(features.pitch), track_rhythm(features)
-    lufs = measured.loudness_lufs
-    key = None if lufs is None else estimate_key(notes)
+    rhythm, lufs = track_rhythm(features, mel), measured.loudness_lufs
     vocals = () if lufs is None else find_vocals(mel, measured.duration_seconds)
+    texture = Texture.of(mel)
+    del mel  # in this order, a long mix never has its large intermediates all at once
+    notes = hear_notes(features.pitch)
+    key = None if lufs is None else estimate_key(notes)
 
     beats = rhythm.grid.beats(end) if rhythm.grid else ()
     bar_lines = np.array([seconds for seconds, place in beats if place == 1 and seconds > start - 0.1])

@@ -35,7 +35,7 @@ from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.errors import unavailable
 from slipmat_shared.storage.sqlite import connect
 
-READERS = 4
+READERS = 3  # each may cache 32 MB, which holds the columns of 100,000 tracks
 ROWS_TRIED_PER_MATCH = 20
 
 _NO_INDEX = "+"

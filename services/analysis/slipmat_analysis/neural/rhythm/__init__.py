@@ -29,10 +29,11 @@ class Rhythm:
     doubtful: bool = False
 
 
-def track_rhythm(features: Features) -> Rhythm:
+def track_rhythm(features: Features, levelled_mel: Levels | None = None) -> Rhythm:
+    """A caller that has levelled the features already spares a long mix a second copy."""
     if features.duration_seconds < _SHORTEST_SECONDS:
         return Rhythm()
-    mel = levelled(features.mel)
+    mel = levelled(features.mel) if levelled_mel is None else levelled_mel
     return fit_rhythm(features, mel, hear_pulse(mel))
 
 
