@@ -1,4 +1,4 @@
-"""Rebuilds `key.onnx`, and writes cross-validated estimates for the labelled set. See docs/analysis.md."""
+"""Rebuilds `key.onnx`, and writes cross-validated estimates for the labelled set. See training/README.md."""
 
 import json
 import logging

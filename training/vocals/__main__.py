@@ -1,4 +1,4 @@
-"""Rebuilds `vocals.onnx`, and writes cross-validated estimates for the labelled songs. See docs/analysis.md."""
+"""Rebuilds `vocals.onnx`, and writes cross-validated estimates for the labelled songs. See training/README.md."""
 
 import json
 import logging

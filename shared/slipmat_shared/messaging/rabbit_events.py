@@ -14,7 +14,14 @@ from faststream.rabbit import ExchangeType, RabbitBroker, RabbitExchange, Rabbit
 from slipmat_shared import metrics
 from slipmat_shared.contracts.messages import Batch, Source, new_id
 from slipmat_shared.messaging.follower import INBOX_MESSAGES
-from slipmat_shared.messaging.rabbit_link import BROKER_SECONDS, Link, broker_errors, close_quietly, with_heartbeat
+from slipmat_shared.messaging.rabbit_link import (
+    BROKER_SECONDS,
+    Link,
+    broker_errors,
+    close_quietly,
+    connect_whole,
+    with_heartbeat,
+)
 
 NOTHING_PUBLIC = "log.advanced"
 """Stands in for the topic where a stretch of the log holds only private events."""
@@ -48,7 +55,7 @@ class _Broker(RabbitBroker):
         self._unopened = connection
 
     async def _connect(self) -> RobustConnection:
-        await self._unopened.connect(BROKER_SECONDS)
+        await connect_whole(self._unopened)
         self.config.connect(self._unopened)
         return self._unopened
 

@@ -53,6 +53,18 @@ def _cancellations() -> int:
     return task.cancelling() if task else 0
 
 
+async def connect_whole(connection: AbstractConnection) -> None:
+    """A stop waits for the handshake: cut short, aio-pika can lose hold of a socket that then stays open."""
+    connecting = asyncio.create_task(connection.connect(BROKER_SECONDS))
+    try:
+        await asyncio.shield(connecting)
+    except asyncio.CancelledError:
+        await asyncio.wait([connecting], timeout=BROKER_SECONDS)
+        connecting.cancel()
+        await asyncio.gather(connecting, return_exceptions=True)
+        raise
+
+
 async def close_quietly(connection: AbstractConnection) -> None:
     with suppress(Refusal):
         async with broker_errors(BROKER_SECONDS):
@@ -64,7 +76,7 @@ async def open_channel(url: str, lost: asyncio.Event) -> AsyncIterator[AbstractC
     """A channel with confirms, on a connection of its own: the broker slows publishers without slowing consumers."""
     connection = aio_pika.Connection(with_heartbeat(url))
     try:
-        await connection.connect(BROKER_SECONDS)
+        await connect_whole(connection)
         channel = await connection.channel(on_return_raises=True)
         # It is lost when it closes, and also when somebody deletes a queue that it consumes.
         channel.close_callbacks.add(lambda *_: lost.set())
