@@ -120,12 +120,15 @@ async def run(name: str, part: Callable[[Process], Awaitable[None]]) -> None:
             log.info("started", part=name)
             await part(Process(settings, cluster, bus, health, resources))
 
+    refusal: BaseException | None = None
     async with AsyncExitStack() as resources:
         try:
             with suppress(asyncio.CancelledError):
                 await together(health.serve(cluster.host, cluster.health_port), run_part())
         except* Refusal as refusals:
-            raise refusals.exceptions[0] from None
+            refusal = refusals.exceptions[0]  # raised here, Python before 3.11.4 would wrap it in a group again
         finally:
             await loop.shutdown_default_executor()
+    if refusal:
+        raise refusal
     log.info("stopped", part=name)
