@@ -18,7 +18,8 @@ FIGURES = {"I": "loudness_lufs", "LRA": "loudness_range_lu", "Peak": "true_peak_
 
 
 def differences(path: Path) -> list[float]:
-    command = ["ffmpeg", "-nostdin", "-i", path, "-vn", "-af", "ebur128=peak=true:framelog=verbose", "-f", "null", "-"]
+    meter = "apad=pad_len=256,ebur128=peak=true:framelog=verbose"  # unpadded, it misses a peak in the last few samples
+    command = ["ffmpeg", "-nostdin", "-i", path, "-vn", "-af", meter, "-f", "null", "-"]
     log = subprocess.run(command, capture_output=True, text=True, errors="replace", check=True).stderr
     summary = measure(path)[0].summary
     return [
