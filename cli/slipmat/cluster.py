@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from slipmat_shared import logs, metrics
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import Refusal, invalid
+from slipmat_shared.failures import Outages
 from slipmat_shared.health import Health
 from slipmat_shared.messaging.loops import PAUSE_AFTER_FAILURE_SECONDS, THREADS, together
 from slipmat_shared.messaging.rabbit import RabbitBus
@@ -89,7 +90,7 @@ class Process:
         await worker.run()
 
 
-async def once_reachable(connect: Callable[[], T], outages: tuple[type[Exception], ...] = ()) -> T:
+async def once_reachable(connect: Callable[[], T], outages: Outages = ()) -> T:
     """Processes and servers start in any order."""
     while True:
         try:

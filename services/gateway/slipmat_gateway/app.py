@@ -5,7 +5,6 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import msgspec
-import structlog
 from litestar import Litestar, Response, Router
 from litestar.datastructures import State
 from litestar.di import Provide
@@ -25,9 +24,8 @@ from slipmat_gateway.responses import AnyRequest, problem
 from slipmat_gateway.track_search import TrackSearch
 from slipmat_gateway.web import pages
 from slipmat_gateway.workspace import Backend, Workspace
-from slipmat_shared.errors import Refusal, invalid, unavailable
-
-log = structlog.get_logger()
+from slipmat_shared.errors import Refusal, invalid
+from slipmat_shared.failures import explain
 
 MAX_BODY_BYTES = 8 << 20
 _RESOURCES = (server, libraries, tracks, media, groups, crates, jobs, queue, club)
@@ -43,7 +41,7 @@ def create_app(backend: Backend, sign_in: SignIn) -> Guard:
             "paging": Provide(Paging, sync_to_thread=False),
             "search": Provide(TrackSearch, sync_to_thread=False),
         },
-        exception_handlers={Exception: _explain},
+        exception_handlers={Exception: _answer_error},
         request_max_body_size=MAX_BODY_BYTES,
         template_config=TemplateConfig(directory=pages.TEMPLATES, engine=JinjaTemplateEngine),
         logging_config=None,
@@ -71,10 +69,8 @@ async def _open_workspace(
     return Workspace(state.backend, request.user, idempotency_key)
 
 
-def _explain(request: AnyRequest, error: Exception) -> Response[Any]:
+def _answer_error(request: AnyRequest, error: Exception) -> Response[Any]:
     """Every error leaves as a problem with a stable reason."""
-    if isinstance(error, Refusal):
-        return problem(error)
     if isinstance(error, ValidationException):
         causes = [
             f"{cause.get('key')}: {cause.get('message')}" for cause in error.extra or () if isinstance(cause, dict)
@@ -88,7 +84,5 @@ def _explain(request: AnyRequest, error: Exception) -> Response[Any]:
         return problem(Refusal(error.status_code, "too_large" if error.status_code == 413 else reason, error.detail))
     if isinstance(error, RecursionError | UnicodeError):
         return problem(invalid("invalid_request", "The request is nested too deeply, or is not valid UTF-8."))
-    log.error("request_failed", path=request.scope["path"], exc_info=error)
-    if isinstance(error, (OSError, *request.app.state.backend.gateway.database.outages)):
-        return problem(unavailable("Slipmat cannot use its database or its disk, which may be full. Try again."))
-    return problem(Refusal(500, "internal_error", "Something went wrong. The server's log has the details."))
+    outages = request.app.state.backend.gateway.database.outages
+    return problem(explain(error, outages, "request_failed", path=request.scope["path"]))

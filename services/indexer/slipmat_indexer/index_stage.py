@@ -21,7 +21,7 @@ def stage_worker(indexer: Indexer, consumer: Consumer, bus: Bus) -> StageWorker:
             await Follower(bus, Source.CATALOG, consumer).catch_up()
         return await asyncio.to_thread(index, indexer, assignment)
 
-    return StageWorker(bus, {Stage.INDEX: run_stage}, slots=1)
+    return StageWorker(bus, {Stage.INDEX: run_stage}, slots=1, outages=indexer.database.outages)
 
 
 def index(indexer: Indexer, assignment: Assignment) -> StageResult:

@@ -11,7 +11,8 @@ from msgspec import Raw
 
 from slipmat_shared import logs
 from slipmat_shared.contracts.messages import Batch, Entry, EventRejected, ReadLog, Source
-from slipmat_shared.errors import Refusal, invalid, unavailable
+from slipmat_shared.errors import invalid
+from slipmat_shared.failures import explain
 from slipmat_shared.messaging.bus import Bus, Reply, Request
 from slipmat_shared.messaging.follower import POLL_SECONDS, Follower
 from slipmat_shared.messaging.loops import commits, repeat, together
@@ -45,14 +46,8 @@ class Host:
         with logs.caused_by(request.correlation_id, request.caller.user):
             try:
                 return msgspec.json.encode(self._execute(request))
-            except Refusal as error:
-                refusal = error
-            except self.service.database.outages as error:
-                log.warning("store_unavailable", service=self.service.source.value, error=str(error))
-                refusal = unavailable("Slipmat cannot use its database, or its disk is full. Try again.")
-            except Exception:
-                log.exception("command_failed", command=request.topic)
-                refusal = Refusal(500, "internal_error", "Something went wrong. The server's log has the details.")
+            except Exception as error:
+                refusal = explain(error, self.service.database.outages, "command_failed", command=request.topic)
         return msgspec.json.encode(Reply(refusal=(refusal.status, refusal.reason, refusal.detail, refusal.extra)))
 
     async def position(self, source: Source) -> int:

@@ -27,6 +27,7 @@ from slipmat_shared.contracts.jobs import (
 )
 from slipmat_shared.contracts.messages import NOBODY, Caller, Command, new_id
 from slipmat_shared.errors import Refusal
+from slipmat_shared.failures import Outages, explain
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.loops import PAUSE_AFTER_FAILURE_SECONDS, repeat, together
 
@@ -41,8 +42,17 @@ RELEASE_TIMEOUT_SECONDS = 1
 
 
 class StageWorker:
-    def __init__(self, bus: Bus, runners: Mapping[Stage, Runner], slots: int, *, second_opinion: bool = False) -> None:
+    def __init__(
+        self,
+        bus: Bus,
+        runners: Mapping[Stage, Runner],
+        slots: int,
+        *,
+        second_opinion: bool = False,
+        outages: Outages = (),
+    ) -> None:
         self._bus = bus
+        self._outages = outages
         self._runners = runners
         self._presence = Presence(tuple(runners), slots, second_opinion)
         self._id = new_id()
@@ -86,16 +96,15 @@ class StageWorker:
             holding.cancel()
 
     async def _run(self, assignment: Assignment) -> Outcome:
+        work = assignment.work
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
-                return await self._runners[assignment.work.stage](assignment)
+                return await self._runners[work.stage](assignment)
         except TimeoutError:
             return StageFailure("deadline", f"The stage took more than {DEADLINE_SECONDS // 60} minutes.")
-        except Refusal as refusal:
+        except Exception as error:
+            refusal = explain(error, self._outages, "stage_crashed", job=work.job_id, stage=work.stage.value)
             return StageFailure(refusal.reason, refusal.detail, permanent=refusal.status == 422)
-        except Exception:
-            log.exception("stage_crashed", job=assignment.work.job_id, stage=assignment.work.stage.value)
-            return StageFailure("internal_error", "Something went wrong. The server's log has the details.")
 
     async def _hold_lease(self, work: Work, token: str) -> None:
         while True:

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from eventsourcing.persistence import ApplicationRecorder
 
+from slipmat_shared.failures import Outages
+
 
 class Database(Protocol):
     """SQLite or PostgreSQL. Statements use `?` for parameters, and the SQL that the two have in common."""
@@ -15,8 +17,7 @@ class Database(Protocol):
         """Reads and writes the event log, inside the calling thread's `exclusive` block if it has one."""
 
     @property
-    def outages(self) -> tuple[type[Exception], ...]:
-        """The errors that mean "try again later", as opposed to a fault in what was asked."""
+    def outages(self) -> Outages: ...
 
     def create(self, schema: str) -> None:
         """Create the log and run the `CREATE ... IF NOT EXISTS` statements. Safe for processes that start together."""

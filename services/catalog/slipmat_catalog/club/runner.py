@@ -27,7 +27,8 @@ from slipmat_shared.contracts.club import (
 from slipmat_shared.contracts.jobs import DescribeCapacity
 from slipmat_shared.contracts.libraries import LibraryRoot
 from slipmat_shared.contracts.operations import Operation, OperationStatus
-from slipmat_shared.errors import Refusal, unavailable
+from slipmat_shared.errors import Refusal
+from slipmat_shared.failures import Outages, explain
 from slipmat_shared.files import write_atomically
 from slipmat_shared.isolation import ProcessPool
 from slipmat_shared.messaging.bus import Bus
@@ -88,10 +89,8 @@ class Runner:
         refusal = None
         try:
             await self._look_around(attempt.request, transfer)
-        except Refusal as error:
-            refusal = error
-        except self._catalog.database.outages:
-            refusal = unavailable("Slipmat cannot use its database. Try again.")
+        except Exception as error:
+            refusal = explain(error, self._catalog.database.outages, "transfer_failed", kind=attempt.request.kind)
         await asyncio.get_running_loop().run_in_executor(self._threads, _finish, attempt, transfer, refusal)
 
     async def _look_around(self, request: Request, transfer: Transfer) -> None:
@@ -123,7 +122,7 @@ def sweep(catalog: Catalog) -> None:
 
 def _finish(attempt: Attempt, transfer: Transfer, refusal: Refusal | None) -> None:
     request, files = attempt.request, transfer.files
-    outages: tuple[type[Exception], ...] = (OSError, *transfer.catalog.database.outages)
+    outages: Outages = (OSError, *transfer.catalog.database.outages)
     with logs.caused_by(request.correlation_id, request.caller.user):
         try:
             with transfer.decoders:
@@ -147,13 +146,8 @@ def _outcome(request: Request, transfer: Transfer) -> Operation | None:
         write_atomically(transfer.files.report(request.id), msgspec.json.encode(report))
     except Stopped:
         return None
-    except Refusal as refusal:
-        return request.failed(refusal)
     except Exception as error:
-        log.exception("transfer_failed", kind=request.kind)
-        if isinstance(error, (OSError, *transfer.catalog.database.outages)):
-            return request.failed(unavailable("Slipmat cannot use its database or its disk, which may be full."))
-        return request.failed(Refusal(500, "internal_error", "Something went wrong. The server's log has the details."))
+        return request.failed(explain(error, transfer.catalog.database.outages, "transfer_failed", kind=request.kind))
     result, steps = msgspec.to_builtins(report.summary), transfer.done
     return Operation(
         id=request.id, kind=request.kind, status=OperationStatus.COMPLETED, done=steps, total=steps, result=result
