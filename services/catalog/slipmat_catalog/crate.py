@@ -14,14 +14,11 @@ from slipmat_shared.contracts.crates import (
     CrateKind,
 )
 from slipmat_shared.errors import conflict, invalid
-from slipmat_shared.storage.aggregate import Aggregate
+from slipmat_shared.storage.aggregate import StateAggregate
 
 
-class CrateEntry(Aggregate):
+class CrateEntry(StateAggregate[Crate]):
     kind = "crate"
-    events_carry_state = True
-
-    state: Crate
 
     def apply(self, event: CrateEvent) -> None:
         self.state = event.crate

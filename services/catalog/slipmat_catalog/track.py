@@ -32,14 +32,11 @@ from slipmat_shared.contracts.tracks import (
 from slipmat_shared.errors import conflict, invalid, not_found
 from slipmat_shared.music.grid import Grid
 from slipmat_shared.music.keys import Key
-from slipmat_shared.storage.aggregate import Aggregate
+from slipmat_shared.storage.aggregate import StateAggregate
 
 
-class TrackEntry(Aggregate):
+class TrackEntry(StateAggregate[Track]):
     kind = "track"
-    events_carry_state = True
-
-    state: Track
 
     def apply(self, event: TrackEvent) -> None:
         self.state = event.track
@@ -178,10 +175,6 @@ class TrackEntry(Aggregate):
     def _check_inside(self, seconds: float) -> None:
         if seconds > self.state.duration_seconds + 1:
             raise invalid("past_the_end", f"{seconds:.3f} seconds is past the end of the track.")
-
-    def _note(self, event: type[TrackEvent], **changes: Any) -> None:
-        if (changed := replace(self.state, **changes)) != self.state:
-            self.record(event(changed))
 
     def _revise(self, event: type[TrackEvent], **changes: Any) -> None:
         if replace(self.state, **changes) != self.state:

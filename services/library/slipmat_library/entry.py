@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-from msgspec.structs import replace
-
 from slipmat_shared.contracts.libraries import (
     MAX_MEMBERS,
     Claim,
@@ -22,14 +20,11 @@ from slipmat_shared.contracts.libraries import (
     ScanStatus,
 )
 from slipmat_shared.errors import Refusal, conflict, invalid
-from slipmat_shared.storage.aggregate import Aggregate
+from slipmat_shared.storage.aggregate import StateAggregate
 
 
-class LibraryEntry(Aggregate):
+class LibraryEntry(StateAggregate[LibraryState]):
     kind = "library"
-    events_carry_state = True
-
-    state: LibraryState
 
     def apply(self, event: LibraryEvent) -> None:
         self.state = event.library
@@ -74,7 +69,3 @@ class LibraryEntry(Aggregate):
 
     def end_scan(self, scan: Scan) -> None:
         self._note(ScanEnded, claim=None, scan=scan)
-
-    def _note(self, event: type[LibraryEvent], **changes: Any) -> None:
-        if (changed := replace(self.state, **changes)) != self.state:
-            self.record(event(changed))

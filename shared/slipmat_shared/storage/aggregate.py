@@ -1,9 +1,14 @@
 """The base of every aggregate."""
 
-from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from slipmat_shared.contracts.messages import Event, Record
+
+S = TypeVar("S", bound=Struct)
 
 
 class Aggregate:
@@ -42,3 +47,16 @@ class Aggregate:
 
     def apply(self, event: Any) -> None:
         raise NotImplementedError
+
+
+class StateAggregate(Aggregate, Generic[S]):
+    """An aggregate whose state is one struct, which each of its events carries whole."""
+
+    events_carry_state = True
+
+    state: S
+
+    def _note(self, event: Callable[[S], Event], **changes: Any) -> None:
+        """A change that changes nothing is not an event."""
+        if (changed := replace(self.state, **changes)) != self.state:
+            self.record(event(changed))

@@ -1,8 +1,6 @@
 """The video aggregate."""
 
-from typing import Any, Self
-
-from msgspec.structs import replace
+from typing import Self
 
 from slipmat_shared.contracts.videos import (
     Video,
@@ -13,14 +11,11 @@ from slipmat_shared.contracts.videos import (
     VideoObserved,
     VideoRestored,
 )
-from slipmat_shared.storage.aggregate import Aggregate
+from slipmat_shared.storage.aggregate import StateAggregate
 
 
-class VideoEntry(Aggregate):
+class VideoEntry(StateAggregate[Video]):
     kind = "video"
-    events_carry_state = True
-
-    state: Video
 
     def apply(self, event: VideoEvent) -> None:
         self.state = event.video
@@ -42,7 +37,3 @@ class VideoEntry(Aggregate):
 
     def restore(self) -> None:
         self._note(VideoRestored, deleted=False)
-
-    def _note(self, event: type[VideoEvent], **changes: Any) -> None:
-        if (changed := replace(self.state, **changes)) != self.state:
-            self.record(event(changed))
