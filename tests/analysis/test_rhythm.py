@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from slipmat_analysis.features import FeatureExtractor
 from slipmat_analysis.neural.network import run_network
 from slipmat_analysis.neural.rhythm import Rhythm, track_rhythm
-from slipmat_analysis.neural.rhythm.pulse import CONTEXT_FRAMES, TEMPO_STRIDE
+from slipmat_analysis.neural.rhythm.pulse import CONTEXT_FRAMES, TEMPO_STRIDE, levelled
 
 RATE = 22_050
 HOUSE = {"kick": "x...x...x...x...", "snare": "....x.......x...", "hat": "..x...x...x...x."}
@@ -60,7 +60,8 @@ def steady(bpm, bars, start=0.3, beats_per_bar=4):
 def analyse(samples):
     extractor = FeatureExtractor(RATE)
     extractor.feed(samples.astype(np.float32))
-    return track_rhythm(extractor.finish())
+    features = extractor.finish()
+    return track_rhythm(features, levelled(features.mel))
 
 
 def assert_on_grid(rhythm, beats, within_seconds, beats_per_bar=4):

@@ -23,7 +23,8 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.club.dj import Dj, collection, entry, files_in, playlist
 from tests.support.audio import write_tone
-from tests.support.server import eventually, start_server
+from tests.support.server import start_server
+from tests.support.waiting import eventually
 
 INPUT = "0" * 64
 DIE_AT = """

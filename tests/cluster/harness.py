@@ -23,7 +23,8 @@ from slipmat_shared.errors import Refusal
 from tests.deploy.rendering import image_distributions, image_environment, output
 from tests.support.oidc import http_client
 from tests.support.server import Client
-from tests.support.servers_local import Process, eventually, free_port
+from tests.support.servers_local import Process, free_port
+from tests.support.waiting import eventually
 
 
 def image_python(group, folder):

@@ -12,8 +12,9 @@ from tests.cluster.harness import Cluster, patiently
 from tests.deploy.rendering import chart_containers, chart_objects, example_secret
 from tests.support.audio import write_beat, write_tone
 from tests.support.command import slipmat
-from tests.support.servers_local import eventually, free_port
+from tests.support.servers_local import free_port
 from tests.support.snapshot import fill, human_work
+from tests.support.waiting import eventually
 
 SERVICES = ("gateway", "library", "catalog", "analysis", "indexer")
 

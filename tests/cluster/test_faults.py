@@ -18,7 +18,7 @@ import pytest
 from tests.cluster.harness import Cluster, patiently
 from tests.deploy.rendering import compose_containers, compose_services
 from tests.support.audio import write_tone
-from tests.support.servers_local import eventually
+from tests.support.waiting import eventually
 
 SEED = int(os.environ.get("SLIPMAT_TEST_SEED", "1"))
 TRACKS = {"ada": 120, "ben": 60, "cleo": 20}

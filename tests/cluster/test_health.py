@@ -15,7 +15,8 @@ from slipmat_shared.health import Health
 from slipmat_shared.messaging.local import LocalBus
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.support.oidc import http_client
-from tests.support.servers_local import eventually, free_port
+from tests.support.servers_local import free_port
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.anyio
 

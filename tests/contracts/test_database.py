@@ -10,7 +10,7 @@ from slipmat_shared.contracts.jobs import Priority, Stage
 from slipmat_shared.storage.postgres import PostgresDatabase, set_up_schema
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.support.servers import unique_name
-from tests.support.servers_local import eventually
+from tests.support.waiting import eventually
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, number BIGINT, weight DOUBLE PRECISION, body BYTEA);

@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 from tests.deploy.rendering import CHART, chart_containers, chart_objects, output
-from tests.support.servers_local import Process, eventually, free_port
+from tests.support.servers_local import Process, free_port
+from tests.support.waiting import eventually
 
 PROCESSES = {"gateway", "library", "catalog", "analysis", "indexer", "native", "neural", "index"}
 

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.command import serving, slipmat
-from tests.support.server import eventually, start_server
+from tests.support.server import start_server
 from tests.support.snapshot import everything, fill, human_work
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="module")

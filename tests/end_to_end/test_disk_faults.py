@@ -9,7 +9,7 @@ import pytest
 from slipmat_shared.errors import Refusal
 from tests.support.audio import write_tone
 from tests.support.command import serving
-from tests.support.server import eventually
+from tests.support.waiting import eventually
 
 
 @contextmanager

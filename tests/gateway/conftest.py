@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.server import eventually
+from tests.support.waiting import eventually
 
 
 @pytest.fixture

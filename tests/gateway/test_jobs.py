@@ -2,8 +2,8 @@ import json
 
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import unavailable
-from tests.support.server import eventually
 from tests.support.tracks import new_track
+from tests.support.waiting import eventually
 
 
 def counts(server):

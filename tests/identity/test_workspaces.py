@@ -20,7 +20,7 @@ from slipmat_shared.errors import Refusal
 from tests.identity.belongings import furnish
 from tests.identity.site import running_site
 from tests.support.audio import write_beat, write_tone
-from tests.support.server import eventually
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,8 @@ from slipmat_library.scanning import watch
 from tests.library.pictures import picture, write_video
 from tests.library.rig import noise, refusal
 from tests.support.audio import write_tone
-from tests.support.server import Client, eventually, start_server
+from tests.support.server import Client, start_server
+from tests.support.waiting import eventually
 
 
 def test_a_library_from_registering_to_removal(server, music):

@@ -11,7 +11,7 @@ from slipmat.main import main
 from slipmat_library.deleting import guard, steps
 from slipmat_library.deleting.deletion import Deletion, Phase
 from tests.library.rig import noise
-from tests.support.server import eventually
+from tests.support.waiting import eventually
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from filelock import FileLock
 from joserfc.jwk import RSAKey
 
 from tests.support import servers_local as local
+from tests.support.waiting import eventually
 
 CLIENT_ID, AUDIENCE, ADMIN_ROLE = "slipmat", "slipmat-api", "slipmat-admin"
 _SOURCE = Path(__file__).with_name("oidc_provider")
@@ -110,7 +111,7 @@ class Provider:
         self.set(keys=[key.as_dict(private=True) for key in keys])
         self._process.start()
         with http_client() as http:
-            local.eventually(
+            eventually(
                 lambda: self._process.check() or http.get(f"{self.internal_issuer}/jwks"), tolerate=httpx.TransportError
             )
 

@@ -1,21 +1,12 @@
 """The real embedded server, as tests use it."""
 
 import asyncio
-import time
 from contextlib import contextmanager
 
 from slipmat.client import Api, connect_to
 from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
-
-
-def eventually(check, seconds=120):
-    """Wait for background work: the first truthy value that `check` gives."""
-    deadline = time.monotonic() + seconds
-    while not (value := check()):
-        assert time.monotonic() < deadline, "It never came true"
-        time.sleep(0.03)
-    return value
+from tests.support.waiting import eventually
 
 
 class Client(Api):

@@ -16,6 +16,7 @@ import pytest
 
 from tests.support import servers_local as local
 from tests.support.servers_docker import Container, docker_runs
+from tests.support.waiting import eventually
 
 
 def _probe_postgres(url):
@@ -68,7 +69,7 @@ class Server:
                 return False
             return True
 
-        local.eventually(answers, seconds=240)
+        eventually(answers, seconds=240)
 
     def require_control(self):
         if self._runner is None:

@@ -5,7 +5,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,19 +43,6 @@ def free_port():
             if port not in _given_ports:
                 _given_ports.add(port)
                 return port
-
-
-def eventually(probe, seconds=120, tolerate=()):
-    """The first true value that `probe` gives."""
-    deadline, error = time.monotonic() + seconds, None
-    while time.monotonic() < deadline:
-        try:
-            if value := probe():
-                return value
-        except tolerate as caught:
-            error = caught
-        time.sleep(0.25)
-    raise TimeoutError(f"Still waiting after {seconds} s for {probe.__qualname__}") from error
 
 
 class Process:

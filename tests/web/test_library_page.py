@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.library.pictures import write_video
 from tests.support.audio import write_tone
-from tests.support.server import eventually
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.browser
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from slipmat_shared.audio.decode import Decoder
 from tests.support.audio import RATE, write_tone
-from tests.support.server import eventually
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.browser
 

@@ -12,6 +12,7 @@ import torch
 from numpy.random import Generator
 
 from slipmat_analysis.neural.rhythm import track_rhythm
+from slipmat_analysis.neural.rhythm.pulse import levelled
 from training.corpus import Clip, load_clips
 from training.rhythm.bars import train_bars
 from training.rhythm.mixture import LABELLED_SETS, OPEN_SOURCES, Diet
@@ -82,7 +83,7 @@ def finish(pulse: PulseNetwork, bars: BarNetwork, clips: Path, rng: Generator) -
 
 
 def _estimate(clip: Clip) -> dict[str, object]:
-    rhythm = track_rhythm(clip.features)
+    rhythm = track_rhythm(clip.features, levelled(clip.features.mel))
     beats = list(rhythm.grid.beats(clip.features.duration_seconds)) if rhythm.grid else []
     return {
         "file": clip.name,

@@ -6,7 +6,7 @@ from slipmat_analysis.features import Features, Levels
 from slipmat_analysis.neural.rhythm import confidence
 from slipmat_analysis.neural.rhythm.bars import find_bars
 from slipmat_analysis.neural.rhythm.layout import lay_out, to_grid
-from slipmat_analysis.neural.rhythm.pulse import Pulse, hear_pulse, levelled
+from slipmat_analysis.neural.rhythm.pulse import Pulse, hear_pulse
 from slipmat_analysis.neural.rhythm.steady import settle
 from slipmat_analysis.neural.rhythm.stretches import divide
 from slipmat_analysis.neural.rhythm.tracking import follow_beats
@@ -29,12 +29,10 @@ class Rhythm:
     doubtful: bool = False
 
 
-def track_rhythm(features: Features, levelled_mel: Levels | None = None) -> Rhythm:
-    """A caller that has levelled the features already spares a long mix a second copy."""
+def track_rhythm(features: Features, levelled_mel: Levels) -> Rhythm:
     if features.duration_seconds < _SHORTEST_SECONDS:
         return Rhythm()
-    mel = levelled(features.mel) if levelled_mel is None else levelled_mel
-    return fit_rhythm(features, mel, hear_pulse(mel))
+    return fit_rhythm(features, levelled_mel, hear_pulse(levelled_mel))
 
 
 def fit_rhythm(features: Features, levelled_mel: Levels, pulse: Pulse) -> Rhythm:
