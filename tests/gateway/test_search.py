@@ -82,9 +82,16 @@ def test_an_edit_is_searchable_as_soon_as_it_is_acknowledged(server, add):
     assert (titles(server, label="warm UP"), titles(server, label="warm")) == (["After"], [])
 
 
-def test_everything_that_matches_can_be_tagged_and_a_mistyped_filter_selects_nothing(server, add):
+@pytest.mark.parametrize("search", ["gnere=house", "house", "deep house", "genre", "genre=", "q=+", "q=a&q=b", " "])
+def test_a_mistyped_search_is_refused_and_never_selects_the_whole_library(server, add, search):
+    add(new_track(title="a", genre="House"))
+    for route, more in (("deletions", {"delete_files": True}), ("exports", {}), ("crates", {"name": "x"})):
+        assert server.http.post(f"/api/{route}", json={"search": search} | more).json()["reason"] == "bad_search"
+    assert titles(server) == ["a"]
+
+
+def test_everything_that_matches_can_be_tagged(server, add):
     add(new_track(title="a", genre="House"), new_track(title="b", genre="house"), new_track(title="c"))
-    assert server.http.patch("/api/tracks", json={"search": "gnere=house", "add_labels": ["x"]}).status_code == 422
     assert server.call("PATCH", "/api/tracks", json={"search": "genre=HOUSE", "add_labels": ["x"]}) == {"changed": 2}
     assert titles(server, label="x") == ["a", "b"]
 

@@ -50,10 +50,16 @@ class TrackSearch:
 
     @classmethod
     def parse(cls, query_string: str) -> Self:
-        fields = dict(parse_qsl(query_string.removeprefix("?")))
-        # A mistyped filter would otherwise select the whole library.
-        if unknown := fields.keys() - cls.__dataclass_fields__.keys():
-            raise invalid("bad_search", f"There is no filter named {min(unknown)!r}.")
+        """Strict, since a filter that was passed over would select the whole library, perhaps to delete it."""
+        pairs = parse_qsl(query_string.removeprefix("?"), keep_blank_values=True)
+        fields = dict(pairs)
+        for name, value in pairs:
+            if name not in cls.__dataclass_fields__:
+                raise invalid("bad_search", f"There is no filter named {name!r}. To search for words, write q=WORDS.")
+            if not value.strip():
+                raise invalid("bad_search", f"The filter {name!r} has no value.")
+            if value != fields[name]:
+                raise invalid("bad_search", f"The filter {name!r} has two values.")
         try:
             return msgspec.convert(fields, cls, strict=False)
         except msgspec.ValidationError as error:

@@ -24,7 +24,7 @@ const inUrl = () => Object.fromEntries(new URLSearchParams(location.search));
 
 function currentFilters() {
   const isFilter = (name) => name in LINKED || controls.some((control) => control.name === name);
-  return Object.fromEntries(Object.entries(inUrl()).filter(([name, value]) => value && isFilter(name)));
+  return Object.fromEntries(Object.entries(inUrl()).filter(([name, value]) => value.trim() && isFilter(name)));
 }
 
 export const currentSearch = () => String(new URLSearchParams(currentFilters()));
