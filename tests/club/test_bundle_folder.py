@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from slipmat_catalog.club.bundle import aiff, destination, folder
+from slipmat_catalog.club.bundle import aiff, archive, folder
 from slipmat_shared.errors import Refusal
 from tests.club.dj import files_in
 from tests.support.audio import write_tone
@@ -150,11 +150,11 @@ def test_a_bundle_that_cannot_fit_is_refused_before_it_starts(dj, monkeypatch):
 
 @pytest.mark.parametrize("as_zip", [False, True])
 def test_a_disk_that_garbles_what_is_written_fails_the_export(dj, monkeypatch, settings, as_zip):
-    def garble(file):
+    def garble(file, *_):
         file.flush()
         os.pwrite(file.fileno(), b"garbled", 1000)
 
-    monkeypatch.setattr(destination if as_zip else folder, "flush_to_disk", garble)
+    monkeypatch.setattr(archive if as_zip else folder, "flush_to_disk", garble)
     assert refusal_of(dj.export, **{"folder": None, "base_path": "/Set"} if as_zip else {}) == "verification_failed"
     assert not (dj.out / "rekordbox.xml").exists()
     assert not list(settings.data_dir.rglob("*.zip"))

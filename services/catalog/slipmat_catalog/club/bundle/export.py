@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from slipmat_catalog.club import playability, players, rekordbox, timeline
 from slipmat_catalog.club.bundle import aiff, documents, names
-from slipmat_catalog.club.bundle.destination import XML_NAME, Archive, Destination, disk_full
+from slipmat_catalog.club.bundle.archive import Archive
+from slipmat_catalog.club.bundle.destination import XML_NAME, Destination, disk_full
 from slipmat_catalog.club.bundle.documents import Exported
 from slipmat_catalog.club.bundle.folder import AUDIO_FOLDER, PLAYLIST_FOLDER, Folder
 from slipmat_catalog.club.inspection import Original, inspect, stamp_of, unusable
