@@ -29,3 +29,12 @@ def replacing(path: Path, *, durable: bool = True, private: bool = False) -> Ite
 def write_atomically(path: Path, content: bytes, *, durable: bool = True, private: bool = False) -> None:
     with replacing(path, durable=durable, private=private) as file:
         file.write(content)
+
+
+def sync_folder(folder: Path | bytes) -> None:
+    """Makes the names in it survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

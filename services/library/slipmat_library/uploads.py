@@ -31,6 +31,7 @@ from slipmat_shared.contracts.files import (
 from slipmat_shared.contracts.libraries import LibraryState, LibraryType
 from slipmat_shared.contracts.messages import Caller, new_id
 from slipmat_shared.errors import Refusal, invalid
+from slipmat_shared.files import sync_folder
 from slipmat_shared.messaging.routes import Table
 
 MAX_NAME_BYTES = 200
@@ -106,7 +107,8 @@ def _import(library: Library, caller: Caller, arrival: Path, wanted_path: bytes,
     library.save(entry)
     operation_id = library.complete(caller.workspace, "upload")
     # Last, so that a refusal leaves no file. A crash just after it leaves one that the next scan imports.
-    _move_durably(arrival, os.path.join(entry.state.root, path))
+    os.rename(arrival, destination := os.path.join(entry.state.root, path))
+    sync_folder(os.path.dirname(destination))
     return Uploaded(status="imported", track_id=file.id, operation_id=operation_id)
 
 
@@ -167,15 +169,6 @@ def _free_path(library: Library, entry: LibraryEntry, path: bytes, container: st
         if not os.path.lexists(os.path.join(root, path)) and not library.index.at_path(entry.id, path):
             break
     return path
-
-
-def _move_durably(source: Path, destination: bytes) -> None:
-    os.rename(source, destination)
-    folder = os.open(os.path.dirname(destination), os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 ROUTES: Table = {UploadAllowance: allowance, AcceptUpload: accept}

@@ -11,7 +11,7 @@ import soundfile
 from av.audio.frame import AudioFrame
 from numpy.typing import NDArray
 
-from slipmat_shared.audio import UndecodableAudio, mp3
+from slipmat_shared.audio import UndecodableAudio, containers, mp3
 from slipmat_shared.audio.probe import NO_AUDIO, TOO_LONG, probe_file
 from slipmat_shared.audio.source import AudioPath, audio_offset, open_file, open_stream, size_of
 from slipmat_shared.music.grid import MAX_SECONDS
@@ -119,17 +119,16 @@ class Decoder:
 
     def _ends_early(self) -> bool:
         """Where FFmpeg takes the length from the file's size, the container's own markers have to tell."""
-        size = size_of(self._file)
         match self.info.container:
             case "ogg":
-                self._file.seek(max(size - _OGG_PAGE_BYTES, 0))
+                self._file.seek(max(size_of(self._file) - _OGG_PAGE_BYTES, 0))
                 _, found, page = self._file.read().rpartition(b"OggS\0")
                 return bool(found) and not int.from_bytes(page[:1]) & 4  # the flag of a stream's last page
             case "wav" | "aiff":
-                return _audio_chunk_end(self._file, size) > size
+                return containers.is_cut_short(self._file)
             case "mp3":
                 header = mp3.xing_header(self._file, audio_offset(self._file))
-                stated_seconds = header.frames * header.frame_seconds if header else 0
+                stated_seconds = header.seconds if header else 0
             case _:
                 stated_seconds = self.info.duration_seconds or 0
         missing_seconds = stated_seconds - self.frames / self.info.sample_rate
@@ -169,19 +168,3 @@ def _is_regular_mp3(file: BinaryIO, offset: int) -> bool:
     if not (rest := file.read(8)).startswith((b"TAG", b"APETAGEX", b"LYRICS")) and rest:
         return False
     return header.frames == len(frames) - 1 if header else len({frame.kbps for frame in kinds}) == 1
-
-
-def _audio_chunk_end(file: BinaryIO, size: int) -> int:
-    """Where a WAV or AIFF file says that its samples end; 0 if it was written to a pipe and does not say."""
-    file.seek(0)
-    little_endian = file.read(4) == b"RIFF"
-    end = 12
-    for _ in range(64):
-        file.seek(min(end, size))
-        header = file.read(8)
-        length = int.from_bytes(header[4:], "little" if little_endian else "big")
-        end += 8 + length
-        if header[:4] in (b"data", b"SSND"):
-            return end if length < 0x7FFF_0000 else 0
-        end += length % 2
-    return 0

@@ -22,11 +22,21 @@ class Frame(NamedTuple):
 class XingHeader(NamedTuple):
     """A first frame that holds facts about the stream instead of audio."""
 
+    frame: Frame
     frames: int
-    """0 if it does not say."""
-    frame_seconds: float
-    gapless: bool
-    """Whether it states the encoder's padding in a form that FFmpeg trims."""
+    """0 if it does not say, and likewise the bytes."""
+    stream_bytes: int = 0
+    before_tag: bytes = b""
+    encoder_tag: bytes = b""
+
+    @property
+    def seconds(self) -> float:
+        return self.frames * self.frame.samples / self.frame.sample_rate
+
+    @property
+    def gapless(self) -> bool:
+        """Whether it states the encoder's padding in a form that FFmpeg trims."""
+        return self.encoder_tag.startswith((b"LAME", b"Lavf", b"Lavc"))
 
 
 def _frames_by_header() -> dict[bytes, Frame]:
@@ -62,13 +72,14 @@ def xing_header(file: BinaryIO, offset: int) -> XingHeader | None:
     data = file.read(200)
     if not (frame := _FRAMES.get(data[:3])):
         return None
-    mono, frame_seconds = data[3:4] >= b"\xc0", frame.samples / frame.sample_rate
+    mono = data[3:4] >= b"\xc0"
     at = {(1152, False): 36, (1152, True): 21, (576, False): 21, (576, True): 13}[frame.samples, mono]
     if data[36:40] == b"VBRI":
-        return XingHeader(int.from_bytes(data[50:54]), frame_seconds, gapless=False)
+        return XingHeader(frame, int.from_bytes(data[50:54]))
     if data[at : at + 4] not in (b"Xing", b"Info"):
         return None
-    flags = int.from_bytes(data[at + 4 : at + 8])
-    frames = int.from_bytes(data[at + 8 : at + 12]) if flags & 1 else 0
-    at += 8 + sum(size for flag, size in ((1, 4), (2, 4), (4, 100), (8, 4)) if flags & flag)
-    return XingHeader(frames, frame_seconds, gapless=data[at : at + 4] in (b"LAME", b"Lavf", b"Lavc"))
+    flags, at, fields = int.from_bytes(data[at + 4 : at + 8]), at + 8, {}
+    for flag, size in ((1, 4), (2, 4), (4, 100), (8, 4)):
+        if flags & flag:
+            fields[flag], at = int.from_bytes(data[at : at + size]), at + size
+    return XingHeader(frame, fields.get(1, 0), fields.get(2, 0), data[:at], data[at : at + 36])

@@ -18,7 +18,7 @@ from slipmat_catalog.club.bundle.destination import XML_NAME, checksum, flush_to
 from slipmat_catalog.club.bundle.names import Names, folded
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.errors import conflict
-from slipmat_shared.files import write_atomically
+from slipmat_shared.files import sync_folder, write_atomically
 
 AUDIO_FOLDER, PLAYLIST_FOLDER, SET_ASIDE_FOLDER = "Contents", "Playlists", "Set aside"
 
@@ -141,11 +141,7 @@ class Folder:
     def _sync_folders(self, folders: set[PurePosixPath]) -> None:
         for folder in folders:
             with suppress(OSError):  # not every file system can
-                descriptor = os.open(self._root / folder, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+                sync_folder(self._root / folder)
 
 
 def _listing(folder: Path, prefix: str = "") -> Iterator[tuple[str, bool]]:
