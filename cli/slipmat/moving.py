@@ -44,7 +44,10 @@ class Move:
         for entry in self._backup.library.entries(EMBEDDED_WORKSPACE):
             announce(entry.state.name)
             own = [track for track in tracks if track.file.library_id == entry.id]
-            self._upload(entry.state, own) if entry.state.uploads else self._scan(entry.state, own)
+            if entry.state.uploads:
+                self._upload(entry.state, own)
+            else:
+                self._scan(entry.state, own)
         found = [track for track in tracks if track.id in self._new_ids]
         for start in range(0, len(found), TRACKS_PER_REQUEST):
             work = {self._new_ids[t.id]: HumanWork.of(t) for t in found[start : start + TRACKS_PER_REQUEST]}

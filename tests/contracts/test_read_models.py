@@ -141,9 +141,9 @@ async def test_rows_columns_and_groups_come_back_as_stored(store):
     fast_first = Order("bpm", descending=True)
     assert await store.select(SONGS, ["id", "liked"], [Words(["blue"])], fast_first) == [("b", 0), ("a", 1)]
     assert await store.count(SONGS, [], distinct="bpm") == 3
-    assert await store.group(SONGS, "bpm", [], ["bpm", "liked"], limit=1, after=90) == [Group(120, 3, (360, 1), "a")]
+    assert await store.group(SONGS, "bpm", [], limit=1, after=90) == [Group(120, 3, "a")]
     assert [group.size for group in await store.group(SONGS, "bpm", [Is("workspace", "home")])] == [1, 2, 1]
-    assert await store.group(SONGS, "workspace", []) == [Group("away", 1, (), "e"), Group("home", 4, (), "a")]
+    assert await store.group(SONGS, "workspace", []) == [Group("away", 1, "e"), Group("home", 4, "a")]
 
 
 async def test_changes_take_effect_in_order(store):

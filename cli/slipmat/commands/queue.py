@@ -81,7 +81,10 @@ def _job_action(verb: str, summary: str) -> None:
         with connect() as api:
             jobs = [api.post(f"/api/jobs/{quote(id, safe='')}/{verb}") for id in job_ids]
             result = api.post(f"/api/jobs/{verb}") if every else {"changed": len(jobs)}
-        print_json(result) if as_json else click.echo(f"{result['changed']} jobs changed.")
+        if as_json:
+            print_json(result)
+        else:
+            click.echo(f"{result['changed']} jobs changed.")
 
 
 _job_action("cancel", "Cancel queued, retrying or running jobs.")

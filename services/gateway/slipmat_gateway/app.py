@@ -16,7 +16,22 @@ from litestar.params import HeaderParameter
 from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
 
-from slipmat_gateway.api import club, crates, groups, jobs, libraries, media, queue, server, tracks
+from slipmat_gateway.api import (
+    art,
+    club,
+    crates,
+    deletions,
+    files,
+    groups,
+    jobs,
+    libraries,
+    media,
+    queue,
+    server,
+    tracks,
+    uploads,
+    videos,
+)
 from slipmat_gateway.guard import Guard
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.paging import Paging
@@ -28,7 +43,22 @@ from slipmat_shared.errors import Refusal, invalid
 from slipmat_shared.failures import explain
 
 MAX_BODY_BYTES = 8 << 20
-_RESOURCES = (server, libraries, tracks, media, groups, crates, jobs, queue, club)
+_RESOURCES = (
+    server,
+    libraries,
+    files,
+    uploads,
+    deletions,
+    videos,
+    tracks,
+    media,
+    art,
+    groups,
+    crates,
+    jobs,
+    queue,
+    club,
+)
 
 
 def create_app(backend: Backend, sign_in: SignIn) -> Guard:

@@ -1,4 +1,4 @@
-"""Responses that Litestar lacks: RFC 9457 problems with a stable reason, and files that honour `Range`."""
+"""Responses that routes share: accepted work, RFC 9457 problems, and files that honour `Range`."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from urllib.parse import quote
 from litestar import Request, Response
 from litestar.background_tasks import BackgroundTask
 from litestar.response import Stream
+from msgspec import Struct
 
 from slipmat_shared.errors import Refusal
 
@@ -18,6 +19,11 @@ AnyRequest = Request[Any, Any, Any]
 
 _RANGE = re.compile(r"bytes=(\d{0,19})-(\d{0,19})")
 _CHUNK_BYTES = 1 << 18
+
+
+class Accepted(Struct):
+    operation: str
+    """Follow it at `GET /api/operations/{id}`."""
 
 
 def problem(refusal: Refusal) -> Response[dict[str, Any]]:

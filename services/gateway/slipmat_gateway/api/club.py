@@ -12,10 +12,10 @@ from litestar.di import NamedDependency
 from litestar.openapi.datastructures import ResponseSpec
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from litestar.response import Stream
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from slipmat_gateway.projections.crates import CRATES
-from slipmat_gateway.responses import AnyRequest, file_response
+from slipmat_gateway.responses import Accepted, AnyRequest, file_response
 from slipmat_gateway.selection import Selection, crate_track_ids, matching_ids
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.club import (
@@ -38,10 +38,6 @@ from slipmat_shared.contracts.crates import Crate, CrateKind
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.operations import OperationStatus
 from slipmat_shared.errors import Refusal, conflict, invalid, not_found
-
-
-class Started(Struct):
-    operation: str
 
 
 class SetRequest(Selection, kw_only=True):
@@ -74,13 +70,13 @@ class ExportRequest(SetRequest, kw_only=True):
 
 
 @post("/api/readiness", status_code=202)
-async def check_readiness(workspace: NamedDependency[Workspace], data: JSONBody[SetRequest]) -> Started:
+async def check_readiness(workspace: NamedDependency[Workspace], data: JSONBody[SetRequest]) -> Accepted:
     """Will these tracks, as they are, play on these players? `any` asks that they play on all."""
     return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: CheckReadiness(id, data.players))
 
 
 @post("/api/exports", status_code=202)
-async def export_bundle(workspace: NamedDependency[Workspace], data: JSONBody[ExportRequest]) -> Started:
+async def export_bundle(workspace: NamedDependency[Workspace], data: JSONBody[ExportRequest]) -> Accepted:
     options = (data.players, data.folder, data.base_path, data.all_aiff)
     return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: ExportBundle(id, *options))
 
@@ -94,7 +90,7 @@ async def import_collection(
         list[str] | None, QueryParameter(name="map", description="`OLD=NEW`: a folder that has moved.")
     ] = None,
     preview: FromQuery[bool] = False,
-) -> Started:
+) -> Accepted:
     """The body is a rekordbox XML collection or an M3U playlist."""
     pairs = tuple((old, new) for old, _, new in (text.partition("=") for text in maps or ()))
     if not all(old and new for old, new in pairs):
@@ -164,7 +160,7 @@ async def _encoded(setlist: Setlist) -> AsyncIterator[bytes]:
 
 async def _start(
     workspace: Workspace, content: AsyncIterable[bytes], command: Callable[[str], StartTransfer]
-) -> Started:
+) -> Accepted:
     """Leave the input where the catalog finds it. A request repeated with its idempotency key names the same file."""
     files = TransferFiles(workspace.settings, workspace.id)
     digest = hashlib.sha256((workspace.idempotency_key or new_id()).encode())
@@ -176,7 +172,7 @@ async def _start(
                 digest.update(chunk)
                 await file.write(chunk)
         path = await path.replace(files.input(digest.hexdigest()))
-        return Started(await workspace.send(command(digest.hexdigest())))
+        return Accepted(await workspace.send(command(digest.hexdigest())))
     except Exception as error:
         if not (isinstance(error, Refusal) and error.status == 503):  # the command may yet arrive
             await path.unlink(missing_ok=True)

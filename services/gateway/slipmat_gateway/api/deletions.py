@@ -7,6 +7,7 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Struct
 
 from slipmat_gateway.projector import wait_until
+from slipmat_gateway.responses import Accepted
 from slipmat_gateway.selection import matching_ids
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.deletions import (
@@ -29,11 +30,6 @@ from slipmat_shared.contracts.deletions import (
 from slipmat_shared.errors import invalid
 
 VERDICT_WAIT_SECONDS = 20
-
-
-class Accepted(Struct):
-    operation: str
-    """Follow it at `GET /api/operations/{id}`."""
 
 
 class DeletionRequest(Struct, forbid_unknown_fields=True):

@@ -64,7 +64,7 @@ class JobRequest(Selection, kw_only=True):
     second_opinion: bool = False
 
 
-class Accepted(Page[JobView]):
+class QueuedJobs(Page[JobView]):
     """Lists the first 1,000 jobs. `busy` counts the tracks left out because they have an active job of another kind."""
 
     busy: int = 0
@@ -92,7 +92,7 @@ async def list_jobs(
 
 
 @post("/api/jobs", status_code=202)
-async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[JobRequest]) -> Accepted:
+async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[JobRequest]) -> QueuedJobs:
     """A track that already has an equivalent active job keeps it."""
     request_id = workspace.idempotency_key or new_id()
     shown: list[Job] = []
@@ -112,7 +112,7 @@ async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[Job
         total, busy = total + len(queued.jobs), busy + len(queued.busy)
     if busy and not total:
         raise conflict("job_active", "Another kind of job is active for that track. Wait for it, or cancel it.")
-    return Accepted(await _views(workspace, shown), total, busy=busy)
+    return QueuedJobs(await _views(workspace, shown), total, busy=busy)
 
 
 @get("/api/jobs/{id:str}")

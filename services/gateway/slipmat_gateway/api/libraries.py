@@ -7,11 +7,10 @@ from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 from msgspec import Meta, Struct
 
-from slipmat_gateway.api import art, deletions, files, uploads, videos
-from slipmat_gateway.api.deletions import Accepted
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.libraries import LIBRARIES, LibraryRow
 from slipmat_gateway.read_models.store import Order
+from slipmat_gateway.responses import Accepted
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
 from slipmat_shared.contracts.libraries import (
@@ -285,9 +284,4 @@ ROUTES = (
     list_members,
     grant_membership,
     revoke_membership,
-    *files.ROUTES,
-    *uploads.ROUTES,
-    *deletions.ROUTES,
-    *videos.ROUTES,
-    *art.ROUTES,
 )

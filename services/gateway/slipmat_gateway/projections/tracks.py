@@ -37,7 +37,6 @@ def _values(track: Track) -> dict[str, Value]:
         "vocals": musical.vocal_score if musical else UNKNOWN,
         "loudness": native.loudness_lufs if native and native.loudness_lufs is not None else UNKNOWN,
         "duration": track.duration_seconds,
-        "size": track.file.size_bytes,
         "year": details.year or 0,
         "rating": details.rating or 0,
         "added": track.added_at,
@@ -64,7 +63,7 @@ SORTABLE = (*_INDEXED, "position", "energy", "vocals", "loudness", "duration", "
 TRACKS = Table(
     "tracks",
     Track,
-    columns=(*SORTABLE, "library_id", "album_id", "size", "available", "pipelines", "revision"),
+    columns=(*SORTABLE, "library_id", "album_id", "available", "pipelines", "revision"),
     values=_values,
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
     words=_words,

@@ -101,21 +101,19 @@ class MongoReadModels:
         table: Table[Any],
         by: str,
         where: Sequence[Condition],
-        sums: Sequence[str] = (),
         limit: int | None = None,
         after: Value | None = None,
     ) -> list[Group]:
-        totals = {f"sum_{column}": {"$sum": f"${column}"} for column in sums}
         stages: list[Document] = [
             {"$match": matching(where) if after is None else matching(where, {field(by): {"$gt": after}})},
-            {"$group": {"_id": f"${field(by)}", "size": {"$sum": 1}, "first_id": {"$min": "$_id"}, **totals}},
+            {"$group": {"_id": f"${field(by)}", "size": {"$sum": 1}, "first_id": {"$min": "$_id"}}},
             {"$sort": {"_id": 1}},
         ]
         # A scan is no snapshot: it would miss a row that moves back in its index, as a job does when its state changes.
         one_workspace = any(isinstance(condition, Is) and condition.column == "workspace" for condition in where)
         options = {"hint": documents.BY_WORKSPACE} if one_workspace else {}
         rows = await self._aggregate(table, [*stages, {"$limit": limit}] if limit else stages, **options)
-        return [Group(r["_id"], r["size"], tuple(float(r[name]) for name in totals), r["first_id"]) for r in rows]
+        return [Group(row["_id"], row["size"], row["first_id"]) for row in rows]
 
     async def draft(self) -> Self:
         draft = copy.copy(self)

@@ -75,7 +75,10 @@ class SqliteReadModels:
                 move = f"UPDATE {self._generation}_positions SET position = ? WHERE source = ? AND position = ?"
                 if db.execute(move, (through, source.value, after)).rowcount:
                     for change in changes:
-                        self._put(db, change) if isinstance(change, Put) else self._drop(db, change)
+                        if isinstance(change, Put):
+                            self._put(db, change)
+                        else:
+                            self._drop(db, change)
 
         await asyncio.to_thread(write)
 
@@ -128,7 +131,6 @@ class SqliteReadModels:
         table: Table[Any],
         by: str,
         where: Sequence[Condition],
-        sums: Sequence[str] = (),
         limit: int | None = None,
         after: Value | None = None,
     ) -> list[Group]:
@@ -136,13 +138,12 @@ class SqliteReadModels:
         if after is not None:
             test += f' AND "{by}" > ?'
             parameters.append(after)
-        totals = "".join(f', total("{column}")' for column in sums)
         rows = await self._read(
-            f'SELECT "{by}", count(*), min(id){totals} FROM {self._name(table)} AS t WHERE {test} '
+            f'SELECT "{by}", count(*), min(id) FROM {self._name(table)} AS t WHERE {test} '
             "GROUP BY 1 ORDER BY 1 LIMIT ?",
             [*parameters, limit or -1],
         )
-        return [Group(value, size, tuple(sums), first_id) for value, size, first_id, *sums in rows]
+        return [Group(*row) for row in rows]
 
     async def draft(self) -> Self:
         draft = copy.copy(self)

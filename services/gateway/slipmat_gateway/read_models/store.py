@@ -107,7 +107,6 @@ Place = tuple[Value, str]
 class Group(NamedTuple):
     value: Value
     size: int
-    sums: tuple[float, ...]
     first_id: str
 
 
@@ -140,7 +139,6 @@ class ReadModels(Protocol):
         table: Table[Any],
         by: str,
         where: Sequence[Condition],
-        sums: Sequence[str] = (),
         limit: int | None = None,
         after: Value | None = None,
     ) -> list[Group]:
