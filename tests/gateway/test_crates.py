@@ -1,6 +1,7 @@
 import pytest
 
 from slipmat_shared.errors import Refusal
+from tests.support.audio import write_tone
 from tests.support.tracks import new_track
 
 
@@ -19,6 +20,18 @@ def test_a_crate_keeps_its_order_and_running_time(server, add):
     assert [first["items"][0]["id"], second["items"][0]["id"], second["next_cursor"]] == [c, b, None]
     with pytest.raises(Refusal, match="changed since"):
         change(server, crate, track_ids=[a], expected_revision=crate["revision"])
+
+
+def test_a_deleted_track_returns_to_its_place_in_a_crate_that_was_rearranged_meanwhile(server, music):
+    for number, name in enumerate("abcde"):
+        write_tone(music / f"{name}.wav", number, seconds=0.2)
+    server.scan(music)
+    a, b, c, d, e = (track["id"] for track in server.tracks())
+    crate = server.post("/api/crates", {"name": "Friday", "track_ids": [a, b, c, d, e]})
+    server.finish(server.post("/api/deletions", {"track_ids": [a, c]}))
+    assert change(server, crate, track_ids=[e, b])["track_ids"] == [e, b]
+    server.finish(server.post("/api/restorations", {"ids": [a, c]}))
+    assert server.get(f"/api/crates/{crate['id']}")["track_ids"] == [a, e, b, c]
 
 
 def test_a_saved_search_keeps_itself_up_to_date(server, add):

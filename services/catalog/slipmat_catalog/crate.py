@@ -1,5 +1,6 @@
 """The crate aggregate."""
 
+from collections import defaultdict
 from typing import Any, Self
 
 from msgspec.structs import replace
@@ -37,6 +38,17 @@ class CrateEntry(StateAggregate[Crate]):
     def change(self, **changes: Any) -> None:
         if (changed := replace(self.state, **changes)) != self.state:
             self.record(CrateChanged(_checked(replace(changed, revision=self.state.revision + 1))))
+
+    def with_hidden(self, track_ids: tuple[str, ...], hidden: set[str]) -> tuple[str, ...]:
+        """A new order cannot name the deleted tracks, so each stays behind the track that it followed."""
+        followers: defaultdict[str | None, list[str]] = defaultdict(list)
+        listed, leader = set(track_ids), None
+        for id in self.state.track_ids:
+            if id in listed:
+                leader = id
+            elif id in hidden:
+                followers[leader].append(id)
+        return (*followers[None], *(each for id in track_ids for each in (id, *followers.pop(id, ()))))
 
     def add(self, track_ids: tuple[str, ...]) -> None:
         held = set(self.state.track_ids)

@@ -38,11 +38,15 @@ def create(catalog: Catalog, caller: Caller, command: CreateCrate) -> Crate:
 def change(catalog: Catalog, caller: Caller, command: ChangeCrate) -> Crate:
     entry = catalog.crate(caller.workspace, command.crate_id)
     entry.expect(command.expected_revision)
-    changes = {name: value for name in ("name", "track_ids", "search") if (value := getattr(command, name)) is not None}
+    changes = {name: value for name in ("name", "search") if (value := getattr(command, name)) is not None}
     if command.parent_id is not UNSET:
         _check_place(catalog, caller.workspace, entry.id, command.parent_id)
         changes["parent_id"] = command.parent_id
-    _check_tracks(catalog, caller.workspace, set(command.track_ids or ()) - set(entry.state.track_ids))
+    if command.track_ids is not None:
+        before, after = set(entry.state.track_ids), set(command.track_ids)
+        _check_tracks(catalog, caller.workspace, after - before)
+        hidden = {id for id in before - after if not catalog.has_track(caller.workspace, id)}
+        changes["track_ids"] = entry.with_hidden(command.track_ids, hidden)
     entry.change(**changes)
     catalog.save(entry)
     return entry.state
