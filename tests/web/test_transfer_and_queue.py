@@ -11,7 +11,7 @@ pytestmark = pytest.mark.browser
 
 def test_each_file_of_a_dropped_folder_gets_its_own_result(page, site, records, tmp_path):
     folder = tmp_path / "promos"
-    write_tone(folder / "inside" / "new.flac", 7, title="Promo")
+    write_tone(folder / "...And Justice" / "new.flac", 7, title="Promo")
     shutil.copy(records / "d.wav", folder / "again.wav")
     (folder / "notes.mp3").write_text("Not audio")
     (folder / ".DS_Store").write_text("Hidden")
@@ -32,7 +32,7 @@ def test_each_file_of_a_dropped_folder_gets_its_own_result(page, site, records, 
     for name, outcome in outcomes.items():
         expect(page.locator("#uploads li", has_text=name)).to_contain_text(outcome)
     expect(page.locator("#uploads li")).to_have_count(4)
-    page.locator("#pick-files").set_input_files(folder / "inside" / "new.flac")
+    page.locator("#pick-files").set_input_files(folder / "...And Justice" / "new.flac")
     expect(page.locator("#upload-summary")).to_contain_text("2 already in the library")
     (promo,) = site.tracks(q="promo")
     site.finish(site.post("/api/deletions", {"track_ids": [promo["id"]], "delete_files": True}))

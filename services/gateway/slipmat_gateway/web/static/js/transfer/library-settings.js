@@ -40,7 +40,7 @@ export const removeLibrary = ({ id, name }) =>
     body: h(
       "p",
       {},
-      "Its files stay where they are. Its tracks leave Slipmat, with their reviews, cues and places in crates.",
+      "Its files stay where they are. Its tracks leave Slipmat, and return with your work if you add it again.",
     ),
     action: "Remove",
     danger: true,

@@ -9,6 +9,7 @@ import { droppedFiles } from "./dropped.js";
 
 const MAX_BYTES = 2 * 1024 ** 3;
 const AT_ONCE = 2;
+const HIDDEN = /\/\.[^.0-9]/; // as in a scan, "...And Justice for All" and ".38 Special" are not
 const OUTCOMES = {
   imported: ["Imported", "good"],
   already_there: ["Already in the library", "info"],
@@ -82,7 +83,7 @@ function pump() {
 
 /** A folder's hidden files are the operating system's, and nobody wants to hear about them. */
 function upload(files) {
-  for (const { path, file } of files.filter(({ path }) => !path.includes("/."))) {
+  for (const { path, file } of files.filter(({ path }) => !HIDDEN.test(path))) {
     enqueue({ path, file, line: $("#uploads").appendChild(h("li")) });
   }
   $("#uploads").hidden = !$("#uploads li");
