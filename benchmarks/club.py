@@ -6,17 +6,20 @@
 FOLDER is for generated audio and is reused between runs. The bundle benchmark needs twice its audio's size free.
 """
 
-import argparse
 import os
 import resource
 import shutil
 import statistics
 import subprocess
-import time
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+import click
+
+from benchmarks.measuring import Timing, show, timed
 from slipmat_shared import logs
 from slipmat_shared.settings import Settings
 from tests.club.dj import Dj, collection, entry, playlist
@@ -42,15 +45,6 @@ def cool(paths: list[Path]) -> None:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-@contextmanager
-def timed(times: dict[str, list[float]], name: str):
-    clock = (lambda: sum(os.times()[2:4])) if name.startswith("cp") else time.process_time
-    start, cpu = time.perf_counter(), clock()
-    yield
-    times.setdefault(name, []).append(seconds := time.perf_counter() - start)
-    print(f"{name:<24} {seconds:6.2f} s  ({clock() - cpu:.2f} s of CPU)", flush=True)
-
-
 def bundle(dj: Dj, tracks: int, seconds: int, rounds: int) -> None:
     second = write_tone(
         dj.out.with_name("tone.mp3"), seconds=1, kbps=320, muxer={"write_xing": "0", "id3v2_version": "0"}
@@ -58,29 +52,35 @@ def bundle(dj: Dj, tracks: int, seconds: int, rounds: int) -> None:
     paths = write_library(dj.music, tracks, second.read_bytes() * seconds)
     dj.scan()
     print(f"{tracks} MP3s, {sum(path.stat().st_size for path in paths) / 1e9:.2f} GB; peak memory {peak_mb():.0f} MB")
-    times: dict[str, list[float]] = {}
+    times: defaultdict[str, list[Timing]] = defaultdict(list)
+
+    @contextmanager
+    def round_of(name: str) -> Iterator[None]:
+        with timed(name) as timing:
+            yield
+        times[name].append(timing)
+
     for _ in range(rounds):
         cool(paths)
-        with timed(times, "cp -r, then sync"):
-            with timed(times, "cp -r"):
-                subprocess.run(["cp", "-r", dj.music, dj.out], check=True)
+        with round_of("cp -r, then sync"):
+            subprocess.run(["cp", "-r", dj.music, dj.out], check=True)
             os.sync()
         shutil.rmtree(dj.out)
         cool(paths)
-        with timed(times, "folder"):
+        with round_of("folder"):
             assert dj.export()["summary"]["copied"] == tracks
         cool(list(dj.exported()))
-        with timed(times, "folder again"):
+        with round_of("folder again"):
             assert dj.export()["summary"]["unchanged"] == tracks
         shutil.rmtree(dj.out)
         cool(paths)
-        with timed(times, "ZIP"):
+        with round_of("ZIP"):
             assert dj.export(folder=None, base_path="/Set")["summary"]["copied"] == tracks
         for archive in dj.server.app.catalog.settings.data_dir.rglob("*.zip"):
             archive.unlink()
-    for name, values in times.items():
-        median = statistics.median(values)
-        print(f"median {name:<18} {median:6.2f} s  {median / statistics.median(times['cp -r, then sync']):.2f}x")
+    medians = {name: statistics.median(timing.seconds for timing in rounds) for name, rounds in times.items()}
+    for name, median in medians.items():
+        show(f"{name}, median", f"{median:.2f} s, {median / medians['cp -r, then sync']:.2f} copies")
 
 
 def move_in(dj: Dj, tracks: int) -> None:
@@ -115,10 +115,10 @@ def move_in(dj: Dj, tracks: int) -> None:
     xml = collection(*entries, playlists=playlists).encode()
     print(f"{tracks} tracks, {len(xml) / 1e6:.0f} MB of XML; peak memory {peak_mb():.0f} MB")
     for name, preview, changed in (("preview", True, tracks), ("import", False, tracks), ("import again", False, 0)):
-        with timed({}, name):
+        with timed(name):
             summary = dj.bring_in(xml, map=f"C:/Music={dj.music}", preview=preview)["summary"]
         assert (summary["matched_by_path"], summary["tracks_changed"]) == (tracks, changed), summary
-    with timed({}, "readiness of them all"):
+    with timed("readiness of them all"):
         assert len(dj.readiness()["tracks"]) == tracks
 
 
@@ -126,23 +126,22 @@ def peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("benchmark", choices=["bundle", "import"])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--tracks", type=int)
-    parser.add_argument("--seconds", type=int, default=300)
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
+@click.command(help=__doc__)
+@click.argument("benchmark", type=click.Choice(["bundle", "import"]))
+@click.argument("folder", type=click.Path(resolve_path=True, path_type=Path))
+@click.option("--tracks", type=int)
+@click.option("--seconds", default=300)
+@click.option("--rounds", default=3)
+def main(benchmark: str, folder: Path, tracks: int | None, seconds: int, rounds: int) -> None:
     logs.configure("warning", as_json=False)
-    tracks = options.tracks or {"bundle": 500, "import": 40_000}[options.benchmark]
-    folder = options.folder.absolute() / f"{options.benchmark}-{tracks}-{options.seconds}"
+    tracks = tracks or {"bundle": 500, "import": 40_000}[benchmark]
+    folder /= f"{benchmark}-{tracks}-{seconds}"
     for leftover in ("data", "out"):
         shutil.rmtree(folder / leftover, ignore_errors=True)
     with start_server(Settings(data_dir=folder / "data", port=0)) as server:
         dj = Dj(server, folder / "music", folder / "out")
-        if options.benchmark == "bundle":
-            bundle(dj, tracks, options.seconds, options.rounds)
+        if benchmark == "bundle":
+            bundle(dj, tracks, seconds, rounds)
         else:
             move_in(dj, tracks)
     print(f"peak memory {peak_mb():.0f} MB")
