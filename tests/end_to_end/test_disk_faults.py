@@ -31,7 +31,7 @@ def test_a_full_disk_refuses_writes_keeps_reads_and_loses_nothing(tmp_path, musi
         track = server.post(review, {"expected_revision": track["revision"], "bpm": 100})
 
         with no_room(server.process):
-            with pytest.raises(Refusal, match="disk is full") as refused:
+            with pytest.raises(Refusal, match="disk, which may be full") as refused:
                 server.post(review, {"expected_revision": track["revision"], "bpm": 110})
             assert refused.value.status == 503
             assert server.call("POST", "/api/uploads", files=upload)["items"][0]["reason"] == "cannot_store"
