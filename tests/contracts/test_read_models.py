@@ -131,9 +131,10 @@ async def test_pages_are_the_same_whether_matches_are_many_few_or_bunched(open_s
         (Between("bpm", 55, 57), lambda song: 55 <= song.bpm <= 57),
     ]:
         seen, after = [], None
-        while page := await store.find(table, [condition], order, 4, after):
+        while page := await store.find(table, [Is("workspace", "home"), condition], order, 4, after):
             seen, after = seen + [song for _, song in page], page[-1][0]
         assert seen == list(filter(matches, songs))
+        assert await store.count(table, [Is("workspace", "home"), condition]) == len(seen)
 
 
 async def test_rows_columns_and_groups_come_back_as_stored(store):

@@ -18,8 +18,8 @@ from motor.motor_asyncio import AsyncIOMotorClient, AsyncIOMotorCollection
 from pymongo.errors import PyMongoError
 
 from slipmat_gateway.read_models import mongo_documents as documents
-from slipmat_gateway.read_models.mongo_documents import Document, field, matching, sorting
-from slipmat_gateway.read_models.store import Change, Condition, Group, Is, Order, Place, Row, Table, Value, fingerprint
+from slipmat_gateway.read_models.mongo_documents import Document, best_index, field, matching, sorting
+from slipmat_gateway.read_models.store import Change, Condition, Group, Order, Place, Row, Table, Value, fingerprint
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.errors import conflict, unavailable
 
@@ -82,18 +82,20 @@ class MongoReadModels:
             value, id = after
             past_ties = {"$or": [{column: {beyond: value}}, {"_id": {beyond: id}}]}
             query = matching(where, {column: {f"{beyond}e": value}}, past_ties)
-        rows = await self._find(table, query, (column, "_document"), order, limit)
+        rows = await self._find(table, query, (column, "_document"), order, best_index(table, where, order), limit)
         return [((row[column], row["_id"]), table.decode(row["_document"])) for row in rows]
 
     async def select(
         self, table: Table[Any], columns: Sequence[str], where: Sequence[Condition], order: Order = Order()
     ) -> list[tuple[Any, ...]]:
         fields = [*map(field, columns)]
-        return [tuple(row[name] for name in fields) for row in await self._find(table, matching(where), fields, order)]
+        rows = await self._find(table, matching(where), fields, order, best_index(table, where, order))
+        return [tuple(row[name] for name in fields) for row in rows]
 
     async def count(self, table: Table[Any], where: Sequence[Condition], distinct: str | None = None) -> int:
         groups = [{"$group": {"_id": f"${field(distinct)}"}}] if distinct else []
-        rows = await self._aggregate(table, [{"$match": matching(where)}, *groups, {"$count": "size"}])
+        stages: list[Document] = [{"$match": matching(where)}, *groups, {"$count": "size"}]
+        rows = await self._aggregate(table, stages, best_index(table, where, Order(distinct or "id")))
         return int(rows[0]["size"]) if rows else 0
 
     async def group(
@@ -110,9 +112,8 @@ class MongoReadModels:
             {"$sort": {"_id": 1}},
         ]
         # A scan is no snapshot: it would miss a row that moves back in its index, as a job does when its state changes.
-        one_workspace = any(isinstance(condition, Is) and condition.column == "workspace" for condition in where)
-        options = {"hint": documents.BY_WORKSPACE} if one_workspace else {}
-        rows = await self._aggregate(table, [*stages, {"$limit": limit}] if limit else stages, **options)
+        index = documents.BY_WORKSPACE if documents.in_one_workspace(where) else None
+        rows = await self._aggregate(table, [*stages, {"$limit": limit}] if limit else stages, index)
         return [Group(row["_id"], row["size"], row["first_id"]) for row in rows]
 
     async def draft(self) -> Self:
@@ -213,13 +214,21 @@ class MongoReadModels:
         return self._database[state["_id"]]["journal"]["parts"]
 
     async def _find(
-        self, table: Table[Any], query: Document, fields: Sequence[str], order: Order, limit: int | None = None
+        self,
+        table: Table[Any],
+        query: Document,
+        fields: Sequence[str],
+        order: Order,
+        index: str | None,
+        limit: int | None = None,
     ) -> list[Document]:
         return await self._read(
-            table, lambda rows: rows.find(query, fields, sort=sorting(order), limit=limit or 0).to_list(None)
+            table,
+            lambda rows: rows.find(query, fields, sort=sorting(order), hint=index, limit=limit or 0).to_list(None),
         )
 
-    async def _aggregate(self, table: Table[Any], stages: Sequence[Document], **options: Any) -> list[Document]:
+    async def _aggregate(self, table: Table[Any], stages: Sequence[Document], index: str | None) -> list[Document]:
+        options: Document = {"hint": index} if index else {}
         return await self._read(table, lambda rows: rows.aggregate(stages, **options).to_list(None))
 
     async def _read(self, table: Table[Any], query: Callable[[Collection], Awaitable[T]]) -> T:

@@ -28,6 +28,7 @@ LIVE = {"_live": True}
 """A dropped row leaves a tombstone, which has only its id and stamp."""
 BY_WORKSPACE = "workspace_1__id_1"
 """The name of the one index in which a row never moves."""
+_BY_WORDS = "workspace_1__words_1"
 LAST_CHARACTER = "\U0010ffff"
 _ACROSS_WORKSPACES = ("library_id", "member")
 """Shared libraries are found by these. Every other index starts with the workspace."""
@@ -74,6 +75,31 @@ def indexes(table: Table[Any]) -> list[IndexModel]:
     if table.words:
         keys.append(("workspace", "_words"))
     return [IndexModel(list(dict.fromkeys(key)), partialFilterExpression=LIVE) for key in keys]
+
+
+def in_one_workspace(conditions: Sequence[Condition]) -> bool:
+    return any(isinstance(condition, Is) and condition.column == "workspace" for condition in conditions)
+
+
+def best_index(table: Table[Any], conditions: Sequence[Condition], order: Order = Order()) -> str | None:
+    """A filter's, else the order's. Left to itself, MongoDB races every index that starts with the workspace."""
+    columns = [column for condition in conditions for column in _narrowed(condition)]
+    if not (table.free_filters and in_one_workspace(conditions)) or {"id", *_ACROSS_WORKSPACES} & set(columns):
+        return None
+    names = {"_words": _BY_WORDS} | {column: f"workspace_1_{column}_1__id_1" for column, *_ in table.indexes}
+    return next((names[column] for column in (*columns, order.column) if column in names), BY_WORKSPACE)
+
+
+def _narrowed(condition: Condition) -> list[str]:
+    """The columns whose indexes could shorten the search."""
+    match condition:
+        case Words():
+            return ["_words"]
+        case AnyOf(options):
+            return [column for option in options for column in _narrowed(option)]
+        case NotIn():
+            return []
+    return [condition.column]
 
 
 def _write(change: Change) -> Write:
