@@ -11,19 +11,24 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from slipmat_analysis.features import MEL_BANDS
+from slipmat_analysis.neural.network import WEIGHTS
 from slipmat_analysis.neural.rhythm import track_rhythm
 from slipmat_analysis.neural.rhythm.pulse import levelled
 from training.corpus import Clip, load_clips
 from training.rhythm.bars import train_bars
+from training.rhythm.fitting import export
 from training.rhythm.mixture import LABELLED_SETS, OPEN_SOURCES, Diet
 from training.rhythm.networks import BarNetwork, PulseNetwork
 from training.rhythm.pulse import train_pulse
 from training.rhythm.self_labelling import label, vet
 from training.sources import beatless, generator, midi, recordings, trackers
 
-_ROUNDS = ((1500, 0.004, 500), (4000, 0.003, 1000), (6000, 0.0025, 2500))
+_ROUNDS = ((1500, 0.004, 500), (4000, 0.003, 1000), (6000, 0.0025, 2500), (15_000, 0.0022, 5000))
 """The pulse network's steps and rate, then the bar network's steps. Recordings are labelled anew between rounds."""
 _FINISHING_PULSE, _FINISHING_BARS = (900, 0.0012), (250, 0.001)
+_FINISHING_SHARE = 0.75
+"""The labelled sets are mostly blues and jazz, and going all the way to them costs accuracy on dance music."""
 _FOLDS = 4
 
 
@@ -76,10 +81,16 @@ def finish(pulse: PulseNetwork, bars: BarNetwork, clips: Path, rng: Generator) -
     with (clips / "rhythm-estimates.jsonl").open("w", buffering=1) as file:
         for fold in (*(labelled[first::_FOLDS] for first in range(_FOLDS)), []):
             diet = Diet(clips, OPEN_SOURCES + LABELLED_SETS, frozenset(clip.name for clip in fold))
-            train_pulse(pulse, diet, *_FINISHING_PULSE, rng)
-            train_bars(bars, diet, *_FINISHING_BARS, rng)
+            _export_blend(pulse, train_pulse(pulse, diet, *_FINISHING_PULSE, rng), MEL_BANDS, "pulse")
+            _export_blend(bars, train_bars(bars, diet, *_FINISHING_BARS, rng), bars.stem.in_features, "bars")
             for clip in fold:
                 print(json.dumps(_estimate(clip)), file=file)
+
+
+def _export_blend(start: torch.nn.Module, finished: torch.nn.Module, channels: int, name: str) -> None:
+    for before, after in zip(start.parameters(), finished.parameters(), strict=True):
+        after.data = before.data.lerp(after.data, _FINISHING_SHARE)
+    export(finished, channels, WEIGHTS / f"{name}.onnx")
 
 
 def _estimate(clip: Clip) -> dict[str, object]:
