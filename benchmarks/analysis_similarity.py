@@ -14,7 +14,7 @@ import numpy as np
 
 from slipmat_analysis.native.measure import measure
 from slipmat_analysis.neural.interpret import interpret
-from slipmat_shared.audio.probe import probe
+from slipmat_shared.media.probe import probe
 
 
 def embedding(path: Path) -> tuple[float, ...]:

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from slipmat_catalog.club.timeline import shifted
-from slipmat_shared.audio.decode import Decoder
-from slipmat_shared.audio.source import audio_offset
 from slipmat_shared.contracts.tracks import Cue, Preparation
+from slipmat_shared.media.decode import Decoder
+from slipmat_shared.media.source import audio_offset
 from slipmat_shared.music.grid import Grid, Segment
 from tests.club.dj import collection, entry
 from tests.support.audio import write_audio

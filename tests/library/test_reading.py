@@ -9,8 +9,8 @@ from mutagen import apev2, flac, id3
 from slipmat_library.reading import names, tags
 from slipmat_library.reading.tasks import ReadFile, StillArriving
 from slipmat_library.reading.worker import perform
-from slipmat_shared.audio.probe import probe_file
-from slipmat_shared.audio.source import open_file
+from slipmat_shared.media.probe import probe_file
+from slipmat_shared.media.source import open_file
 from slipmat_shared.music.keys import Key
 from tests.library.rig import noise
 from tests.support.audio import write_tone

@@ -8,8 +8,8 @@ import pytest
 import soundfile
 from mutagen.apev2 import APEv2
 
-from slipmat_shared.audio.decode import Decoder, UndecodableAudio
-from slipmat_shared.audio.probe import probe
+from slipmat_shared.media.decode import Decoder, UndecodableAudio
+from slipmat_shared.media.probe import probe
 from tests.support.audio import RATE, beat, write_audio, write_beat, write_tone
 
 NO_HEADER = {"write_xing": "0"}

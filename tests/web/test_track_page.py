@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from slipmat_shared.audio.decode import Decoder
+from slipmat_shared.media.decode import Decoder
 from tests.support.audio import RATE, write_tone
 from tests.support.waiting import eventually
 

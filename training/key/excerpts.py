@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from slipmat_shared.audio.decode import Decoder, UndecodableAudio
+from slipmat_shared.media.decode import Decoder, UndecodableAudio
 from training.corpus import Clip, extract
 
 _SECONDS = 30

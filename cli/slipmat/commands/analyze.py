@@ -41,7 +41,7 @@ def analyze(as_json: bool, jobs: int | None, paths: tuple[str, ...]) -> None:
 def analyse_file(file: str) -> Line:
     from slipmat_analysis.native.measure import measure
     from slipmat_analysis.neural.interpret import interpret
-    from slipmat_shared.audio import UndecodableAudio
+    from slipmat_shared.media import UndecodableAudio
 
     try:
         native, features = measure(file)

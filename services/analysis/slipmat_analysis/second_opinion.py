@@ -7,7 +7,7 @@ from slipmat_shared.contracts.reports import SecondOpinion
 from slipmat_shared.music.keys import Key
 
 if TYPE_CHECKING:
-    from slipmat_shared.audio.source import AudioPath
+    from slipmat_shared.media.source import AudioPath
 
 _RATE = 44_100  # the only rate that Essentia's rhythm extractor works at
 _LONGEST_SECONDS = 600  # Essentia holds everything in memory, and its onset buffers overflow on long mixes
@@ -25,7 +25,7 @@ def ask(path: "AudioPath", pcm_id: str) -> SecondOpinion:
     import numpy as np
     import soxr
 
-    from slipmat_shared.audio.decode import Decoder
+    from slipmat_shared.media.decode import Decoder
 
     essentia.log.infoActive = essentia.log.warningActive = False
     from essentia.standard import KeyExtractor, RhythmExtractor2013

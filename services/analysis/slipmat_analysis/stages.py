@@ -7,10 +7,10 @@ from slipmat_analysis.features import Features
 from slipmat_analysis.handover import Handover
 from slipmat_analysis.native.measure import measure
 from slipmat_analysis.neural.interpret import interpret
-from slipmat_shared.audio import UndecodableAudio
 from slipmat_shared.contracts.jobs import FILE_UNREADABLE, STALE, Assignment, FileStamp, Mode, StageResult
 from slipmat_shared.contracts.reports import MusicalReport, NativeReport
 from slipmat_shared.errors import Refusal, conflict, invalid
+from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.report_store import ReportStore
 
 

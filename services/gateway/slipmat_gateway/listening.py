@@ -37,7 +37,7 @@ def _convert(source: Path, copy: Path) -> None:
     import soundfile
     import soxr
 
-    from slipmat_shared.audio.decode import Decoder
+    from slipmat_shared.media.decode import Decoder
 
     if copy.exists():
         return

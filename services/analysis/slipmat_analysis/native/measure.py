@@ -9,9 +9,9 @@ from slipmat_analysis.native.pcm_id import PcmDigest
 from slipmat_analysis.native.peaks import PeakMeter
 from slipmat_analysis.native.spectrum import SpectrumMeter
 from slipmat_analysis.native.waveform import WaveformMeter
-from slipmat_shared.audio.decode import Decoder
-from slipmat_shared.audio.source import AudioPath
 from slipmat_shared.contracts.reports import NativeReport, NativeSummary
+from slipmat_shared.media.decode import Decoder
+from slipmat_shared.media.source import AudioPath
 
 
 def measure(path: AudioPath) -> tuple[NativeReport, Features]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slipmat_analysis.native.chunks import CHUNK_FRAMES, Chunk, Floats
-from slipmat_shared.audio.probe import AudioInfo
+from slipmat_shared.media.probe import AudioInfo
 
 
 class PcmDigest:

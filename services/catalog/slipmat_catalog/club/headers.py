@@ -4,9 +4,9 @@ import re
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from slipmat_shared.audio import containers, mp3
-from slipmat_shared.audio.containers import read_at
-from slipmat_shared.audio.source import audio_offset, size_of
+from slipmat_shared.media import containers, mp3
+from slipmat_shared.media.containers import read_at
+from slipmat_shared.media.source import audio_offset, size_of
 
 WAVE_FORMAT_EXTENSIBLE = 0xFFFE
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from slipmat_catalog.club.headers import Header, read_header
 from slipmat_catalog.club.players import Format
 from slipmat_catalog.club.transfer import Transfer
-from slipmat_shared.audio import UndecodableAudio
-from slipmat_shared.audio.probe import AudioInfo, probe
-from slipmat_shared.audio.source import open_file
 from slipmat_shared.contracts.club import Finding, Verdict
 from slipmat_shared.contracts.tracks import AudioFile, Track
 from slipmat_shared.errors import Refusal
+from slipmat_shared.media import UndecodableAudio
+from slipmat_shared.media.probe import AudioInfo, probe
+from slipmat_shared.media.source import open_file
 
 PROBE_LIMIT_SECONDS = 60
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from slipmat_catalog.club.inspection import Original
 from slipmat_catalog.club.players import Player
-from slipmat_shared.audio.probe import AudioInfo
 from slipmat_shared.contracts.club import Finding, Verdict
+from slipmat_shared.media.probe import AudioInfo
 
 FAT32_MAX_BYTES = (4 << 30) - 1
 

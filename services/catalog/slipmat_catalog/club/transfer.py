@@ -12,10 +12,10 @@ import msgspec
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.track import TrackEntry
 from slipmat_shared import paths
-from slipmat_shared.audio import UndecodableAudio
 from slipmat_shared.contracts.club import Setlist, TransferFiles
 from slipmat_shared.contracts.tracks import AudioFile, Track
 from slipmat_shared.isolation import ProcessLost, ProcessPool
+from slipmat_shared.media import UndecodableAudio
 
 R = TypeVar("R")
 

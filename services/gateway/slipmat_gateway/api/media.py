@@ -16,7 +16,6 @@ from slipmat_gateway.read_models.store import Is
 from slipmat_gateway.responses import AnyRequest, attachment, file_response
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
-from slipmat_shared.audio import UndecodableAudio
 from slipmat_shared.contracts.reports import (
     MusicalReport,
     NativeReport,
@@ -29,6 +28,7 @@ from slipmat_shared.contracts.reports import (
 from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.errors import Refusal, invalid
 from slipmat_shared.isolation import ProcessLost
+from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.report_store import ReportStore
 
 MEDIA_TYPES = {

@@ -6,9 +6,9 @@ from typing import BinaryIO
 from slipmat_library.reading import tags
 from slipmat_library.reading.fingerprint import fingerprint
 from slipmat_library.reading.tasks import Read, ReadFile
-from slipmat_shared.audio.probe import probe_file
 from slipmat_shared.contracts.files import AudioReading
 from slipmat_shared.contracts.tracks import AudioFile
+from slipmat_shared.media.probe import probe_file
 
 PROOF_SECONDS = 60
 
@@ -37,7 +37,7 @@ def read_audio(file: BinaryIO, task: ReadFile) -> Read:
 
 
 def _decode_opening(location: bytes) -> None:
-    from slipmat_shared.audio.decode import Decoder  # a scan should not wait for NumPy
+    from slipmat_shared.media.decode import Decoder  # a scan should not wait for NumPy
 
     with Decoder(location) as decoder:
         for _ in decoder.blocks():

@@ -11,10 +11,10 @@ from typing import BinaryIO
 
 import av
 
-from slipmat_shared.audio import containers, mp3
-from slipmat_shared.audio.containers import read_at
-from slipmat_shared.audio.probe import AudioInfo
-from slipmat_shared.audio.source import audio_offset, open_stream, size_of
+from slipmat_shared.media import containers, mp3
+from slipmat_shared.media.containers import read_at
+from slipmat_shared.media.probe import AudioInfo
+from slipmat_shared.media.source import audio_offset, open_stream, size_of
 
 WINDOWS = 9
 PCM_WINDOWS = 33

@@ -13,9 +13,9 @@ import msgspec
 from mutagen import MutagenError, aiff, apev2, asf, dsf, flac, id3, mp4, oggflac, oggopus, oggspeex, oggvorbis, wave
 
 from slipmat_library.reading import names
-from slipmat_shared.audio.probe import AudioInfo
-from slipmat_shared.audio.source import open_stream, size_of
 from slipmat_shared.contracts.tracks import MAX_TEXT, Details, Tags
+from slipmat_shared.media.probe import AudioInfo
+from slipmat_shared.media.source import open_stream, size_of
 from slipmat_shared.music.grid import Bpm
 from slipmat_shared.music.keys import Key
 

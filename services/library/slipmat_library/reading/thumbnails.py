@@ -9,9 +9,9 @@ from PIL import Image, ImageOps
 from slipmat_library.reading import tags
 from slipmat_library.reading.tasks import Gone, Made, MakeThumbnail, Rejected
 from slipmat_shared import paths
-from slipmat_shared.audio.probe import probe_file
-from slipmat_shared.audio.source import open_file
 from slipmat_shared.files import write_atomically
+from slipmat_shared.media.probe import probe_file
+from slipmat_shared.media.source import open_file
 
 SIDE_PIXELS = 500
 MAX_PIXELS = 50_000_000

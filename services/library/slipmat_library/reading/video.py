@@ -8,9 +8,9 @@ from av.stream import Disposition
 from slipmat_library.reading import names, tags
 from slipmat_library.reading.fingerprint import sample
 from slipmat_library.reading.tasks import Read, ReadFile, Rejected
-from slipmat_shared.audio.source import size_of
 from slipmat_shared.contracts.files import VideoReading
 from slipmat_shared.contracts.videos import VideoFile
+from slipmat_shared.media.source import size_of
 
 # No playlist formats, with which a file could make FFmpeg open others.
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,mxf,ogg"}

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from slipmat_library.reading.audio import read_audio
 from slipmat_library.reading.tasks import Gone, MakeThumbnail, Outcome, ReadFile, Rejected, StillArriving, Task
 from slipmat_library.reading.video import read_video
-from slipmat_shared.audio import UndecodableAudio
-from slipmat_shared.audio.source import open_file
+from slipmat_shared.media import UndecodableAudio
+from slipmat_shared.media.source import open_file
 
 
 def perform_all(tasks: Sequence[Task]) -> list[Outcome]:

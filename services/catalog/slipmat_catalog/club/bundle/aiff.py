@@ -12,9 +12,9 @@ import soxr
 from mutagen import MutagenError
 
 from slipmat_catalog.club.players import Format, Player
-from slipmat_shared.audio import UndecodableAudio
-from slipmat_shared.audio.decode import Block, Decoder
-from slipmat_shared.audio.probe import probe
+from slipmat_shared.media import UndecodableAudio
+from slipmat_shared.media.decode import Block, Decoder
+from slipmat_shared.media.probe import probe
 
 _LARGE_BYTES = 2 << 30  # where readers that take AIFF's lengths as signed give up
 _HEADER = struct.Struct(">4sI4s 4sIHIH HQ 4sIII")

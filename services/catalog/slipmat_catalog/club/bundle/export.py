@@ -24,12 +24,12 @@ from slipmat_catalog.club.readiness import ReadinessCheck, name_of
 from slipmat_catalog.club.report import readiness_lines
 from slipmat_catalog.club.transfer import Transfer
 from slipmat_shared import paths
-from slipmat_shared.audio import UndecodableAudio
 from slipmat_shared.contracts.club import ExportBundle, ExportReport, ExportSummary, Finding, Playlist, Readiness
 from slipmat_shared.contracts.crates import CrateKind
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.tracks import Preparation, Track
 from slipmat_shared.errors import Refusal, conflict, invalid
+from slipmat_shared.media import UndecodableAudio
 
 S = TypeVar("S")
 

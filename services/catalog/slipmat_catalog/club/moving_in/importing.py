@@ -16,10 +16,10 @@ from slipmat_catalog.club.readiness import name_of
 from slipmat_catalog.club.transfer import Transfer
 from slipmat_catalog.track import TrackEntry
 from slipmat_shared import paths
-from slipmat_shared.audio.source import open_file
 from slipmat_shared.contracts.club import ImportCollection, ImportReport, ImportSummary, Remark
 from slipmat_shared.contracts.tracks import AudioFile, Preparation
 from slipmat_shared.errors import Refusal
+from slipmat_shared.media.source import open_file
 from slipmat_shared.storage.service import BATCH_EVENTS
 
 

@@ -11,9 +11,9 @@ import soundfile
 from av.audio.frame import AudioFrame
 from numpy.typing import NDArray
 
-from slipmat_shared.audio import UndecodableAudio, containers, mp3
-from slipmat_shared.audio.probe import NO_AUDIO, TOO_LONG, probe_file
-from slipmat_shared.audio.source import AudioPath, audio_offset, open_file, open_stream, size_of
+from slipmat_shared.media import UndecodableAudio, containers, mp3
+from slipmat_shared.media.probe import NO_AUDIO, TOO_LONG, probe_file
+from slipmat_shared.media.source import AudioPath, audio_offset, open_file, open_stream, size_of
 from slipmat_shared.music.grid import MAX_SECONDS
 
 __all__ = ["Block", "Decoder", "UndecodableAudio"]

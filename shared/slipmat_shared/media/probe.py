@@ -9,8 +9,8 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from msgspec import Struct
 
-from slipmat_shared.audio import UndecodableAudio, mp3
-from slipmat_shared.audio.source import AudioPath, audio_offset, open_file, open_stream, size_of
+from slipmat_shared.media import UndecodableAudio, mp3
+from slipmat_shared.media.source import AudioPath, audio_offset, open_file, open_stream, size_of
 from slipmat_shared.music.grid import MAX_SECONDS
 
 __all__ = ["AudioInfo", "UndecodableAudio", "probe"]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO, Literal, NamedTuple
 
-from slipmat_shared.audio.source import audio_offset, size_of
+from slipmat_shared.media.source import audio_offset, size_of
 
 MAX_PARTS = 1000
 

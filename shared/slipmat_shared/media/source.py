@@ -11,7 +11,7 @@ import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from slipmat_shared.audio import UndecodableAudio
+from slipmat_shared.media import UndecodableAudio
 
 AudioPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
