@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import av
 from av.audio.stream import AudioStream
@@ -20,6 +20,8 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "format_whitelist": ",".join(sorted(av.formats_available - _REFERRING_FORMATS)),
 }
+# Before version 19, PyAV refuses a file with a tag that is not UTF-8 unless it is told to do what 19 always does.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 @contextmanager
@@ -50,6 +52,19 @@ def audio_offset(file: BinaryIO) -> int:
     return offset
 
 
+def open_container(file: BinaryIO, options: dict[str, str]) -> InputContainer:
+    container: InputContainer = av.open(file, "r", container_options=dict(options), **_LENIENT_TAGS)
+    return container
+
+
+def readable_tags(metadata: dict[str, str]) -> dict[str, str]:
+    """FFmpeg's tags by lower-case name, with a replacement character wherever the bytes were not UTF-8."""
+    return {
+        name.lower(): value.encode(errors="surrogateescape").decode(errors="replace")
+        for name, value in metadata.items()
+    }
+
+
 @contextmanager
 def open_stream(file: BinaryIO) -> Iterator[tuple[InputContainer, AudioStream]]:
     """The container, recognised by content alone, and its first audio stream that has a decoder."""
@@ -57,7 +72,7 @@ def open_stream(file: BinaryIO) -> Iterator[tuple[InputContainer, AudioStream]]:
         raise UndecodableAudio("The file is empty.")
     try:
         window = cast(BinaryIO, _Window(file, audio_offset(file)))
-        container = av.open(window, "r", container_options=dict(_OPTIONS), metadata_errors="replace")
+        container = open_container(window, _OPTIONS)
     except av.FFmpegError as error:
         raise UndecodableAudio("The file is not in a known audio format, or its header is damaged.") from error
     with container:

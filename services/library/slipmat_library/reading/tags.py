@@ -15,7 +15,7 @@ from mutagen import MutagenError, aiff, apev2, asf, dsf, flac, id3, mp4, oggflac
 from slipmat_library.reading import names
 from slipmat_shared.contracts.tracks import MAX_TEXT, Details, Tags
 from slipmat_shared.media.probe import AudioInfo
-from slipmat_shared.media.source import open_stream, size_of
+from slipmat_shared.media.source import open_stream, readable_tags, size_of
 from slipmat_shared.music.grid import Bpm
 from slipmat_shared.music.keys import Key
 
@@ -68,7 +68,7 @@ def read(file: BinaryIO, info: AudioInfo) -> Found:
                 break
     if not _first(found.texts, _TEXT_FIELDS["title"]):
         with open_stream(file) as (container, stream):
-            fallback = {name.lower(): [value] for name, value in (stream.metadata | container.metadata).items()}
+            fallback = {name: [value] for name, value in readable_tags(stream.metadata | container.metadata).items()}
         found = Found({**fallback, **found.texts}, found.picture)
     return found
 
