@@ -22,6 +22,7 @@ from slipmat_gateway import service as gateway
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.identity.token import TokenSignIn
+from slipmat_gateway.identity.token_sessions import TokenSessions
 from slipmat_gateway.projector import TABLES, Projector
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
 from slipmat_indexer import service as indexer
@@ -95,9 +96,7 @@ async def running(
             catalog.run(app.catalog, bus),
             analysis.run(app.ledger, bus),
             indexer.run(app.indexer, bus),
-            gateway.run(
-                app.gateway, bus, models, sign_in(app.gateway) if sign_in else TokenSignIn(app.address.token), listener
-            ),
+            gateway.run(app.gateway, bus, models, sign_in(app.gateway) if sign_in else _token_sign_in(app), listener),
         ]
         if analyse:
             worker = stack.enter_context(stage_worker(bus, settings, (Stage.NATIVE, Stage.NEURAL)))
@@ -135,6 +134,11 @@ def in_background(
         if not stop.done():
             stop.set_result(None)
         thread.join()
+
+
+def _token_sign_in(app: Embedded) -> SignIn:
+    sessions = TokenSessions(app.gateway.settings.data_dir / "sessions.json", app.address.token)
+    return TokenSignIn(app.address.token, sessions)
 
 
 def _listen(port: int) -> socket.socket:

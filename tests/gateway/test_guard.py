@@ -34,17 +34,6 @@ def test_probes_need_no_token(browser):
     assert [browser.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
 
 
-def test_the_link_signs_a_browser_in_until_it_signs_out(server, browser):
-    assert browser.get("/library").headers["location"] == "/sign-in"
-    assert browser.get("/sign-in", params={"token": "wrong"}).status_code == 401
-    cookie = browser.get("/sign-in", params={"token": server.app.address.token}).headers["set-cookie"]
-    assert "HttpOnly" in cookie
-    assert server.app.address.token not in cookie
-    assert browser.get("/api/tracks").status_code == 200
-    browser.post("/sign-out")
-    assert browser.get("/api/tracks").status_code == 401
-
-
 @pytest.mark.parametrize("host", ["evil.example", "127.0.0.1.evil.example:80", "localhost@evil.example"])
 def test_a_foreign_host_is_refused_even_with_the_token(server, host):
     assert server.http.get("/api/tracks", headers={"Host": host}).json()["reason"] == "foreign_host"

@@ -88,8 +88,9 @@ def test_signed_out_gives_401_or_the_sign_in_page(scene):
     for http in (scene.site.client(), scene.site.client("forged")):
         for route in scene.routes:
             response = http.request(route.method, re.sub(r"\{\w+\}", scene.owner.ids["track"], route.path))
-            expected = (401, None) if route.path.startswith("/api/") else (303, "/sign-in")
-            assert (response.status_code, response.headers.get("location")) == expected, str(route)
+            expected = (401, "") if route.path.startswith("/api/") else (303, "/sign-in")
+            location = response.headers.get("location", "").partition("?")[0]
+            assert (response.status_code, location) == expected, str(route)
 
 
 def test_only_administrators_reach_their_routes(scene):

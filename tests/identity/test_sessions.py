@@ -8,7 +8,7 @@ import httpx2 as httpx
 import pytest
 
 from slipmat_gateway.identity.oidc import rate_limit
-from slipmat_gateway.identity.oidc.sessions import SESSION_SECONDS
+from slipmat_gateway.identity.sign_in import SESSION_SECONDS
 from tests.support.oidc import ADMIN_ROLE
 
 PAST_THE_TOKEN_SECONDS = 2 * 3600
@@ -24,6 +24,13 @@ def provider(oidc_provider):
 def move_clocks(sites, seconds):
     for site in sites:
         site.gateway.clock = lambda: time.time() + seconds
+
+
+def test_sign_in_comes_back_to_the_page_that_was_asked_for(gateways, provider):
+    (site,) = gateways()
+    browser, page = site.client(), "/library/albums?q=vol.2"
+    to_provider = browser.get(browser.get(page).headers["location"]).headers["location"]
+    assert browser.get(provider.authorize(browser, to_provider, "ada")).headers["location"] == page
 
 
 def test_a_session_works_on_every_replica_and_ends_at_sign_out(replicas, provider):

@@ -3,6 +3,7 @@ import pytest
 from slipmat_shared.settings import Settings
 from tests.support.audio import write_beat, write_tone
 from tests.support.server import start_server
+from tests.support.signing_in import sign_in
 from tests.web.chromium import PATIENCE_MS, open_browser
 
 
@@ -61,7 +62,7 @@ def page(browser, site, failed_requests):
     address, complaints = site.app.address, []
     with browser.new_context(base_url=address.url, viewport={"width": 1400, "height": 800}) as context:
         context.set_default_timeout(PATIENCE_MS)
-        context.request.get(f"/sign-in?token={address.token}", max_redirects=0)
+        sign_in(context, address)
         context.on("weberror", lambda error: complaints.append(str(error.error)))
         context.on("console", lambda line: line.type == "error" and complaints.append(f"{line.text} {line.location}"))
         yield context.new_page()

@@ -1,6 +1,8 @@
 """What every request passes first, whatever its route: the Host check, the cross-site check and sign-in."""
 
 import re
+from typing import Any
+from urllib.parse import quote
 
 from litestar import Litestar, Request, Response
 from litestar.datastructures import MutableScopeHeaders
@@ -8,7 +10,7 @@ from litestar.enums import ScopeType
 from litestar.response import Redirect
 from litestar.types import Message, Receive, Scope, Send
 
-from slipmat_gateway.identity.sign_in import SignIn
+from slipmat_gateway.identity.sign_in import READING_METHODS, SignIn, sign_in_address
 from slipmat_gateway.responses import AnyRequest, problem
 from slipmat_shared import logs
 from slipmat_shared.contracts.messages import new_id
@@ -51,8 +53,7 @@ class Guard:
         try:
             await self._admit(request)
         except Refusal as refusal:
-            wants_page = refusal.status == 401 and request.method == "GET" and not scope["path"].startswith("/api")
-            response: Response[object] = Redirect("/sign-in", status_code=303) if wants_page else problem(refusal)  # type: ignore[assignment]
+            response = _refused(request, refusal)
             return await response.to_asgi_response(None, request)(scope, receive, send_with_headers)
         with logs.caused_by(correlation_id, scope["user"] and scope["user"].user):
             return await self._app(scope, receive, send_with_headers)
@@ -65,12 +66,21 @@ class Guard:
         # A foreign name that resolves to this machine is how a web page reaches a server on loopback.
         if re.sub(r":\d+$", "", host) not in self._sign_in.hosts:
             raise Refusal(400, "foreign_host", "This server does not answer to that host name.")
-        if request.method not in ("GET", "HEAD", "OPTIONS") and _is_cross_site(request, host):
+        if request.method not in READING_METHODS and _is_cross_site(request, host):
             raise Refusal(403, "cross_site", "Another site may not change this library.")
         if not _SIGNED_OUT.fullmatch(path):
             request.scope["user"] = await self._sign_in.identify(request)
             if request.scope["user"] is None:
                 raise Refusal(401, "signed_out", "Sign in, or send `Authorization: Bearer TOKEN`.")
+
+
+def _refused(request: AnyRequest, refusal: Refusal) -> Response[Any]:
+    if refusal.status != 401 or request.method != "GET" or request.scope["path"].startswith("/api"):
+        return problem(refusal)
+    address = quote(request.scope["path"], errors="replace")
+    if query := request.scope["query_string"]:
+        address += "?" + query.decode(errors="replace")
+    return Redirect(sign_in_address(address), status_code=303)
 
 
 def _is_cross_site(request: AnyRequest, host: str) -> bool:

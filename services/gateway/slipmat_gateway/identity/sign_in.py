@@ -1,13 +1,24 @@
 """What the gateway needs of a way to sign in."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Protocol
+from urllib.parse import urlencode
 
 from litestar.connection import ASGIConnection
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 Connection = ASGIConnection[Any, Any, Any, Any]
+
+LOOPBACK_HOSTS = frozenset({"127.0.0.1", "localhost", "[::1]"})
+READING_METHODS = ("GET", "HEAD", "OPTIONS")
+SESSION_SECONDS = 30 * 24 * 3600
+"""The longest that a session lasts."""
+HOME = "/library"
+
+# Printable ASCII without `#` or a backslash. It cannot name another site, or end a header.
+_OWN_PAGE = re.compile(r'/library([/?][!"$-\[\]-~]{0,2000})?')
 
 
 class Identity(Struct, frozen=True, kw_only=True):
@@ -33,3 +44,13 @@ class SignIn(Protocol):
 def bearer_token(connection: Connection) -> str | None:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
+
+
+def page_asked_for(address: str | None) -> str:
+    """Where to go after sign-in: that address if it is one of our pages, and otherwise the first page."""
+    return address if address and _OWN_PAGE.fullmatch(address) else HOME
+
+
+def sign_in_address(address: str | None) -> str:
+    page = page_asked_for(address)
+    return "/sign-in" if page == HOME else f"/sign-in?{urlencode({'next': page})}"

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import secrets
+import string
 from pathlib import Path
 
 from litestar import Response, get, post
@@ -12,9 +13,9 @@ from litestar.types import ControllerRouterHandler
 
 from slipmat_gateway.identity.oidc.accounts import Accounts
 from slipmat_gateway.identity.oidc.provider import CALLBACK_PATH, SIGNED_OUT_PATH, Provider
-from slipmat_gateway.identity.oidc.sessions import SESSION_SECONDS, Sessions, derive
+from slipmat_gateway.identity.oidc.sessions import Sessions, derive
 from slipmat_gateway.identity.oidc.settings import OidcSettings
-from slipmat_gateway.identity.sign_in import Connection
+from slipmat_gateway.identity.sign_in import SESSION_SECONDS, Connection, page_asked_for, sign_in_address
 from slipmat_gateway.responses import AnyRequest
 from slipmat_shared.errors import Refusal
 
@@ -43,9 +44,13 @@ def session_cookie(settings: OidcSettings) -> BrowserCookie:
 
 
 class Attempt:
-    """One sign-in's secrets. They follow from a cookie and a salt, so a signed-out visitor makes us store nothing."""
+    """One sign-in's secrets. They follow from a cookie and a salt, so a signed-out visitor makes us store nothing.
+
+    The salt is random digits and then the page to go to, which so travels to the provider and back in the state.
+    """
 
     def __init__(self, cookie: str, salt: str) -> None:
+        self.page = page_asked_for(salt.lstrip(string.hexdigits))
         self.state = f"{salt}.{derive(cookie, f'state {salt}').hex()}"
         self.nonce = derive(cookie, f"nonce {salt}").hex()
         self.verifier = derive(cookie, f"verifier {salt}").hex()
@@ -58,17 +63,19 @@ def routes(
 
     @get("/sign-in", include_in_schema=False, exception_handlers={Refusal: _refused})
     async def sign_in(request: AnyRequest) -> Redirect:
+        page = page_asked_for(request.query_params.get("next"))
         if request.headers["host"].lower().partition(":")[0] != settings.public_host.partition(":")[0]:
-            return Redirect(settings.url("/sign-in"), status_code=303)  # the cookie must be where the provider returns
+            # The cookie must be where the provider returns.
+            return Redirect(settings.url(sign_in_address(page)), status_code=303)
         cookie = signing_in.read(request) or secrets.token_urlsafe()  # kept, so that two tabs can both sign in
-        attempt = Attempt(cookie, secrets.token_hex(16))
+        attempt = Attempt(cookie, f"{secrets.token_hex(16)}{page}")
         url = await provider.authorization_url(attempt.state, attempt.nonce, attempt.verifier)
         return Redirect(url, status_code=303, cookies=[signing_in.holding(cookie)])
 
     @get(CALLBACK_PATH, include_in_schema=False, exception_handlers={Refusal: _refused})
     async def callback(request: AnyRequest) -> Redirect:
         cookie, state = signing_in.read(request), request.query_params.get("state", "")
-        attempt = Attempt(cookie or "", state.partition(".")[0])
+        attempt = Attempt(cookie or "", state.rpartition(".")[0])
         if not cookie or not hmac.compare_digest(state.encode(errors="replace"), attempt.state.encode()):
             raise Refusal(401, "signed_out", "This sign-in took too long, or was not started in this browser.")
         if not (code := request.query_params.get("code")):
@@ -78,7 +85,7 @@ def routes(
         if earlier := signed_in.read(request):
             await asyncio.to_thread(sessions.end, earlier)
         session = await asyncio.to_thread(sessions.start, account.user, grant)
-        return Redirect("/library", status_code=303, cookies=[signed_in.holding(session)])
+        return Redirect(attempt.page, status_code=303, cookies=[signed_in.holding(session)])
 
     @post("/sign-out", include_in_schema=False, status_code=200, exception_handlers={Refusal: _refused})
     async def sign_out(request: AnyRequest) -> Response[bytes]:

@@ -14,9 +14,8 @@ from msgspec import Struct
 
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.oidc.provider import Grant
+from slipmat_gateway.identity.sign_in import SESSION_SECONDS
 
-SESSION_SECONDS = 30 * 24 * 3600
-"""The longest that a session lasts, whatever the provider allows."""
 RENEWAL_SECONDS = 20
 
 

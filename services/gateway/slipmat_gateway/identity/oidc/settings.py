@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
+from slipmat_gateway.identity.sign_in import LOOPBACK_HOSTS
 from slipmat_shared.errors import invalid
 
-LOOPBACK_HOSTS = frozenset({"127.0.0.1", "localhost", "[::1]"})
 _REQUIRED = ("public_url", "oidc_issuer", "oidc_client_secret")
 
 

@@ -8,8 +8,8 @@ from slipmat_gateway.identity.oidc.accounts import Accounts
 from slipmat_gateway.identity.oidc.provider import Provider
 from slipmat_gateway.identity.oidc.rate_limit import RateLimit
 from slipmat_gateway.identity.oidc.sessions import Session, Sessions
-from slipmat_gateway.identity.oidc.settings import LOOPBACK_HOSTS, OidcSettings
-from slipmat_gateway.identity.sign_in import Connection, Identity, bearer_token
+from slipmat_gateway.identity.oidc.settings import OidcSettings
+from slipmat_gateway.identity.sign_in import LOOPBACK_HOSTS, Connection, Identity, bearer_token
 from slipmat_shared.errors import Refusal, unavailable
 
 RENEWAL_POLL_SECONDS = 0.1

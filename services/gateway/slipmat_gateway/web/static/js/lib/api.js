@@ -1,5 +1,7 @@
 // The REST API. A failed call throws a Problem; one that nobody catches is shown as a notice.
 
+import { sessionHeader, signInAgain } from "./session.js";
+
 export class Problem extends Error {
   constructor(fields) {
     super(fields.detail);
@@ -12,10 +14,12 @@ export const unreachable = () =>
 
 /** The response itself, for bodies that are not JSON. */
 export async function request(path, options) {
-  const response = await fetch(path, options).catch((error) => {
+  const headers = new Headers(options?.headers);
+  headers.set(...sessionHeader());
+  const response = await fetch(path, { ...options, headers }).catch((error) => {
     throw error.name === "AbortError" ? error : unreachable();
   });
-  if (response.status === 401) location.assign("/sign-in");
+  if (response.status === 401) signInAgain();
   if (response.ok) return response;
   throw await response.json().then((fields) => new Problem(fields), unreachable);
 }

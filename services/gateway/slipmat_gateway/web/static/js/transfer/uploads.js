@@ -4,6 +4,7 @@ import { unreachable } from "../lib/api.js";
 import { commands } from "../lib/commands.js";
 import { $, $$, badge, button, fill, h } from "../lib/dom.js";
 import { bytes, number } from "../lib/format.js";
+import { sessionHeader } from "../lib/session.js";
 import { trackHref } from "../tracks/parts.js";
 import { droppedFiles } from "./dropped.js";
 
@@ -34,6 +35,7 @@ function send(file, progress) {
   request.onabort = () => resolve({ status: "stopped" });
   request.responseType = "json";
   request.open("POST", "/api/uploads");
+  request.setRequestHeader(...sessionHeader());
   request.send(body);
   sending.add(request);
   return promise.finally(() => sending.delete(request));
