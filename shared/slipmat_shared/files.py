@@ -1,5 +1,7 @@
 """Files that appear whole or not at all."""
 
+import errno
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from slipmat_shared.contracts.messages import new_id
+
+_NOT_SUPPORTED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)
 
 
 @contextmanager
@@ -20,8 +24,10 @@ def replacing(path: Path, *, durable: bool = True, private: bool = False) -> Ite
             yield file
             if durable:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_to_disk(file.fileno())
         draft.replace(path)
+        if durable:
+            sync_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -35,6 +41,23 @@ def sync_folder(folder: Path | bytes) -> None:
     """Makes the names in it survive a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_to_disk(descriptor)
+    except OSError as error:
+        # Some network shares cannot flush a folder at all.
+        if error.errno not in _NOT_SUPPORTED:
+            raise
     finally:
         os.close(descriptor)
+
+
+def sync_to_disk(descriptor: int) -> None:
+    """Use this in place of `os.fsync`, which on macOS leaves the data in the drive's own cache."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            # Some network shares have only the ordinary kind.
+            if error.errno not in _NOT_SUPPORTED:
+                raise
+    os.fsync(descriptor)
