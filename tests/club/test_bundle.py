@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pyrekordbox.rbxml import RekordboxXml
 
-from slipmat_catalog.club.bundle.names import Names
+from slipmat_formats.names import Names
 from slipmat_shared.errors import Refusal
 from slipmat_shared.settings import Settings
 from tests.club.dj import Dj, files_in

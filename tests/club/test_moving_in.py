@@ -139,11 +139,11 @@ def test_a_bad_file_is_refused_with_its_cause_and_changes_nothing(dj):
     outside = f'<!DOCTYPE a [<!ENTITY x SYSTEM "file://{dj.music}/a.wav">]>\n<DJ_PLAYLISTS'
     causes = {
         good[:-20]: "not well-formed",
-        "": "not well-formed",
+        "": "no library or playlist",
         good.replace("<DJ_PLAYLISTS", laughs): "Line 2: The file has a DOCTYPE",
         good.replace("<DJ_PLAYLISTS", outside): "DOCTYPE",
         good.replace("Loop", "&x;"): "undefined entity",
-        good.replace("DJ_PLAYLISTS", "NML"): "not a rekordbox collection",
+        good.replace("DJ_PLAYLISTS", "NML"): "no library or playlist",
         good.replace("UTF-8", "klingon"): "encoding",
         good.replace('"130"', '"fast"'): "Line 4: Bpm is “fast”",
         good.replace('Start="1.0"', 'Start="nan"'): "not a number",
@@ -158,7 +158,7 @@ def test_a_bad_file_is_refused_with_its_cause_and_changes_nothing(dj):
         with pytest.raises(Refusal, match=cause) as refused:
             dj.bring_in(content)
         assert refused.value.reason == "malformed_file"
-    for content in (good, "", (dj.music / "a.wav").read_bytes()):
+    for content in (good.replace("DJ_", ""), "", (dj.music / "a.wav").read_bytes()):
         with pytest.raises(Refusal, match="playlist"):
             dj.bring_in(content, "set.m3u")
     assert track_events(dj) == before

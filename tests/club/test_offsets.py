@@ -7,7 +7,7 @@ import mutagen.mp4
 import numpy as np
 import pytest
 
-from slipmat_catalog.club.timeline import shifted
+from slipmat_formats.timeline import shifted
 from slipmat_shared.contracts.tracks import Cue, Preparation
 from slipmat_shared.media.decode import Decoder
 from slipmat_shared.media.source import audio_offset

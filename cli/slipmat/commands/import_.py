@@ -41,7 +41,7 @@ def _absolute(mapping: str) -> str:
 
 
 def _describe(report: Any) -> Iterator[str]:
-    from slipmat_catalog.club.report import one_line
+    from slipmat_formats.names import one_line
 
     for label, remarks in (("Not matched", report["unmatched"]), ("Note", report["notes"])):
         yield from (one_line(f"{label}: {remark['location']}: {remark['reason']}") for remark in remarks)

@@ -50,6 +50,7 @@ class Details(Struct, frozen=True, kw_only=True, omit_defaults=True):
     genre: Text | None = None
     composer: Text | None = None
     remixer: Text | None = None
+    mix_name: Text | None = None
     record_label: Text | None = None
     grouping: Text | None = None
     comment: Text | None = None

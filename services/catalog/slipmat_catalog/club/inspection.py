@@ -7,6 +7,7 @@ from pathlib import Path
 from slipmat_catalog.club.headers import Header, read_header
 from slipmat_catalog.club.players import Format
 from slipmat_catalog.club.transfer import Transfer
+from slipmat_formats.offsets import AudioStart, read_start
 from slipmat_shared.contracts.club import Finding, Verdict
 from slipmat_shared.contracts.tracks import AudioFile, Track
 from slipmat_shared.errors import Refusal
@@ -35,6 +36,7 @@ class Original:
     """Changes whenever the file does."""
     audio: AudioFile | AudioInfo
     header: Header
+    start: AudioStart
     changed: bool
     """Since the last scan."""
     same_audio: bool
@@ -66,14 +68,14 @@ def inspect(track: Track, transfer: Transfer) -> Original | Finding:
             changed = (status.st_size, status.st_mtime_ns) != (known.size_bytes, known.modified_ns)
             # Only decoding tells AAC-LC from HE-AAC.
             audio = transfer.decode(PROBE_LIMIT_SECONDS, probe, path) if changed or known.codec == "aac" else known
-            header = read_header(file, audio.container)
+            header, start = read_header(file, audio.container), read_start(file, audio.container)
     except (OSError, Refusal, UndecodableAudio) as error:
         return unusable(error)
     same_audio = not changed or (
         (audio.codec, audio.sample_rate) == (known.codec, known.sample_rate)
         and abs((audio.duration_seconds or 0) - known.duration_seconds) < 0.1
     )
-    return Original(path, status.st_size, stamp_of(status), audio, header, changed, same_audio)
+    return Original(path, status.st_size, stamp_of(status), audio, header, start, changed, same_audio)
 
 
 def stamp_of(status: os.stat_result) -> str:

@@ -1,16 +1,9 @@
 """The readiness report as plain text, for a bundle and for a terminal."""
 
-import re
 from collections.abc import Iterator
 
+from slipmat_formats.names import one_line
 from slipmat_shared.contracts.club import Readiness, TrackReadiness, Verdict
-
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-
-
-def one_line(text: str) -> str:
-    """So that a name can neither start a line of its own nor steer a terminal."""
-    return _CONTROLS.sub(" ", text)
 
 
 def readiness_lines(readiness: Readiness) -> Iterator[str]:

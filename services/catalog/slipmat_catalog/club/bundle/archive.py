@@ -16,7 +16,7 @@ from slipmat_catalog.club.bundle.destination import (
     misread,
     require_room,
 )
-from slipmat_catalog.club.bundle.names import Names
+from slipmat_formats.names import Names
 
 
 class Archive:

@@ -9,7 +9,7 @@ from io import FileIO
 from pathlib import Path
 from typing import IO, Protocol
 
-from slipmat_catalog.club.bundle.names import Names
+from slipmat_formats.names import Names
 from slipmat_shared.errors import Refusal
 
 XML_NAME = "rekordbox.xml"

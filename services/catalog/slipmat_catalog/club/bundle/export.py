@@ -7,22 +7,27 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, Generic, NamedTuple, TextIO, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from slipmat_catalog.club import playability, players, rekordbox, timeline
-from slipmat_catalog.club.bundle import aiff, documents, names
+from slipmat_catalog.club import playability, players
+from slipmat_catalog.club.bundle import aiff, documents
 from slipmat_catalog.club.bundle.archive import Archive
 from slipmat_catalog.club.bundle.destination import XML_NAME, Destination, disk_full
 from slipmat_catalog.club.bundle.documents import Exported
 from slipmat_catalog.club.bundle.folder import AUDIO_FOLDER, PLAYLIST_FOLDER, Folder
 from slipmat_catalog.club.inspection import Original, inspect, stamp_of, unusable
 from slipmat_catalog.club.readiness import ReadinessCheck, name_of
+from slipmat_catalog.club.rekordbox import base_path_of
 from slipmat_catalog.club.report import readiness_lines
 from slipmat_catalog.club.transfer import Transfer
+from slipmat_formats import m3u, names, rekordbox, timeline
+from slipmat_formats.collection import Collection, CollectionTrack, PlaylistNode
+from slipmat_formats.rekordbox.vocabulary import MAX_PATH
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import ExportBundle, ExportReport, ExportSummary, Finding, Playlist, Readiness
 from slipmat_shared.contracts.crates import CrateKind
@@ -85,7 +90,7 @@ class _Export:
         self._transfer, self._command = transfer, command
         self._destination = destination
         self._players = players.named(command.players)
-        self._base_path = rekordbox.base_path_of(command)
+        self._base_path = base_path_of(command)
         self._scratch = transfer.scratch
         self._summary = ExportSummary(folder=command.folder)
         self._check = ReadinessCheck(self._players, transfer.pipelines)
@@ -132,7 +137,7 @@ class _Export:
 
     def _name(self, track: Track, suffix: str) -> str:
         """A track keeps its name from one export to the next, since rekordbox knows it by its location."""
-        room = rekordbox.MAX_PATH - names.units(self._base_path)
+        room = MAX_PATH - names.units(self._base_path)
         name, _ = self._destination.earlier(track.id) or ("", "")
         if name.endswith(suffix) and names.units(name) < room:
             return name
@@ -197,35 +202,41 @@ class _Export:
         summary.converted += bool(target and not placed.unchanged)
         summary.copied += not (target or placed.unchanged)
         # An AIFF holds exactly the samples that Slipmat's times are counted in.
-        lead_in = 0 if target else timeline.lead_in_seconds(original.header.lead_in_samples, original.audio.sample_rate)
-        yield Exported(
-            track_id=track.id,
+        lead_in = (
+            0 if target else timeline.lead_in_seconds(rekordbox.XML.lead_in(original.start), original.audio.sample_rate)
+        )
+        listed = CollectionTrack(
             path=plan.name,
             name=name_of(track),
             details=track.details,
             work=timeline.shifted(track.shown, lead_in) if original.same_audio else Preparation(),
-            added_at=track.added_at,
+            added_on=datetime.fromtimestamp(track.added_at, UTC).date(),
             seconds=_seconds(track, original),
             size_bytes=placed.size_bytes,
             sample_rate=(target or original.audio).sample_rate,
             bitrate_kbps=target.size_bytes(1) // 125 if target else original.audio.bitrate_kbps,
-            converted=bool(target),
         )
+        yield Exported(track.id, listed, bool(target))
 
     def _describe(self, exported: Iterable[Exported], playlists: tuple[Playlist, ...], readiness: Readiness) -> None:
-        entries = {track.track_id: documents.m3u_entry(track) for track in exported}
-        for title, playlist in _flattened(playlists):
+        tracks = {track.path: track for _, track, _ in exported}
+        collection = Collection(folder=self._base_path, tracks=tracks, playlists=list(map(self._node, playlists)))
+        for title, playlist in _flattened(collection.playlists):
             with self._document([PLAYLIST_FOLDER], title, ".m3u8") as out:
-                documents.write_m3u(out, playlist, entries)
+                out.writelines(m3u.lines(collection, playlist, ".."))
         with self._document([], "tracks", ".csv") as out:
             documents.write_csv(out, exported, {track.track_id: track for track in readiness.tracks})
         with self._document([], "readiness", ".txt") as out:
             out.writelines(f"{line}\n" for line in readiness_lines(readiness))
         xml = self._scratch / XML_NAME
-        with xml.open("w", encoding="utf-8", newline="") as out:
-            documents.write_xml(out, exported, len(self._paths), playlists, self._base_path)
+        rekordbox.xml_writer.write(collection, self._scratch)
         # The earlier copy of a track that is out of reach today may be the only one left.
         self._destination.finish(xml, lambda id, name: id in self._left_out or self._paths.get(id) == name)
+
+    def _node(self, playlist: Playlist) -> PlaylistNode:
+        paths = [self._paths[id] for id in playlist.track_ids if id in self._paths]
+        children = list(map(self._node, playlist.children))
+        return PlaylistNode(playlist.name, playlist.kind is CrateKind.FOLDER, paths=paths, children=children)
 
     @contextmanager
     def _document(self, folders: list[str], stem: str, suffix: str) -> Iterator[TextIO]:
@@ -282,9 +293,9 @@ def _tags(track: Track) -> dict[str, Any]:
     return tags | {name: value for name, value in musical.items() if value}
 
 
-def _flattened(playlists: Iterable[Playlist], prefix: str = "") -> Iterator[tuple[str, Playlist]]:
+def _flattened(playlists: Iterable[PlaylistNode], prefix: str = "") -> Iterator[tuple[str, PlaylistNode]]:
     for playlist in playlists:
-        if playlist.kind is CrateKind.FOLDER:
+        if playlist.is_folder:
             yield from _flattened(playlist.children, f"{prefix}{playlist.name} - "[-names.MAX_FOLDER :])
         else:
             yield prefix + playlist.name, playlist

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from slipmat_catalog.club.bundle.destination import XML_NAME, checksum, flush_to_disk, misread, require_room
-from slipmat_catalog.club.bundle.names import Names, folded
+from slipmat_formats.names import Names, folded
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.errors import conflict
 from slipmat_shared.files import sync_folder, write_atomically

@@ -7,9 +7,9 @@ from itertools import islice
 
 import msgspec
 
-from slipmat_catalog.club.moving_in.collection import Node
 from slipmat_catalog.club.transfer import Transfer
 from slipmat_catalog.crate import CrateEntry
+from slipmat_formats.collection import PlaylistNode
 from slipmat_shared.contracts.club import ImportSummary, PlaylistImported
 from slipmat_shared.contracts.crates import MAX_CRATE_DEPTH, MAX_CRATE_TRACKS, Crate, CrateKind
 from slipmat_shared.contracts.messages import new_id
@@ -17,6 +17,10 @@ from slipmat_shared.storage.aggregate import Aggregate
 
 MAX_NAME = 480
 CRATES_PER_COMMIT = 50
+
+
+def _kind(node: PlaylistNode) -> CrateKind:
+    return CrateKind.FOLDER if node.is_folder else CrateKind.CRATE
 
 
 class ImportedPlaylist(Aggregate):
@@ -52,24 +56,24 @@ class CrateImport:
         for entry in self._catalog.crates(self._workspace):
             self._namesakes[entry.state.parent_id, entry.state.name].append(entry.state)
 
-    def add(self, nodes: list[Node]) -> None:
+    def add(self, nodes: list[PlaylistNode]) -> None:
         steps, added = self._add_each(nodes, None, ""), 1
         while added:
             with self._catalog.transaction():
                 added = len(list(islice(steps, CRATES_PER_COMMIT)))
             self._transfer.advance(added)
 
-    def _add_each(self, nodes: list[Node], parent_id: str | None, place: str) -> Iterator[str]:
+    def _add_each(self, nodes: list[PlaylistNode], parent_id: str | None, place: str) -> Iterator[str]:
         seen: Counter[tuple[str, CrateKind]] = Counter()
         for node in nodes:
             name = node.name.strip()[:MAX_NAME] or "Untitled"
-            seen[name, node.kind] += 1
-            identity = msgspec.json.encode((self._workspace, place, name, node.kind, seen[name, node.kind]))
+            seen[name, _kind(node)] += 1
+            identity = msgspec.json.encode((self._workspace, place, name, _kind(node), seen[name, _kind(node)]))
             own_place = hashlib.blake2b(identity, digest_size=16).hexdigest()
             yield (crate_id := self._add_one(node, name, parent_id, own_place))
             yield from self._add_each(node.children, crate_id, own_place)
 
-    def _add_one(self, node: Node, name: str, parent_id: str | None, place: str) -> str:
+    def _add_one(self, node: PlaylistNode, name: str, parent_id: str | None, place: str) -> str:
         incoming = tuple(self._track_ids[path] for path in node.paths if path in self._track_ids)
         playlist = self._catalog.find(ImportedPlaylist, place) or ImportedPlaylist(place, self._workspace)
         earlier = self._live(playlist.last.crate_id) if playlist.last else None
@@ -82,7 +86,7 @@ class CrateImport:
                 id=new_id(),
                 revision=1,
                 name=f"{name} (imported)" if self._namesakes[parent_id, name] else name,
-                kind=node.kind,
+                kind=_kind(node),
                 parent_id=parent_id if self._has_room(parent_id) else None,
                 track_ids=incoming,
                 created_at=self._catalog.now() + self._summary.crates_created / 1e6,  # an export keeps this order
@@ -94,10 +98,12 @@ class CrateImport:
             self._catalog.save(entry, playlist)
         return entry.id
 
-    def _twin(self, node: Node, name: str, parent_id: str | None, incoming: tuple[str, ...]) -> CrateEntry | None:
+    def _twin(
+        self, node: PlaylistNode, name: str, parent_id: str | None, incoming: tuple[str, ...]
+    ) -> CrateEntry | None:
         """A crate made here that is the same already, as when an export comes back."""
         namesakes = self._namesakes[parent_id, name]
-        return self._live(next((c.id for c in namesakes if (c.kind, c.track_ids) == (node.kind, incoming)), None))
+        return self._live(next((c.id for c in namesakes if (c.kind, c.track_ids) == (_kind(node), incoming)), None))
 
     def _live(self, crate_id: str | None) -> CrateEntry | None:
         entry = self._catalog.find(CrateEntry, crate_id) if crate_id else None

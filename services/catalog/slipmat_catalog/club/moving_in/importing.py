@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from itertools import islice
 
-from slipmat_catalog.club import timeline
-from slipmat_catalog.club.headers import lead_in_samples
-from slipmat_catalog.club.moving_in.collection import Collection, Entry, Node
 from slipmat_catalog.club.moving_in.crates import CrateImport
-from slipmat_catalog.club.moving_in.m3u import read_m3u
 from slipmat_catalog.club.moving_in.matching import LENGTH_TOLERANCE_SECONDS, Candidate, match
-from slipmat_catalog.club.moving_in.rekordbox_xml import read_rekordbox_xml
 from slipmat_catalog.club.readiness import name_of
 from slipmat_catalog.club.transfer import Transfer
 from slipmat_catalog.track import TrackEntry
+from slipmat_formats import programs, timeline
+from slipmat_formats.collection import Collection, CollectionTrack, walk
+from slipmat_formats.offsets import read_start
+from slipmat_formats.program import Program, Source
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import ImportCollection, ImportReport, ImportSummary, Remark
 from slipmat_shared.contracts.tracks import AudioFile, Preparation
@@ -24,27 +23,24 @@ from slipmat_shared.storage.service import BATCH_EVENTS
 
 
 def import_collection(transfer: Transfer, command: ImportCollection) -> ImportReport:
-    if command.name.lower().endswith((".m3u", ".m3u8")):
-        collection = read_m3u(transfer.input, command.name)
-    else:
-        collection = read_rekordbox_xml(transfer.input, transfer.check)
+    program, collection = programs.read(Source(transfer.input, command.name, transfer.check))
     files: dict[str, AudioFile] = {}
     matches = match(collection, list(_candidates(transfer, files)), command.maps)
     summary = ImportSummary(
         preview=command.preview,
-        entries=len(collection.entries),
+        entries=len(collection.tracks),
         matched_by_path=len(matches.by_path),
         matched_by_name=len(matches.by_name),
         unmatched=len(matches.unmatched),
     )
     track_ids = matches.by_path | matches.by_name
-    entries: dict[str, Entry] = {}
+    entries: dict[str, CollectionTrack] = {}
     for path, track_id in track_ids.items():
-        entry = collection.entries[path]
+        entry = collection.tracks[path]
         if entry.details and entries.setdefault(track_id, entry) is not entry:
             collection.notes.append(Remark(path, f"{entries[track_id].path} is the same file, and was used instead."))
-    transfer.total = len(entries) + _count(collection.nodes)
-    waiting = ((id, entry, _work(transfer, entry, files[id], collection)) for id, entry in entries.items())
+    transfer.total = len(entries) + len(list(walk(collection.playlists)))
+    waiting = ((id, entry, _work(transfer, program, entry, files[id], collection)) for id, entry in entries.items())
     while batch := list(islice(waiting, BATCH_EVENTS)):
         with transfer.catalog.transaction():
             changed = [track for item in batch if (track := _with_work(transfer, summary, *item))]
@@ -52,7 +48,7 @@ def import_collection(transfer: Transfer, command: ImportCollection) -> ImportRe
                 transfer.catalog.save(*changed)
         summary.tracks_changed += len(changed)
         transfer.advance(len(batch))
-    CrateImport(transfer, track_ids, summary).add(collection.nodes)
+    CrateImport(transfer, track_ids, summary).add(collection.playlists)
     unmatched = [Remark(path, reason) for path, reason in matches.unmatched.items()]
     return ImportReport(summary=summary, unmatched=_readable(unmatched), notes=_readable(collection.notes))
 
@@ -69,7 +65,9 @@ def _candidates(transfer: Transfer, files: dict[str, AudioFile]) -> Iterator[Can
             yield Candidate(track.id, roots[file.library_id], path, name_of(track), track.duration_seconds)
 
 
-def _work(transfer: Transfer, entry: Entry, file: AudioFile, collection: Collection) -> Preparation:
+def _work(
+    transfer: Transfer, program: Program, entry: CollectionTrack, file: AudioFile, collection: Collection
+) -> Preparation:
     """The entry's work on Slipmat's timeline."""
     work, lead_in = entry.work, 0.0
     if not (work.grid or work.cues):
@@ -77,7 +75,7 @@ def _work(transfer: Transfer, entry: Entry, file: AudioFile, collection: Collect
     if file.codec in ("mp3", "aac"):
         try:
             with open_file(transfer.locate(file)) as audio:
-                lead_in = timeline.lead_in_seconds(lead_in_samples(audio, file.container), file.sample_rate)
+                lead_in = timeline.lead_in_seconds(program.lead_in(read_start(audio, file.container)), file.sample_rate)
         except (OSError, Refusal):
             reason = "Its grid and cues were left out, since placing them needs its file. Import again once it is back."
             collection.notes.append(Remark(entry.path, reason))
@@ -89,7 +87,7 @@ def _work(transfer: Transfer, entry: Entry, file: AudioFile, collection: Collect
 
 
 def _with_work(
-    transfer: Transfer, summary: ImportSummary, track_id: str, entry: Entry, work: Preparation
+    transfer: Transfer, summary: ImportSummary, track_id: str, entry: CollectionTrack, work: Preparation
 ) -> TrackEntry | None:
     """The track, if the entry changes it. What the entry leaves blank stays as an earlier import had it."""
     aggregate = transfer.catalog.get(TrackEntry, track_id, transfer.workspace)
@@ -109,10 +107,6 @@ def _added_at(day: date | None, known: float) -> float | None:
     if day is None or day.year < 1970 or day == datetime.fromtimestamp(known, UTC).date():
         return None
     return datetime.combine(day, time(12), UTC).timestamp()
-
-
-def _count(nodes: list[Node]) -> int:
-    return sum(1 + _count(node.children) for node in nodes)
 
 
 def _readable(remarks: list[Remark]) -> list[Remark]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from slipmat_catalog.club.moving_in.collection import Collection, Entry
-from slipmat_catalog.club.rekordbox import is_absolute, plain_path
+from slipmat_formats.collection import Collection, CollectionTrack
+from slipmat_formats.locations import is_absolute, plain_path
 
 LENGTH_TOLERANCE_SECONDS = 1.5  # other programs state whole seconds, and count the encoder's padding
 
@@ -37,7 +37,7 @@ class Matches:
 def match(collection: Collection, candidates: Sequence[Candidate], maps: Sequence[tuple[str, str]]) -> Matches:
     index, matches, strays = _ByPath(candidates), Matches(), []
     prefixes = sorted(((_folded(_tidy(old)).split("/"), _tidy(new)) for old, new in maps), key=lambda m: -len(m[0]))
-    for entry in collection.entries.values():
+    for entry in collection.tracks.values():
         path = _tidy(entry.path)
         whole = path if is_absolute(path) else _tidy(posixpath.join(collection.folder, path))
         if found := index.at(_remapped(whole, prefixes)) or index.at(_remapped(path, prefixes)):
@@ -51,7 +51,7 @@ def match(collection: Collection, candidates: Sequence[Candidate], maps: Sequenc
         else:
             matches.unmatched[entry.path] = _AMBIGUOUS if alike else _NOT_FOUND
     # Two entries' cues cannot both be right for one track. A playlist, though, may name a track in two ways.
-    claims = Counter(id for path, id in (matches.by_path | matches.by_name).items() if collection.entries[path].details)
+    claims = Counter(id for path, id in (matches.by_path | matches.by_name).items() if collection.tracks[path].details)
     for path in [path for path, track_id in matches.by_name.items() if claims[track_id] > 1]:
         del matches.by_name[path]
         matches.unmatched[path] = _TAKEN
@@ -77,12 +77,12 @@ class _ByPath:
 class _ByName:
     """Holds only the names that the entries ask for, since a track has many."""
 
-    def __init__(self, candidates: Iterable[Candidate], entries: Sequence[Entry]) -> None:
+    def __init__(self, candidates: Iterable[Candidate], entries: Sequence[CollectionTrack]) -> None:
         self._by_tail: defaultdict[str, list[Candidate]] = defaultdict(list)
         self._by_library_path: defaultdict[str, list[Candidate]] = defaultdict(list)
         self._by_length: defaultdict[tuple[str, int], list[Candidate]] = defaultdict(list)
         file_names = {_file_name(_tidy(entry.path)) for entry in entries}
-        song_names = {_folded(entry.name) for entry in entries}
+        song_names = {_folded(entry.shown_name) for entry in entries}
         for candidate in candidates:
             keys = []
             if _file_name(candidate.path) in file_names:
@@ -96,7 +96,7 @@ class _ByName:
             for key in keys:
                 self._by_length[key, int(candidate.seconds)].append(candidate)
 
-    def like(self, entry: Entry) -> list[Candidate]:
+    def like(self, entry: CollectionTrack) -> list[Candidate]:
         """The tracks that fit an entry by name equally well."""
         path = _tidy(entry.path)
         tails = _tails(_folded(path))
@@ -107,9 +107,9 @@ class _ByName:
             # A file name alone proves little, so the whole of the track's path within its library has to agree.
             return next(filter(None, map(self._by_library_path.get, tails)), ending_so)
         keys = tails[-3:]
-        if entry.name:
+        if entry.shown_name:
             # Another encoding of the same song starts at another moment, so cues would land beside their sounds.
-            keys.append(f"\0{_folded(entry.name)}" + (f"\0{_suffix(path)}" if entry.details else ""))
+            keys.append(f"\0{_folded(entry.shown_name)}" + (f"\0{_suffix(path)}" if entry.details else ""))
         for key in keys:
             nearby = (c for step in range(-2, 3) for c in self._by_length.get((key, int(entry.seconds) + step), ()))
             fitting = (c for c in nearby if abs(c.seconds - entry.seconds) <= LENGTH_TOLERANCE_SECONDS)

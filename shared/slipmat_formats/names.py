@@ -11,7 +11,13 @@ MAX_STEM = 80
 """In UTF-16 units, as FAT32 counts. At three bytes each, it still fits a Linux file name."""
 
 _FORBIDDEN = re.compile(r'["*/:<>?\\|\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]')
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|com[0-9¹²³]|lpt[0-9¹²³]) *(\.|$)", re.IGNORECASE)
+
+
+def one_line(text: str) -> str:
+    """So that a name can neither start a line of its own nor steer a terminal."""
+    return _CONTROLS.sub(" ", text)
 
 
 def units(text: str) -> int:
@@ -30,7 +36,7 @@ def folded(name: str) -> str:
 
 
 class Names:
-    """Hands out paths within a bundle that clash neither with each other nor with what is there already."""
+    """Hands out paths within an export that clash neither with each other nor with what is there already."""
 
     def __init__(self, files: Iterable[str] = (), folders: Iterable[str] = ()) -> None:
         self._files = set(map(folded, files))

@@ -1,4 +1,4 @@
-"""Moves grids and cues between Slipmat's timeline and rekordbox's, which starts earlier in some files."""
+"""Moves grids and cues between Slipmat's timeline and another program's, which starts elsewhere in some files."""
 
 import math
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from slipmat_shared.music.grid import MAX_SECONDS, Grid, Segment
 
 
 def lead_in_seconds(samples: int, sample_rate: int) -> float:
-    """In whole milliseconds, like rekordbox's own times, so that there and back again is exact."""
+    """In whole milliseconds, like most programs' own times, so that there and back again is exact."""
     return round(samples / sample_rate, 3)
 
 
