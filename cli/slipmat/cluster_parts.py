@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 async def library(process: Process) -> None:
     from slipmat_library import service
-    from slipmat_library.application import Library
+    from slipmat_library.application import LibraryService
 
-    await service.run(await process.open(Source.LIBRARY, Library), process.bus)
+    await service.run(await process.open(Source.LIBRARY, LibraryService), process.bus)
 
 
 async def catalog(process: Process) -> None:

@@ -29,7 +29,7 @@ from slipmat_indexer import service as indexer
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.qdrant_edge import EdgeVectors
 from slipmat_library import service as library
-from slipmat_library.application import Library
+from slipmat_library.application import LibraryService
 from slipmat_shared.contracts.jobs import Stage
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import conflict
@@ -47,7 +47,7 @@ class Embedded:
     address: Address
     bus: Bus
     loop: asyncio.AbstractEventLoop
-    library: Library
+    library: LibraryService
     catalog: Catalog
     ledger: Ledger
     indexer: Indexer
@@ -79,7 +79,7 @@ async def running(
             Address(f"http://127.0.0.1:{listener.getsockname()[1]}", settings.token or folder.token()),
             bus,
             loop,
-            Library(stores[Source.LIBRARY], settings),
+            LibraryService(stores[Source.LIBRARY], settings),
             Catalog(stores[Source.CATALOG], settings),
             Ledger(stores[Source.ANALYSIS], settings),
             Indexer(stores[Source.INDEXER], settings, vectors),

@@ -41,7 +41,7 @@ class Move:
     def run(self, announce: Callable[[str], None]) -> Moved:
         catalog = self._backup.catalog
         tracks = [catalog.track(EMBEDDED_WORKSPACE, id).state for id in catalog.track_ids(EMBEDDED_WORKSPACE)]
-        for entry in self._backup.library.entries(EMBEDDED_WORKSPACE):
+        for entry in self._backup.library.libraries(EMBEDDED_WORKSPACE):
             announce(entry.state.name)
             own = [track for track in tracks if track.file.library_id == entry.id]
             if entry.state.uploads:

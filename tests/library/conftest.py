@@ -2,14 +2,14 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from slipmat_library.scanning import watch
+from slipmat_library.scanning import arrivals
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.library.rig import Rig
 
 
 @pytest.fixture(autouse=True)
 def no_wait_to_settle(monkeypatch):
-    monkeypatch.setattr(watch, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(arrivals, "SETTLE_SECONDS", 0)
 
 
 @pytest.fixture

@@ -8,12 +8,12 @@ from itertools import islice
 from random import Random
 
 from slipmat_catalog.intake.video import VideoEntry
-from slipmat_library import enrichment, service
-from slipmat_library.application import Library
+from slipmat_library import cover_art, service
+from slipmat_library.application import LibraryService
 from slipmat_library.deleting import steps
 from slipmat_library.deleting.deletion import Deletion
 from slipmat_library.reading.worker import perform_all
-from slipmat_library.scanning.runner import attend
+from slipmat_library.scanning.runner import run_scan
 from slipmat_shared.contracts.deletions import CheckDeletion, PlanDeletion, Selection, StartDeletion
 from slipmat_shared.contracts.files import INCOMING, AcceptUpload, ListFiles
 from slipmat_shared.contracts.libraries import LibraryType, RegisterLibrary, ScanLibrary, ScanMode
@@ -61,7 +61,7 @@ class Rig(World):
     def __init__(self, open_database, settings):
         super().__init__(open_database, settings)
         self.settings = settings
-        self.library = self.services[Source.LIBRARY] = Library(open_database(Source.LIBRARY), settings)
+        self.library = self.services[Source.LIBRARY] = LibraryService(open_database(Source.LIBRARY), settings)
         self.library.clock = lambda: self.now
         self.readers = self.library.readers = self.library.upload_readers = InlineReaders()
         self.hosts[Source.LIBRARY] = service.host(self.library)
@@ -73,13 +73,13 @@ class Rig(World):
     def state(self, library_id):
         return self.library.load(library_id).state
 
-    def attend(self, library_id):
-        attend(self.library, library_id, threading.Event())
+    def run_scan(self, library_id):
+        run_scan(self.library, library_id, threading.Event())
 
     def scan(self, library_id, mode=ScanMode.IMPORT):
         self.readers.opened.clear()
         self.ask(ScanLibrary(library_id, mode, queue=False), self.library.load(library_id).workspace)
-        self.attend(library_id)
+        self.run_scan(library_id)
         self.settle()
         return self.state(library_id).scan
 
@@ -151,8 +151,8 @@ class Rig(World):
         self.run_deletions()
         return self.deletion(id).operation
 
-    def enrich(self):
-        while enrichment.enrich(self.library):
+    def find_art(self):
+        while cover_art.find_missing(self.library):
             self.settle()
 
 
@@ -165,7 +165,7 @@ def refusal(call, *arguments, **options):
     return None
 
 
-def fates(operation):
+def outcomes(operation):
     """Each file's outcome by its path, with the reason if it was left."""
     outcomes = ("removed", "missing", "left")
-    return {file["path"]: file.get("reason", fate) for fate in outcomes for file in operation.result[fate]}
+    return {file["path"]: file.get("reason", handled) for handled in outcomes for file in operation.result[handled]}

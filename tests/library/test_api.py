@@ -5,7 +5,7 @@ import httpx2 as httpx
 
 from slipmat_gateway.api import uploads
 from slipmat_gateway.identity.sign_in import Identity, bearer_token
-from slipmat_library.scanning import watch
+from slipmat_library.scanning import arrivals
 from tests.library.pictures import picture, write_video
 from tests.library.rig import noise, refusal
 from tests.support.audio import write_tone
@@ -100,7 +100,7 @@ def test_an_upload_without_a_job_says_how_to_get_one(server, music, monkeypatch)
 
 
 def test_files_copied_in_slowly_all_arrive_at_full_length(server, music, tmp_path, monkeypatch):
-    monkeypatch.setattr(watch, "SETTLE_SECONDS", 0.2)
+    monkeypatch.setattr(arrivals, "SETTLE_SECONDS", 0.2)
     library = server.post("/api/libraries", {"path": str(music)})
     for number in range(45):
         whole = noise(tmp_path / "source.wav", number, frames=16_000).read_bytes()

@@ -4,7 +4,7 @@ from slipmat_shared.art_store import art_path
 from slipmat_shared.contracts.deletions import RestoreEntries, Selection
 from slipmat_shared.contracts.libraries import LibraryType, ScanCounts
 from tests.library.pictures import picture, write_video
-from tests.library.rig import fates, noise
+from tests.library.rig import noise, outcomes
 from tests.support.audio import write_tone
 
 
@@ -20,7 +20,7 @@ def test_art_comes_from_the_tags_before_the_folder(rig, music):
     (music / "Folder.JPG").write_bytes(picture("blue"))
     rig.imported(music, "b.wav", "c.wav", "bare/d.wav")
     rig.readers.opened.clear()
-    rig.enrich()
+    rig.find_art()
     assert (thumbnail(rig, "a.mp3"), thumbnail(rig, "c.wav")) == (("JPEG", 500, "R"), ("JPEG", 64, "B"))
     assert (rig.tracks()["bare/d.wav"].art_id, sorted(rig.readers.opened)) == (None, [b"Folder.JPG", b"a.mp3"])
 
@@ -29,11 +29,11 @@ def test_a_cover_that_comes_or_goes_is_noticed_without_reading_the_music(rig, mu
     library = rig.imported(music, "a.wav")
     (music / "cover.png").write_bytes(picture("green"))
     rig.scan(library)
-    rig.enrich()
+    rig.find_art()
     assert (thumbnail(rig, "a.wav")[2], rig.readers.opened) == ("G", [b"cover.png"])
     (music / "cover.png").unlink()
     rig.scan(library)
-    rig.enrich()
+    rig.find_art()
     assert rig.tracks()["a.wav"].art_id is None
 
 
@@ -44,7 +44,7 @@ def test_a_cover_that_is_no_picture_or_lies_outside_gives_no_art(rig, music, tmp
     (tmp_path / "private.png").write_bytes(picture("red"))
     (music / "y/cover.png").symlink_to(tmp_path / "private.png")
     rig.scan(library)
-    rig.enrich()
+    rig.find_art()
     assert [track.art_id for track in rig.tracks().values()] == [None, None]
 
 
@@ -73,4 +73,4 @@ def test_movies_are_probed_followed_and_deleted_but_not_analysed(rig, music):
     rig.ask(RestoreEntries((movie.id,)))
     rig.settle()
     assert [(video.id, video.file.year) for video in rig.videos(library)] == [(movie.id, 1986)]
-    assert (fates(rig.delete(selection)), rig.videos(library)) == ({"Aliens (1986).mkv": "removed"}, [])
+    assert (outcomes(rig.delete(selection)), rig.videos(library)) == ({"Aliens (1986).mkv": "removed"}, [])

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from slipmat_library import claims, service
-from slipmat_library.scanning.runner import attend
+from slipmat_library.scanning.runner import run_scan
 from slipmat_shared.contracts.libraries import ChangeLibrary, ReleaseClaim, RemoveLibrary, ScanLibrary
 from slipmat_shared.errors import Refusal
 from tests.library.rig import noise, refusal
@@ -17,7 +17,7 @@ def test_a_conflict_names_the_holder(rig, music, tmp_path):
         assert refusal(rig.ask, command) == (409, "library_busy")
     with pytest.raises(Refusal) as during_scan:
         rig.start_deletion(rig.selection("a.wav"))
-    rig.attend(library)
+    rig.run_scan(library)
     rig.start_deletion(rig.selection("a.wav"))
     with pytest.raises(Refusal) as during_delete:
         rig.ask(scan)
@@ -38,7 +38,7 @@ def test_a_lapsed_claim_is_released_without_anybody_asking(rig, music):
     library = rig.register(music)
     rig.ask(ScanLibrary(library))
     rig.now += 16 * 60
-    service.tend(rig.library)
+    service.maintain(rig.library)
     assert (rig.state(library).claim, rig.state(library).scan.status) == (None, "failed")
 
 
@@ -56,7 +56,7 @@ def test_the_lease_is_renewed_at_most_once_a_minute(rig, music):
     for _ in range(30):
         rig.now += 5
         with rig.library.transaction():
-            assert claims.keep(rig.library, library, claims.UNATTENDED)
+            assert claims.keep(rig.library, library, claims.NO_WORKER)
         expiries.add(rig.library.database.execute("SELECT expires_at FROM leases")[0][0] - start)
     assert expiries == {900, 960, 1020}
 
@@ -84,9 +84,9 @@ def test_a_scan_that_is_stopped_goes_on_where_it_was(rig, music, monkeypatch):
     library, stopping = rig.register(music), threading.Event()
     operation = rig.ask(ScanLibrary(library))
     rig.readers.before_each = lambda task: task.path == b"e.wav" and stopping.set()
-    attend(rig.library, library, stopping)
+    run_scan(rig.library, library, stopping)
     rig.readers.opened.clear()
-    rig.attend(library)
+    rig.run_scan(library)
     rig.settle()
     assert (rig.readers.opened, len(rig.tracks())) == ([b"e.wav", b"f.wav"], 6)
     assert (rig.state(library).scan.id, rig.state(library).scan.status) == (operation, "completed")
@@ -94,7 +94,7 @@ def test_a_scan_that_is_stopped_goes_on_where_it_was(rig, music, monkeypatch):
 
 def test_only_one_replica_runs_a_scan(rig, music):
     library = rig.register(noise(music / "a.wav").parent)
-    rig.readers.before_each = lambda _: rig.attend(library)
+    rig.readers.before_each = lambda _: rig.run_scan(library)
     rig.scan(library)
     assert rig.readers.opened == [b"a.wav"]
 
@@ -103,8 +103,8 @@ def test_a_scan_asked_for_during_another_follows_it(rig, music):
     library = rig.register(music)
     first, second = rig.ask(ScanLibrary(library)), rig.ask(ScanLibrary(library))
     assert rig.ask(ScanLibrary(library)) == second != first
-    rig.attend(library)
+    rig.run_scan(library)
     noise(music / "a.wav")
-    rig.attend(library)
+    rig.run_scan(library)
     rig.settle()
     assert (rig.state(library).scan.id, set(rig.tracks()), rig.state(library).claim) == (second, {"a.wav"}, None)

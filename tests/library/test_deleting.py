@@ -10,7 +10,7 @@ from slipmat_shared.contracts.crates import CreateCrate
 from slipmat_shared.contracts.deletions import PlanDeletion, RestoreEntries, Selection, StartDeletion, StopDeletion
 from slipmat_shared.contracts.libraries import ReleaseClaim, ScanCounts, ScanLibrary, ScanMode
 from slipmat_shared.contracts.messages import Source
-from tests.library.rig import fates, noise, refusal
+from tests.library.rig import noise, outcomes, refusal
 from tests.support.audio import write_tone
 
 
@@ -22,7 +22,7 @@ def test_only_the_selected_file_goes(rig, music):
     library = rig.imported(music, "x/a.wav", "x/b.wav")
     (music / "x/notes.txt").write_text("keep")
     id = rig.ids()["x/a.wav"]
-    assert fates(rig.delete(rig.selection("x/a.wav"))) == {"x/a.wav": "removed"}
+    assert outcomes(rig.delete(rig.selection("x/a.wav"))) == {"x/a.wav": "removed"}
     assert (on_disk(music), set(rig.tracks())) == ({"x/b.wav", "x/notes.txt"}, {"x/b.wav"})
     assert (set(rig.files(library)), rig.state(library).claim, rig.job(id).state.active) == ({"x/b.wav"}, None, False)
     assert refusal(rig.preview, Selection(track_ids=(id,))) == (404, "not_found")
@@ -50,13 +50,13 @@ def test_an_excluded_file_can_be_deleted_later(rig, music):
     library = rig.imported(music, "a.wav")
     selection = rig.selection("a.wav")
     rig.delete(selection, files=False)
-    assert (fates(rig.delete(selection)), rig.files(library)) == ({"a.wav": "removed"}, {})
+    assert (outcomes(rig.delete(selection)), rig.files(library)) == ({"a.wav": "removed"}, {})
 
 
 def test_one_file_already_gone_is_reported_with_the_other(rig, music):
     rig.imported(music, "a.wav", "b.wav")
     (music / "a.wav").unlink()
-    assert fates(rig.delete(rig.selection("a.wav", "b.wav"))) == {"a.wav": "missing", "b.wav": "removed"}
+    assert outcomes(rig.delete(rig.selection("a.wav", "b.wav"))) == {"a.wav": "missing", "b.wav": "removed"}
     assert rig.tracks() == {}
 
 
@@ -117,7 +117,7 @@ def test_a_preview_gives_bytes_crates_and_the_holder(rig, music):
 def test_unlinking_a_link_spares_its_target(rig, music):
     rig.imported(music, "a.wav", "b.wav")
     replace_with_link(music / "a.wav", "b.wav")
-    assert fates(rig.delete(rig.selection("a.wav"))) == {"a.wav": "removed"}
+    assert outcomes(rig.delete(rig.selection("a.wav"))) == {"a.wav": "removed"}
     assert on_disk(music) == {"b.wav"}
 
 
@@ -150,7 +150,7 @@ def test_a_file_that_changes_after_approval_is_left(rig, music, tmp_path, change
     id = rig.start_deletion(rig.selection("x/a.wav"))
     rig.advance_to(id, Phase.UNLINKING)
     change(music, tmp_path / "outside")
-    assert fates(rig.advance_to(id, Phase.ENDED).operation) == {"x/a.wav": "changed"}
+    assert outcomes(rig.advance_to(id, Phase.ENDED).operation) == {"x/a.wav": "changed"}
     assert (music / "x/a.wav").exists()
 
 
@@ -160,8 +160,8 @@ def test_every_library_is_claimed_or_none(rig, tmp_path):
     rig.ask(ScanLibrary(last))
     assert refusal(rig.start_deletion, rig.selection("a.wav", "b.wav")) == (409, "library_busy")
     assert rig.state(first).claim is None
-    rig.attend(last)
-    assert fates(rig.delete(rig.selection("a.wav", "b.wav"))) == {"a.wav": "removed", "b.wav": "removed"}
+    rig.run_scan(last)
+    assert outcomes(rig.delete(rig.selection("a.wav", "b.wav"))) == {"a.wav": "removed", "b.wav": "removed"}
 
 
 def test_a_track_outside_the_claimed_libraries_refuses_the_delete(rig, tmp_path):
@@ -175,15 +175,15 @@ def test_an_import_in_flight_commits_before_an_album_is_read(rig, music):
     library = rig.imported(music, "other.wav")
     write_tone(music / "2.flac", 2, seconds=1, album="Blue")
     rig.ask(ScanLibrary(library))
-    rig.attend(library)
+    rig.run_scan(library)
     assert "2.flac" not in rig.tracks()
     ended = rig.delete(Selection(album_id=rig.tracks()["1.flac"].album_id))
-    assert (fates(ended), set(rig.tracks())) == ({"1.flac": "removed", "2.flac": "removed"}, {"other.wav"})
+    assert (outcomes(ended), set(rig.tracks())) == ({"1.flac": "removed", "2.flac": "removed"}, {"other.wav"})
 
 
 def lapse(rig, *_):
     rig.now += 16 * 60
-    service.tend(rig.library)
+    service.maintain(rig.library)
 
 
 ENDINGS = {
@@ -214,7 +214,7 @@ def test_an_approved_delete_holds_on_until_its_entries_have_gone_together(rig, m
     assert refusal(rig.scan, library) == (409, "library_busy")
     rig.run_deletions()
     assert (rig.tracks(), rig.files(library), rig.state(library).claim) == ({}, {}, None)
-    assert fates(rig.deletion(id).operation) == {"a.wav": "removed" if ending == "lapse" else reason}
+    assert outcomes(rig.deletion(id).operation) == {"a.wav": "removed" if ending == "lapse" else reason}
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -227,7 +227,7 @@ def test_a_file_that_is_left_is_new_to_the_next_scan(rig, music, monkeypatch, en
     steps.advance(rig.library)
     end(rig, library, id)
     rig.run_deletions()
-    assert fates(rig.deletion(id).operation) == {"a.wav": "removed", "b.wav": reason}
+    assert outcomes(rig.deletion(id).operation) == {"a.wav": "removed", "b.wav": reason}
     assert rig.scan(library).counts == ScanCounts(new=1)
     assert rig.ids()["b.wav"] != before["b.wav"]
 
@@ -253,7 +253,7 @@ def test_a_failed_release_is_tried_again_and_never_hides_the_outcome(rig, music,
             raise RuntimeError("The release failed")
 
     monkeypatch.setattr(claims, "_release", failing)
-    assert fates(rig.delete(rig.selection("a.wav"))) == {"a.wav": "removed"}
+    assert outcomes(rig.delete(rig.selection("a.wav"))) == {"a.wav": "removed"}
     assert (len(calls), rig.state(library).claim is None) == (2, failures == 1)
     assert rig.scan(library).status == "completed"
 

@@ -37,16 +37,16 @@ class SteppedScan(threading.Thread):
     """A scan that pauses before each of its transactions."""
 
     def __init__(self, rig, library_id):
-        super().__init__(target=self.attend, args=(rig, library_id), daemon=True)
+        super().__init__(target=self.run_scan, args=(rig, library_id), daemon=True)
         self.go, self.paused = threading.Semaphore(0), threading.Semaphore(0)
         self.killed = self.ended = False
         self.start()
         self.paused.acquire()
 
-    def attend(self, rig, library_id):
+    def run_scan(self, rig, library_id):
         try:
             with suppress(Crash):
-                rig.attend(library_id)
+                rig.run_scan(library_id)
         finally:
             self.ended = True
             self.paused.release()
@@ -97,7 +97,7 @@ class Interleavings(RuleBasedStateMachine):
         return database
 
     def libraries(self):
-        return [entry.id for entry in sorted(self.rig.library.entries(), key=lambda entry: entry.state.root)]
+        return [entry.id for entry in sorted(self.rig.library.libraries(), key=lambda entry: entry.state.root)]
 
     def library(self, choice):
         return self.libraries()[choice % len(self.libraries())]
@@ -182,7 +182,7 @@ class Interleavings(RuleBasedStateMachine):
     def leases_lapse(self, noticed):
         self.rig.now += claims.LEASE_SECONDS + 1
         if noticed:
-            service.tend(self.rig.library)
+            service.maintain(self.rig.library)
 
     @rule()
     def crash(self):
@@ -216,7 +216,9 @@ class Interleavings(RuleBasedStateMachine):
             deletion = self.rig.deletion(id)
             if deletion.phase >= Phase.UNLINKING and not deletion.refusal:
                 left = {
-                    t.id for t, fate in zip(deletion.targets, deletion.fates, strict=False) if fate.outcome == "left"
+                    t.id
+                    for t, handled in zip(deletion.targets, deletion.outcomes, strict=False)
+                    if handled.outcome == "left"
                 }
                 for track_id, number in chosen.items():
                     assert live.get(number) != track_id
@@ -230,7 +232,7 @@ class Interleavings(RuleBasedStateMachine):
             service.take_over(self.rig.library)
             self.rig.run_deletions()
             for library_id in self.libraries():
-                self.rig.attend(library_id)
+                self.rig.run_scan(library_id)
             for library_id in self.libraries() * 2:
                 self.rig.scan(library_id)
             assert not any(self.rig.state(library_id).claim for library_id in self.libraries())

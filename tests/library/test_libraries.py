@@ -60,8 +60,8 @@ def test_deleting_a_workspace_removes_what_it_stored_and_no_file_of_its_folders(
     with rig.gateway.transaction():
         rig.gateway.announce("default", WorkspaceDeleted())
     rig.settle()
-    rig.attend(library)
+    rig.run_scan(library)
     rig.settle()
-    assert (rig.library.entries("default"), rig.tracks(), rig.catalog.crates("default")) == ([], {}, [])
+    assert (rig.library.libraries("default"), rig.tracks(), rig.catalog.crates("default")) == ([], {}, [])
     assert not list(settings.workspace_dir("default").rglob("*"))
     assert ((music / "a.wav").exists(), set(rig.tracks("other"))) == (True, {"mine.wav"})

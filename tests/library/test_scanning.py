@@ -47,7 +47,7 @@ def retag(path, **tags):
 def test_registering_scans_nothing(rig, music):
     noise(music / "a.wav")
     library = rig.register(music)
-    service.tend(rig.library)
+    service.maintain(rig.library)
     assert (rig.state(library).claim, rig.state(library).scan, rig.files(library)) == (None, None, {})
 
 
@@ -305,7 +305,7 @@ def test_an_inventory_is_backlog_until_it_is_imported(rig, music, settings):
     noise(music / "b.wav")
     rig.scan(library, ScanMode.INVENTORY)
     rig.now += 3600
-    service.tend(rig.library)
+    service.maintain(rig.library)
     assert (rig.state(library).totals.pending, rig.state(library).claim) == (2, None)
     assert (rig.tracks(), rig.readers.opened) == ({}, [])
     (music / "b.wav").unlink()
@@ -318,7 +318,7 @@ def test_libraries_are_rescanned_by_the_clock(rig, music, settings):
     library = rig.imported(music, "a.wav")
     for seconds, due in ((599, False), (2, True)):
         rig.now += seconds
-        service.tend(rig.library)
+        service.maintain(rig.library)
         assert bool(rig.state(library).claim) == due
 
 
@@ -329,7 +329,7 @@ def test_a_cancelled_scan_stays_cancelled(rig, music, settings):
     assert rig.scan(library).reason == "cancelled"
     service.take_over(rig.library)
     rig.now += 3600
-    service.tend(rig.library)
+    service.maintain(rig.library)
     assert (rig.state(library).claim, rig.state(library).scan.status, rig.tracks()) == (None, "failed", {})
 
 
@@ -344,17 +344,17 @@ def test_a_file_that_is_still_being_written_is_picked_up_unasked(rig, music):
     for arrives in ("a.wav", "next/b.wav"):
         if arrives != "a.wav":
             noise(music / arrives, frames=16_000)
-        service.tend(rig.library)
-        rig.attend(library)
+        service.maintain(rig.library)
+        rig.run_scan(library)
         rig.settle()
         assert rig.tracks()[arrives].duration_seconds == 2
-    service.tend(rig.library)
+    service.maintain(rig.library)
     assert (rig.state(library).scan, rig.state(library).claim) == (recorded, None)
 
 
 def test_a_follow_up_gives_way_to_a_person(rig, music):
     library = rig.imported(music, "a.wav")
     noise(music / "b.wav")
-    service.tend(rig.library)
+    service.maintain(rig.library)
     assert rig.state(library).claim.mode is ScanMode.FOLLOW_UP
     assert rig.ask(ScanLibrary(library, queue=False)) == rig.state(library).claim.id

@@ -89,5 +89,5 @@ def test_uploads_follow_the_data_folder_and_leftovers_are_cleared(rig, music, tm
     moved = rig.library.settings = replace(settings, data_dir=tmp_path / "moved")
     shutil.copytree(settings.data_dir / "workspaces", tmp_path / "moved/workspaces")
     service.take_over(rig.library)
-    assert rig.library.entries()[0].state.root == bytes(moved.workspace_dir("default") / "uploads")
+    assert rig.library.libraries()[0].state.root == bytes(moved.workspace_dir("default") / "uploads")
     assert stored(moved) == {"uploads/a.wav"}

@@ -4,7 +4,7 @@ from typing import Any
 
 from slipmat_library import index
 from slipmat_library.deleting.deletion import Deletion, Phase
-from slipmat_library.entry import LibraryEntry
+from slipmat_library.library import Library
 from slipmat_library.reading.pool import Readers
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationStatus
@@ -15,7 +15,7 @@ from slipmat_shared.storage.database import Database
 from slipmat_shared.storage.service import Service
 
 
-class Library(Service):
+class LibraryService(Service):
     source = Source.LIBRARY
     # A deletion has a row only while its next step is this service's to take.
     schema = f"""
@@ -35,32 +35,32 @@ class Library(Service):
         self.upload_readers = Readers(settings.workers)
         """Apart, so that a person's upload never waits behind a scan."""
 
-    def entry(self, workspace: str, id: str) -> LibraryEntry:
-        entry = self.get(LibraryEntry, id, workspace)
-        if entry.state.removed:
+    def library(self, workspace: str, id: str) -> Library:
+        library = self.get(Library, id, workspace)
+        if library.state.removed:
             raise not_found("library")
-        return entry
+        return library
 
-    def load(self, id: str) -> LibraryEntry:
+    def load(self, id: str) -> Library:
         """For an id that came from this store, not from a caller."""
-        entry = self.find(LibraryEntry, id)
-        assert entry, id
-        return entry
+        library = self.find(Library, id)
+        assert library, id
+        return library
 
-    def entries(self, workspace: str | None = None, *, removed: bool = False) -> list[LibraryEntry]:
+    def libraries(self, workspace: str | None = None, *, removed: bool = False) -> list[Library]:
         """One workspace's libraries, or everybody's."""
         where, values = ("workspace = ? AND", [workspace]) if workspace is not None else ("", [])
         rows = self.database.execute(f"SELECT id FROM libraries WHERE {where} removed = ?", *values, int(removed))
         return [self.load(id) for (id,) in rows]
 
-    def entries_due_art(self) -> list[LibraryEntry]:
+    def libraries_due_art(self) -> list[Library]:
         due = "EXISTS (SELECT 1 FROM files WHERE art_due = 1 AND library_id = libraries.id)"
         return [
             self.load(id) for (id,) in self.database.execute(f"SELECT id FROM libraries WHERE removed = 0 AND {due}")
         ]
 
-    def recount(self, entry: LibraryEntry) -> None:
-        entry.change(totals=self.index.totals(entry.id))
+    def recount(self, library: Library) -> None:
+        library.change(totals=self.index.totals(library.id))
 
     def complete(self, workspace: str, kind: str, result: dict[str, Any] | None = None) -> str:
         """An operation that is done here, for the caller to follow until the other services have caught up with it."""
@@ -69,16 +69,16 @@ class Library(Service):
         return operation.id
 
     def save(self, *aggregates: Aggregate) -> None:
-        for entry in aggregates:
-            if entry.unsaved and isinstance(entry, LibraryEntry):
+        for library in aggregates:
+            if library.unsaved and isinstance(library, Library):
                 self.database.execute(
                     "INSERT INTO libraries VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET removed = excluded.removed",
-                    entry.id,
-                    entry.workspace,
-                    int(entry.state.removed),
+                    library.id,
+                    library.workspace,
+                    int(library.state.removed),
                 )
-            elif entry.unsaved and isinstance(entry, Deletion):
-                self.database.execute("DELETE FROM deletions WHERE id = ?", entry.id)
-                if entry.phase in (Phase.PLANNED, Phase.UNLINKING):
-                    self.database.execute("INSERT INTO deletions VALUES (?, ?)", entry.id, entry.workspace)
+            elif library.unsaved and isinstance(library, Deletion):
+                self.database.execute("DELETE FROM deletions WHERE id = ?", library.id)
+                if library.phase in (Phase.PLANNED, Phase.UNLINKING):
+                    self.database.execute("INSERT INTO deletions VALUES (?, ?)", library.id, library.workspace)
         super().save(*aggregates)

@@ -64,7 +64,7 @@ class FileIndex:
         if files:
             self._service.announce(workspace, FilesForgotten([file.id for file in files]))
             self._delete(files)
-            self.doubt_folders(files)
+            self.invalidate_folders(files)
 
     def forget_library(self, library_id: str) -> None:
         for table in ("files", "folders"):
@@ -117,7 +117,7 @@ class FileIndex:
             [(*folder, digest) for folder, digest in digests.items()],
         )
 
-    def doubt_folders(self, files: Iterable[SourceFile]) -> None:
+    def invalidate_folders(self, files: Iterable[SourceFile]) -> None:
         """Make the next scan compare these files' folders with the index, whatever their listings say."""
         self.set_digests({_folder_of(file): "" for file in files})
 

@@ -136,7 +136,25 @@ class DeletionPlanned(Event, tag="catalog.deletion_planned.v1", frozen=True):
 class DeletionApproved(Event, tag="library.deletion_approved.v1", frozen=True):
     deletion_id: str
     entry_ids: list[str]
+    action: str | None = None
+    """The action of the person who asked for it."""
+    restorable: bool = True
+    """False if the files are unlinked."""
+    trashed: bool = False
 
 
 class EntriesDeleted(Event, tag="catalog.entries_deleted.v1", frozen=True):
     deletion_id: str
+
+
+class EntriesRestored(Event, tag="library.entries_restored.v1", frozen=True):
+    """Follows the `FilesChanged` that brought them back. One restoration may announce several."""
+
+    action: str | None
+    entry_ids: list[str]
+
+
+class EntriesPurged(Event, tag="library.entries_purged.v1", frozen=True):
+    """Their files were emptied from the trash, so they can never be restored."""
+
+    entry_ids: list[str]

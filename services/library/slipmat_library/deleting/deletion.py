@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 from typing import Any, ClassVar, Literal, Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import DeletionApproved, DeletionClaimed, Refused, Selection
@@ -31,7 +31,7 @@ class Target(Struct, frozen=True, kw_only=True):
     """Size, modification time and inode; None if it was missing."""
 
 
-class Fate(Struct, frozen=True, omit_defaults=True):
+class FileOutcome(Struct, frozen=True, omit_defaults=True):
     outcome: Literal["removed", "missing", "left"]
     reason: str | None = None
     detail: str | None = None
@@ -57,8 +57,8 @@ class IndexUpdated(_Private, tag="library.index_updated.v1", frozen=True): ...
 
 
 class FilesHandled(_Private, tag="library.files_handled.v1", frozen=True):
-    fates: list[Fate]
-    """Of the next targets, in order."""
+    outcomes: list[FileOutcome] = field(name="fates")
+    """What became of the next targets, in order. The stored name is the first release's."""
 
 
 class DeletionEnded(_Private, tag="library.deletion_ended.v1", frozen=True):
@@ -75,7 +75,7 @@ class Deletion(Aggregate):
         self.delete_files = False
         self.entry_ids: list[str] = []
         self.targets: list[Target] = []
-        self.fates: list[Fate] = []
+        self.outcomes: list[FileOutcome] = []
         self.stop_cause: Refused | None = None
         self.refusal: Refused | None = None
 
@@ -94,7 +94,7 @@ class Deletion(Aggregate):
             case IndexUpdated():
                 self.phase = Phase.UNLINKING
             case FilesHandled():
-                self.fates += event.fates
+                self.outcomes += event.outcomes
             case DeletionEnded():
                 self.phase, self.refusal = Phase.ENDED, event.refusal
 
@@ -106,7 +106,7 @@ class Deletion(Aggregate):
 
     @property
     def remaining(self) -> list[Target]:
-        return self.targets[len(self.fates) :]
+        return self.targets[len(self.outcomes) :]
 
     def take_plan(self, entry_ids: list[str]) -> None:
         self.record(PlanReceived(entry_ids))
@@ -120,11 +120,11 @@ class Deletion(Aggregate):
         if self.stop_cause:
             self.stop(self.stop_cause)
         else:
-            self.note_fates([])
+            self.record_outcomes([])
 
-    def note_fates(self, fates: list[Fate]) -> None:
-        if fates:
-            self.record(FilesHandled(fates))
+    def record_outcomes(self, outcomes: list[FileOutcome]) -> None:
+        if outcomes:
+            self.record(FilesHandled(outcomes))
         if not self.remaining:
             self.record(DeletionEnded(None))
 
@@ -133,8 +133,8 @@ class Deletion(Aggregate):
         if self.phase < Phase.APPROVED:
             self.record(DeletionEnded(cause))
         elif self.phase is Phase.UNLINKING:
-            left = Fate("left", cause.reason, cause.detail)
-            self.note_fates([left if target.identity else Fate("missing") for target in self.remaining])
+            left = FileOutcome("left", cause.reason, cause.detail)
+            self.record_outcomes([left if target.identity else FileOutcome("missing") for target in self.remaining])
         elif self.phase is Phase.APPROVED and not self.stop_cause:
             self.record(StopRequested(cause))
 
@@ -148,7 +148,7 @@ class Deletion(Aggregate):
             id=self.id,
             kind="delete",
             status=OperationStatus.COMPLETED if ended else OperationStatus.RUNNING,
-            done=len(self.fates),
+            done=len(self.outcomes),
             total=len(self.targets) or None,
             result=self._result() if ended else None,
         )
@@ -156,9 +156,9 @@ class Deletion(Aggregate):
     def _result(self) -> dict[str, Any]:
         files: dict[str, list[dict[str, Any]]] = {"removed": [], "missing": [], "left": []}
         size_bytes = 0
-        for target, fate in zip(self.targets, self.fates, strict=True):
-            why = {"reason": fate.reason, "detail": fate.detail} if fate.reason else {}
+        for target, handled in zip(self.targets, self.outcomes, strict=True):
+            why = {"reason": handled.reason, "detail": handled.detail} if handled.reason else {}
             place = {"id": target.id, "library_id": target.library_id, "path": paths.display(target.path)}
-            files[fate.outcome].append(place | why)
-            size_bytes += target.identity[0] if target.identity and fate.outcome == "removed" else 0
+            files[handled.outcome].append(place | why)
+            size_bytes += target.identity[0] if target.identity and handled.outcome == "removed" else 0
         return {"deleted": len(self.entry_ids), "removed_bytes": size_bytes, **files}

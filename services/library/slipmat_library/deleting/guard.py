@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
-from slipmat_library.deleting.deletion import Fate, Target
+from slipmat_library.deleting.deletion import FileOutcome, Target
 from slipmat_library.index import FileIndex
 from slipmat_library.roots import within
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import Refused, Verdict
 from slipmat_shared.contracts.files import FileState, SourceFile
 
-_MISSING = Fate("missing")
-_CHANGED = Fate("left", "changed", "The file, or a folder on its path, changed after the delete was approved.")
+_MISSING = FileOutcome("missing")
+_CHANGED = FileOutcome("left", "changed", "The file, or a folder on its path, changed after the delete was approved.")
 
 
 class Checked(NamedTuple):
@@ -78,7 +78,7 @@ def refusal(roots: Mapping[str, bytes], checked: Sequence[Checked]) -> Refused |
     return None
 
 
-def unlink(root: bytes, target: Target) -> Fate:
+def unlink(root: bytes, target: Target) -> FileOutcome:
     """Only the very file that was approved. If that is a link, the link goes and what it leads to stays."""
     if target.identity is None:
         return _MISSING
@@ -89,13 +89,17 @@ def unlink(root: bytes, target: Target) -> Fate:
                 return _CHANGED
             os.unlink(name, dir_fd=folder)
     except FileNotFoundError:
-        return _MISSING if os.path.isdir(root) else Fate("left", "root_unavailable", "The library's folder is gone.")
+        return (
+            _MISSING
+            if os.path.isdir(root)
+            else FileOutcome("left", "root_unavailable", "The library's folder is gone.")
+        )
     except OSError as error:
         if error.errno in (errno.ELOOP, errno.ENOTDIR):
             return _CHANGED
         reason = "directory_not_writable" if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) else "failed"
-        return Fate("left", reason, f"{error.strerror}.")
-    return Fate("removed")
+        return FileOutcome("left", reason, f"{error.strerror}.")
+    return FileOutcome("removed")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from slipmat_library import claims
-from slipmat_library.application import Library
+from slipmat_library.application import LibraryService
 from slipmat_library.deleting import guard, steps
 from slipmat_library.deleting.deletion import Deletion, Phase
 from slipmat_shared import paths
@@ -25,16 +25,16 @@ from slipmat_shared.errors import not_found
 from slipmat_shared.messaging.routes import Table
 
 
-def preview(library: Library, caller: Caller, query: CheckDeletion) -> Findings:
-    known = library.index.by_id(caller.workspace, query.entry_ids)
+def preview(service: LibraryService, caller: Caller, query: CheckDeletion) -> Findings:
+    known = service.index.by_id(caller.workspace, query.entry_ids)
     if len(known) < len(query.entry_ids):
         raise steps.ALREADY_GONE.error()
     files = [known[id] for id in query.entry_ids]
-    entries = [library.entry(caller.workspace, id) for id in dict.fromkeys(file.library_id for file in files)]
-    holders = {entry.id: claims.holder(library, entry) for entry in entries}
-    roots = {entry.id: entry.state.root for entry in entries}
-    checked = guard.check(library.index, roots, files)
-    busy = next((Refused.of(entry.busy()) for entry in entries if holders[entry.id]), None)
+    libraries = [service.library(caller.workspace, id) for id in dict.fromkeys(file.library_id for file in files)]
+    holders = {library.id: claims.holder(service, library) for library in libraries}
+    roots = {library.id: library.state.root for library in libraries}
+    checked = guard.check(service.index, roots, files)
+    busy = next((Refused.of(library.busy()) for library in libraries if holders[library.id]), None)
     return Findings(
         files=[
             CheckedPath(
@@ -46,36 +46,36 @@ def preview(library: Library, caller: Caller, query: CheckDeletion) -> Findings:
             )
             for target, verdict in checked
         ],
-        libraries=[HeldLibrary(entry.id, entry.state.name, holders[entry.id]) for entry in entries],
+        libraries=[HeldLibrary(library.id, library.state.name, holders[library.id]) for library in libraries],
         refusal=busy or (guard.refusal(roots, checked) if query.delete_files else None),
     )
 
 
-def is_approved(library: Library, caller: Caller, query: IsDeletionApproved) -> bool:
-    deletion = library.get(Deletion, query.deletion_id, caller.workspace)
+def is_approved(service: LibraryService, caller: Caller, query: IsDeletionApproved) -> bool:
+    deletion = service.get(Deletion, query.deletion_id, caller.workspace)
     if deletion.refusal:
         raise deletion.refusal.error()
     return deletion.phase >= Phase.APPROVED
 
 
-def stop(library: Library, caller: Caller, command: StopDeletion) -> None:
-    deletion = library.get(Deletion, command.deletion_id, caller.workspace)
+def stop(service: LibraryService, caller: Caller, command: StopDeletion) -> None:
+    deletion = service.get(Deletion, command.deletion_id, caller.workspace)
     deletion.stop(claims.CANCELLED)
-    claims.save_deletion(library, deletion)
+    claims.save_deletion(service, deletion)
 
 
-def restore(library: Library, caller: Caller, command: RestoreEntries) -> str:
-    files = library.index.by_id(caller.workspace, command.ids)
+def restore(service: LibraryService, caller: Caller, command: RestoreEntries) -> str:
+    files = service.index.by_id(caller.workspace, command.ids)
     if len(files) < len(set(command.ids)):
         raise not_found("file to restore")
     library_ids = {file.library_id for file in files.values()}
-    entries = [claims.require_free(library, library.entry(caller.workspace, id)) for id in library_ids]
+    libraries = [claims.require_free(service, service.library(caller.workspace, id)) for id in library_ids]
     excluded = [replace(file, excluded=False) for file in files.values() if file.excluded]
-    library.index.put(caller.workspace, excluded)
-    for entry in entries:
-        library.recount(entry)
-        library.save(entry)
-    return library.complete(caller.workspace, "restore", {"restored": len(excluded)})
+    service.index.put(caller.workspace, excluded)
+    for library in libraries:
+        service.recount(library)
+        service.save(library)
+    return service.complete(caller.workspace, "restore", {"restored": len(excluded)})
 
 
 ROUTES: Table = {

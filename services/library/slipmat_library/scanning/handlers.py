@@ -1,9 +1,9 @@
 """Starting and cancelling scans: on request, by the clock, and for files that are still arriving."""
 
 from slipmat_library import claims
-from slipmat_library.application import Library
-from slipmat_library.entry import LibraryEntry
-from slipmat_library.scanning import watch
+from slipmat_library.application import LibraryService
+from slipmat_library.library import Library
+from slipmat_library.scanning import arrivals
 from slipmat_shared.contracts.libraries import CancelScan, Claim, Holder, LibraryState, ScanLibrary, ScanMode
 from slipmat_shared.contracts.messages import Caller, new_id
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationProgressed, OperationStatus
@@ -11,62 +11,62 @@ from slipmat_shared.errors import conflict
 from slipmat_shared.messaging.routes import Table
 
 
-def scan(library: Library, caller: Caller, command: ScanLibrary) -> str:
-    entry = library.entry(caller.workspace, command.library_id)
-    if entry.state.next_scan and command.queue:
-        return entry.state.next_scan.id
+def scan(service: LibraryService, caller: Caller, command: ScanLibrary) -> str:
+    library = service.library(caller.workspace, command.library_id)
+    if library.state.next_scan and command.queue:
+        return library.state.next_scan.id
     claim = Claim(id=new_id(), holder=Holder.SCAN, mode=command.mode)
-    if command.queue and claims.holder(library, entry):
-        entry.change(next_scan=claim)
-        library.save(entry)
-        library.announce(caller.workspace, OperationProgressed(Operation(id=claim.id, kind="scan")))
+    if command.queue and claims.holder(service, library):
+        library.change(next_scan=claim)
+        service.save(library)
+        service.announce(caller.workspace, OperationProgressed(Operation(id=claim.id, kind="scan")))
     else:
-        claims.take(library, entry, claim)
-        watch.forget(library, entry.id)
+        claims.take(service, library, claim)
+        arrivals.forget(service, library.id)
     return claim.id
 
 
-def cancel(library: Library, caller: Caller, command: CancelScan) -> LibraryState:
-    entry = library.entry(caller.workspace, command.library_id)
-    running, waiting = entry.state.claim and entry.state.claim.holder is Holder.SCAN, entry.state.next_scan
+def cancel(service: LibraryService, caller: Caller, command: CancelScan) -> LibraryState:
+    library = service.library(caller.workspace, command.library_id)
+    running, waiting = library.state.claim and library.state.claim.holder is Holder.SCAN, library.state.next_scan
     if not running and not waiting:
         raise conflict("not_scanning", "This library is not being scanned.")
-    watch.forget(library, entry.id)
+    arrivals.forget(service, library.id)
     if waiting:
-        entry.change(next_scan=None)
-        library.save(entry)
+        library.change(next_scan=None)
+        service.save(library)
         reason, detail = claims.CANCELLED.reason, claims.CANCELLED.detail
         ended = Operation(id=waiting.id, kind="scan", status=OperationStatus.FAILED, reason=reason, detail=detail)
-        library.announce(caller.workspace, OperationEnded(ended))
+        service.announce(caller.workspace, OperationEnded(ended))
     if running:
-        claims.evict(library, entry, claims.CANCELLED)
-    return library.load(entry.id).state
+        claims.evict(service, library, claims.CANCELLED)
+    return service.load(library.id).state
 
 
-def start_unasked(library: Library) -> None:
+def start_automatic_scans(service: LibraryService) -> None:
     """Follow up on arriving files, and rescan whatever is due."""
-    for library_id in watch.due(library):
-        with library.transaction():
-            if watch.is_watched(library, library_id):
-                _start_if_free(library, library.load(library_id), ScanMode.FOLLOW_UP)
-    for entry in library.entries() if library.settings.rescan_minutes else ():
-        if _rescan_is_due(library, entry):
-            with library.transaction():
-                if _rescan_is_due(library, entry := library.load(entry.id)):
-                    _start_if_free(library, entry, ScanMode.IMPORT)
+    for library_id in arrivals.due(service):
+        with service.transaction():
+            if arrivals.is_watched(service, library_id):
+                _start_if_free(service, service.load(library_id), ScanMode.FOLLOW_UP)
+    for library in service.libraries() if service.settings.rescan_minutes else ():
+        if _rescan_is_due(service, library):
+            with service.transaction():
+                if _rescan_is_due(service, library := service.load(library.id)):
+                    _start_if_free(service, library, ScanMode.IMPORT)
 
 
-def _rescan_is_due(library: Library, entry: LibraryEntry) -> bool:
+def _rescan_is_due(service: LibraryService, library: Library) -> bool:
     """Never for a library that its owner has not imported, or whose last scan they cancelled."""
-    last = entry.state.scan
+    last = library.state.scan
     if not last or not last.finished_at or last.mode is ScanMode.INVENTORY or last.reason == claims.CANCELLED.reason:
         return False
-    return library.now() - last.finished_at >= library.settings.rescan_minutes * 60
+    return service.now() - last.finished_at >= service.settings.rescan_minutes * 60
 
 
-def _start_if_free(library: Library, entry: LibraryEntry, mode: ScanMode) -> None:
-    if not entry.state.claim and not entry.state.removed:
-        claims.take(library, entry, Claim(id=new_id(), holder=Holder.SCAN, mode=mode))
+def _start_if_free(service: LibraryService, library: Library, mode: ScanMode) -> None:
+    if not library.state.claim and not library.state.removed:
+        claims.take(service, library, Claim(id=new_id(), holder=Holder.SCAN, mode=mode))
 
 
 ROUTES: Table = {ScanLibrary: scan, CancelScan: cancel}

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable
 from functools import cache
 
 from slipmat_library import claims
-from slipmat_library.application import Library
-from slipmat_library.entry import LibraryEntry
+from slipmat_library.application import LibraryService
+from slipmat_library.library import Library
 from slipmat_library.scanning.walk import holds_anything, inode
 from slipmat_shared.contracts.files import FileState, SourceFile
 from slipmat_shared.contracts.libraries import Holder
@@ -16,12 +16,12 @@ from slipmat_shared.contracts.libraries import Holder
 class Vacancies:
     """The workspace's entries whose files are no longer where they were. A copy of a file never takes its entry."""
 
-    def __init__(self, library: Library, scanned: LibraryEntry) -> None:
-        self._library = library
+    def __init__(self, service: LibraryService, scanned: Library) -> None:
+        self._service = service
         self._scanned = scanned
         self._by_likeness: defaultdict[Hashable, list[SourceFile]] = defaultdict(list)
         self._looked_up: set[str] = set()
-        self._owner = cache(library.load)
+        self._owner = cache(service.load)
         self.taken: set[str] = set()
 
     def add(self, entries: Iterable[SourceFile]) -> None:
@@ -33,7 +33,7 @@ class Vacancies:
         """Add entries that went missing before this scan, or from another of the workspace's libraries."""
         wanted = set(fingerprints) - self._looked_up
         self._looked_up |= wanted
-        self.add(filter(self._has_left, self._library.index.with_fingerprints(self._scanned.workspace, wanted)))
+        self.add(filter(self._has_left, self._service.index.with_fingerprints(self._scanned.workspace, wanted)))
 
     def take(self, file: SourceFile) -> SourceFile | None:
         """Of several entries with the file's audio, the one most like it."""
@@ -61,14 +61,14 @@ class Vacancies:
         return False
 
 
-def being_deleted_from(library: Library, library_id: str) -> bool:
+def being_deleted_from(service: LibraryService, library_id: str) -> bool:
     """If so, none of its entries may move out. Takes over a lapsed claim, which would otherwise stand in the way."""
-    entry = library.load(library_id)
-    if not entry.state.claim or entry.state.claim.holder is not Holder.DELETE:
+    library = service.load(library_id)
+    if not library.state.claim or library.state.claim.holder is not Holder.DELETE:
         return False
-    if claims.holder(library, entry):
+    if claims.holder(service, library):
         return True
-    claims.evict(library, entry, claims.LAPSED)
+    claims.evict(service, library, claims.LAPSED)
     return False
 
 

@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 from msgspec.structs import replace
 
 from slipmat_library import claims, roots
-from slipmat_library.application import Library
-from slipmat_library.entry import LibraryEntry
+from slipmat_library.application import LibraryService
+from slipmat_library.library import Library
 from slipmat_library.reading.tasks import Gone, Outcome, Read, ReadFile, Rejected, StillArriving
-from slipmat_library.scanning import watch
+from slipmat_library.scanning import arrivals
 from slipmat_library.scanning.moves import Vacancies, being_deleted_from
 from slipmat_library.scanning.survey import Change, Survey
 from slipmat_library.scanning.walk import Walk, holds_anything, inode
@@ -41,13 +41,13 @@ class Interrupted(Exception):
 
 
 class Scanner:
-    def __init__(self, library: Library, entry: LibraryEntry, token: str, stopping: threading.Event) -> None:
-        assert entry.state.claim
-        self._library, self._entry, self._token, self._stopping = library, entry, token, stopping
-        self._claim, self._state = entry.state.claim, entry.state
-        self._walk = Walk(entry.state.root, entry.state.type, roots.real(library.settings.data_dir))
-        self._survey = Survey(library.index, entry.id, self._walk, force=self._claim.mode is ScanMode.FORCE)
-        self._vacancies = Vacancies(library, entry)
+    def __init__(self, service: LibraryService, library: Library, token: str, stopping: threading.Event) -> None:
+        assert library.state.claim
+        self._service, self._library, self._token, self._stopping = service, library, token, stopping
+        self._claim, self._state = library.state.claim, library.state
+        self._walk = Walk(library.state.root, library.state.type, roots.real(service.settings.data_dir))
+        self._survey = Survey(service.index, library.id, self._walk, force=self._claim.mode is ScanMode.FORCE)
+        self._vacancies = Vacancies(service, library)
         self._counts = ScanCounts()
         self._done = 0
         self._checked_at = time.monotonic()
@@ -77,7 +77,7 @@ class Scanner:
             return _GONE
         if self._claim.mode is ScanMode.FORCE or holds_anything(self._state.root):
             return None
-        return _EMPTY if self._library.index.totals(self._entry.id).imported else None
+        return _EMPTY if self._service.index.totals(self._library.id).imported else None
 
     def _take_inventory(self) -> None:
         for listing in self._survey.changed:
@@ -90,11 +90,11 @@ class Scanner:
 
     def _read_files(self) -> None:
         surveyed_at = time.time()
-        if (settled_at := min(self._survey.last_write_ns / 1e9, surveyed_at) + watch.SETTLE_SECONDS) > surveyed_at:
-            self._library.readers.run([])  # a process can start up meanwhile
+        if (settled_at := min(self._survey.last_write_ns / 1e9, surveyed_at) + arrivals.SETTLE_SECONDS) > surveyed_at:
+            self._service.readers.run([])  # a process can start up meanwhile
             self._stopping.wait(settled_at - time.time())
         self._vacancies.add(entry for entry in self._survey.gone if entry.fingerprint)
-        with closing(self._library.readers.map(self._tasks())) as chunks:
+        with closing(self._service.readers.map(self._tasks())) as chunks:
             for chunk in chunks:
                 self._take_in(chunk)
                 self._commit_if_due()
@@ -110,7 +110,7 @@ class Scanner:
                 yield (old, seen), ReadFile(location, seen.library_id, seen.path, stamp, video)
 
     def _take_in(self, chunk: Sequence[tuple[Change, Outcome]]) -> None:
-        arrivals: list[Found] = []
+        new_files: list[Found] = []
         for (old, seen), outcome in chunk:
             self._done += 1
             if isinstance(outcome, Read):
@@ -119,14 +119,14 @@ class Scanner:
                 elif (old and old.fingerprint) or outcome.fingerprint in self._survey.unsure:
                     self._undecided.append((old, seen, outcome))
                 else:
-                    arrivals.append((old, seen, outcome))
+                    new_files.append((old, seen, outcome))
             elif isinstance(outcome, Rejected):
                 self._reject(old, seen, outcome)
             else:
                 assert isinstance(outcome, Gone | StillArriving)
                 self._counts.still_arriving += isinstance(outcome, StillArriving)
                 self._unfinished.add(os.path.dirname(seen.path))
-        self._place(arrivals)
+        self._place(new_files)
 
     def _place(self, found: Sequence[Found]) -> None:
         """A file is the entry that its audio left; else new audio for the entry at its path; else a new entry."""
@@ -185,7 +185,7 @@ class Scanner:
                 self._commit_if_due()
 
     def _finish(self, failure: Refused | None) -> None:
-        library = self._library
+        service = self._service
         self._commit()
         root_inode = self._state.root_inode if failure else inode(self._state.root)
         with self._fenced():
@@ -193,18 +193,18 @@ class Scanner:
             if complete:
                 self._unfinished.update(map(os.path.dirname, self._walk.unreadable))
                 finished = [listing for listing in self._survey.changed if listing.folder not in self._unfinished]
-                library.index.set_digests({(self._entry.id, listing.folder): listing.digest for listing in finished})
-                library.index.drop_folders(self._entry.id, set(self._survey.vanished_folders) - self._unfinished)
+                service.index.set_digests({(self._library.id, listing.folder): listing.digest for listing in finished})
+                service.index.drop_folders(self._library.id, set(self._survey.vanished_folders) - self._unfinished)
                 owed = bool(self._counts.still_arriving)
-                watch.remember(library, self._entry, self._survey.recently_written, owed=owed)
+                arrivals.remember(service, self._library, self._survey.recently_written, owed=owed)
             else:
-                watch.forget(library, self._entry.id)
-            for source in map(library.load, self._sources):
-                library.recount(source)
-                library.save(source)
-            entry = library.load(self._entry.id)
-            entry.change(offline=failure is not None, root_inode=root_inode)
-            claims.end_scan(library, entry, self._counts, self._walk.problems[:MAX_PROBLEMS], failure, self._done)
+                arrivals.forget(service, self._library.id)
+            for source in map(service.load, self._sources):
+                service.recount(source)
+                service.save(source)
+            library = service.load(self._library.id)
+            library.change(offline=failure is not None, root_inode=root_inode)
+            claims.end_scan(service, library, self._counts, self._walk.problems[:MAX_PROBLEMS], failure, self._done)
 
     def _commit_if_due(self) -> None:
         if len(self._changes) >= FILES_PER_EVENT:
@@ -219,24 +219,24 @@ class Scanner:
             self._commit()
 
     def _commit(self) -> None:
-        index, workspace = self._library.index, self._entry.workspace
+        index, workspace = self._service.index, self._library.workspace
         with self._fenced():
             files = self._still_current()
-            index.doubt_folders(files)
-            index.forget(workspace, [file for file in files if _never_was(file)])
-            index.put(workspace, [file for file in files if not _never_was(file)], self._readings)
+            index.invalidate_folders(files)
+            index.forget(workspace, [file for file in files if _was_never_imported(file)])
+            index.put(workspace, [file for file in files if not _was_never_imported(file)], self._readings)
             if self._done and self._claim.mode is not ScanMode.FOLLOW_UP:
                 progress = Operation(id=self._claim.id, kind="scan", done=self._done, total=self._survey.files_to_read)
-                self._library.announce(workspace, OperationProgressed(progress))
+                self._service.announce(workspace, OperationProgressed(progress))
         self._changes, self._readings, self._checked_at = [], {}, time.monotonic()
 
     def _still_current(self) -> list[SourceFile]:
         """Entries move between libraries, so another library's scan or deletion may have got to one first."""
         olds = [old for old, _ in self._changes if old]
-        sources = {old.library_id for old in olds} - {self._entry.id}
+        sources = {old.library_id for old in olds} - {self._library.id}
         self._sources |= sources
-        barred = {library_id for library_id in sources if being_deleted_from(self._library, library_id)}
-        current = self._library.index.by_id(self._entry.workspace, (old.id for old in olds))
+        barred = {library_id for library_id in sources if being_deleted_from(self._service, library_id)}
+        current = self._service.index.by_id(self._library.workspace, (old.id for old in olds))
         files = []
         for old, file in self._changes:
             if old is None or (current.pop(old.id, None) == old and old.library_id not in barred):
@@ -248,12 +248,12 @@ class Scanner:
 
     @contextmanager
     def _fenced(self) -> Iterator[None]:
-        with self._library.transaction():
-            if self._stopping.is_set() or not claims.keep(self._library, self._entry.id, self._token):
+        with self._service.transaction():
+            if self._stopping.is_set() or not claims.keep(self._service, self._library.id, self._token):
                 raise Interrupted
             yield
 
 
-def _never_was(file: SourceFile) -> bool:
+def _was_never_imported(file: SourceFile) -> bool:
     """A file that went before it was ever imported leaves nothing worth an entry."""
     return file.state is FileState.MISSING and not file.fingerprint

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from slipmat_library.index import FileIndex
+from slipmat_library.scanning.arrivals import WATCH_SECONDS, Watched
 from slipmat_library.scanning.walk import Listing, Walk
-from slipmat_library.scanning.watch import WATCH_SECONDS, Watched
 from slipmat_shared.contracts.files import FileState, SourceFile
 from slipmat_shared.contracts.messages import new_id
 

@@ -23,17 +23,17 @@ from slipmat_shared.errors import Refusal, conflict, invalid
 from slipmat_shared.storage.aggregate import StateAggregate
 
 
-class LibraryEntry(StateAggregate[LibraryState]):
+class Library(StateAggregate[LibraryState]):
     kind = "library"
 
     def apply(self, event: LibraryEvent) -> None:
         self.state = event.library
 
     @classmethod
-    def register(cls, workspace: str, library: LibraryState) -> Self:
-        entry = cls(library.id, workspace)
-        entry.record(LibraryRegistered(library))
-        return entry
+    def register(cls, workspace: str, state: LibraryState) -> Self:
+        library = cls(state.id, workspace)
+        library.record(LibraryRegistered(state))
+        return library
 
     def change(self, **changes: Any) -> None:
         self._note(LibraryChanged, **changes)
