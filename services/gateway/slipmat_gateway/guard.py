@@ -4,9 +4,11 @@ import re
 from typing import Any
 from urllib.parse import quote
 
+import structlog
 from litestar import Litestar, Request, Response
 from litestar.datastructures import MutableScopeHeaders
 from litestar.enums import ScopeType
+from litestar.exceptions import LitestarException
 from litestar.response import Redirect
 from litestar.types import Message, Receive, Scope, Send
 
@@ -15,6 +17,10 @@ from slipmat_gateway.responses import AnyRequest, problem
 from slipmat_shared import logs
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.errors import Refusal
+from slipmat_shared.isolation import ProcessLost
+from slipmat_shared.media import UndecodableAudio
+
+log = structlog.get_logger()
 
 PROBES = ("/healthz", "/readyz")
 _SIGNED_OUT = re.compile(r"/sign-in(/[a-z]+)?|/sign-out|/static/[\w/-]+(\.\w+)+")
@@ -56,7 +62,14 @@ class Guard:
             response = _refused(request, refusal)
             return await response.to_asgi_response(None, request)(scope, receive, send_with_headers)
         with logs.caused_by(correlation_id, scope["user"] and scope["user"].user):
-            return await self._app(scope, receive, send_with_headers)
+            try:
+                return await self._app(scope, receive, send_with_headers)
+            except LitestarException as error:
+                # Part of the response has been sent, so all that is left is to break it off.
+                causes = ExceptionGroup("", [error.__cause__ if isinstance(error.__cause__, Exception) else error])
+                if causes.split((OSError, ProcessLost, UndecodableAudio))[1]:
+                    raise
+                log.warning("file_lost_while_sent", path=scope["path"])
 
     async def _admit(self, request: AnyRequest) -> None:
         request.scope["user"] = None

@@ -4,7 +4,7 @@ import asyncio
 import math
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import uvicorn
 
@@ -13,17 +13,17 @@ from slipmat_gateway.app import create_app
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity import leftovers
 from slipmat_gateway.identity.sign_in import SignIn
+from slipmat_gateway.playback.mp3_stream import Mp3Streams
+from slipmat_gateway.playback.wav_copies import WavCopies
 from slipmat_gateway.projector import Projector
 from slipmat_gateway.read_models.store import ReadModels
 from slipmat_gateway.workspace import Backend
 from slipmat_shared.contracts.messages import Batch, Source
 from slipmat_shared.contracts.operations import OperationPassed
-from slipmat_shared.isolation import ProcessPool
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
 
-DECODERS = 2
 SHUTDOWN_SECONDS = 1  # an open event stream would otherwise hold the server up
 
 
@@ -49,8 +49,8 @@ class _Host(Host):
 
 async def run(gateway: Gateway, bus: Bus, models: ReadModels, sign_in: SignIn, listener: socket.socket) -> None:
     projector = Projector(models)
-    with ProcessPool(DECODERS) as decoders:
-        app = create_app(Backend(gateway, bus, projector, decoders), sign_in)
+    with closing(WavCopies()) as wav_copies, closing(Mp3Streams()) as mp3_streams:
+        app = create_app(Backend(gateway, bus, projector, wav_copies, mp3_streams), sign_in)
         host = _Host(gateway, projector)
         await together(_serve_http(app, listener), projector.run(bus), host.run(bus), leftovers.run(gateway, models))
 

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.sign_in import Identity
+from slipmat_gateway.playback.mp3_stream import Mp3Streams
+from slipmat_gateway.playback.wav_copies import WavCopies
 from slipmat_gateway.projections.libraries import MEMBERSHIPS
 from slipmat_gateway.projections.operations import OPERATIONS, PASSES, pass_id
 from slipmat_gateway.projections.tracks import TRACKS
@@ -17,7 +19,6 @@ from slipmat_shared.contracts.messages import Caller, Command, Query
 from slipmat_shared.contracts.operations import DOWNSTREAM, Operation, OperationStatus
 from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.errors import Refusal, not_found
-from slipmat_shared.isolation import ProcessPool
 from slipmat_shared.messaging.bus import COMMAND_TIMEOUT_SECONDS, Bus
 
 R = TypeVar("R")
@@ -32,7 +33,8 @@ class Backend:
     gateway: Gateway
     bus: Bus
     projector: Projector
-    decoders: ProcessPool
+    wav_copies: WavCopies
+    mp3_streams: Mp3Streams
 
 
 class Workspace:

@@ -48,15 +48,21 @@ class Decoder:
         """How many packets could not be read or decoded."""
         self.truncated = False
         """Whether the audio ends before the file says it should. Known once every block is read."""
+        self.can_seek = False
+        """Whether a late start costs little. If not, all that comes before is decoded. Known after the first block."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._resources.close()
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, start_frame: int = 0) -> Iterator[Block]:
         """The audio at `info.sample_rate` with `info.channels`. The next block may overwrite the one before."""
+        self.frames = start_frame
         for block in self._decode():
             self.frames += len(block)
             if self.frames > MAX_SECONDS * self.info.sample_rate:
@@ -77,6 +83,11 @@ class Decoder:
                 with _ForwardSoundFile(self._file.fileno(), closefd=False) as sound:
                     opened = True
                     if (sound.samplerate, sound.channels) == (self.info.sample_rate, self.info.channels):
+                        self.can_seek = True
+                        if self.frames and self.frames >= sound.frames:
+                            return
+                        if self.frames:
+                            sound.seek(self.frames)
                         buffer = np.empty((BLOCK_FRAMES, sound.channels), np.float32)
                         while len(block := sound.read(out=buffer[: sound.frames - self.frames])):
                             yield block
@@ -84,7 +95,7 @@ class Decoder:
                             return
             except soundfile.LibsndfileError:
                 damaged = opened
-        delivered = self.frames
+        self.can_seek, delivered = False, self.frames
         for block in self._decode_with_ffmpeg():
             if delivered < len(block):
                 yield block[delivered:]

@@ -1,7 +1,8 @@
 """A track's audio, waveform and report."""
 
 import asyncio
-from pathlib import Path
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Literal
 
 from litestar import Response, get
@@ -10,12 +11,19 @@ from litestar.params import FromPath, FromQuery
 from litestar.response import Stream
 from msgspec import Struct
 
-from slipmat_gateway import listening
+from slipmat_gateway.playback.mp3_stream import Mp3Layout
+from slipmat_gateway.playback.source import Source, find_source
 from slipmat_gateway.projections.libraries import LIBRARIES
 from slipmat_gateway.read_models.store import Is
-from slipmat_gateway.responses import AnyRequest, attachment, file_response
+from slipmat_gateway.responses import (
+    AnyRequest,
+    attachment,
+    byte_range,
+    file_response,
+    library_file_response,
+    reading_library,
+)
 from slipmat_gateway.workspace import Workspace
-from slipmat_shared import paths
 from slipmat_shared.contracts.reports import (
     MusicalReport,
     NativeReport,
@@ -30,6 +38,7 @@ from slipmat_shared.errors import Refusal, invalid
 from slipmat_shared.isolation import ProcessLost
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.report_store import ReportStore
+from slipmat_shared.slow_disks import on_disk
 
 MEDIA_TYPES = {
     "mp3": "audio/mpeg",
@@ -64,10 +73,7 @@ async def track_audio(request: AnyRequest, workspace: NamedDependency[Workspace]
     """The file as it is. Honours `Range`."""
     track, owner = await workspace.track(id)
     media_type = MEDIA_TYPES.get(track.file.container, "application/octet-stream")
-    try:
-        return await asyncio.to_thread(file_response, request, await _locate(workspace, track, owner), media_type)
-    except OSError as error:
-        raise _file_unavailable() from error
+    return await library_file_response(request, await _root(workspace, track, owner), track.file.path, media_type)
 
 
 @get("/api/tracks/{id:str}/listen")
@@ -75,13 +81,27 @@ async def listen(request: AnyRequest, workspace: NamedDependency[Workspace], id:
     """The audio as WAV on the analysis's own timeline, which every browser plays and seeks in exactly."""
     track, owner = await workspace.track(id)
     cache = workspace.settings.workspace_dir(owner) / "cache" / "listening"
-    try:
-        copy = await listening.wav_copy(await _locate(workspace, track, owner), cache, workspace.backend.decoders)
-        return await asyncio.to_thread(file_response, request, copy, "audio/wav")
-    except (UndecodableAudio, ProcessLost) as error:
-        raise invalid("undecodable", str(error)) from error
-    except OSError as error:
-        raise _file_unavailable() from error
+    async with _decoding(request, await _root(workspace, track, owner), track) as source:
+        copy = await workspace.backend.wav_copies.copy_of(source, cache)
+    return await asyncio.to_thread(file_response, request, copy, "audio/wav")
+
+
+@get("/api/tracks/{id:str}/stream")
+async def stream(request: AnyRequest, workspace: NamedDependency[Workspace], id: FromPath[str]) -> Stream:
+    """The audio as a 192 kbps MP3 on the analysis's own timeline. It starts at once, and honours `Range`."""
+    track, owner = await workspace.track(id)
+    layout = Mp3Layout(_stream_seconds(track))
+    async with _decoding(request, await _root(workspace, track, owner), track) as source:
+        start, end, status, headers = byte_range(request, layout.size, f"{source.version[:32]}-{layout.size:x}")
+        chunks = workspace.backend.mp3_streams.read(source, layout, start, end)
+        first = await anext(chunks, b"")  # while a failure can still be answered
+
+    async def body() -> AsyncIterator[bytes]:
+        yield first
+        async for chunk in chunks:
+            yield chunk
+
+    return Stream(body(), status_code=status, media_type="audio/mpeg", headers=headers)
 
 
 @get("/api/tracks/{id:str}/waveform")
@@ -122,13 +142,24 @@ async def _open_reports(workspace: Workspace, id: str) -> tuple[Track, ReportSto
     return track, ReportStore(workspace.settings.workspace_dir(owner))
 
 
-async def _locate(workspace: Workspace, track: Track, owner: str) -> Path:
-    library = await workspace.row(LIBRARIES, track.file.library_id, "library", Is("workspace", owner))
-    return await asyncio.to_thread(paths.locate, library.root, track.file.path)
+async def _root(workspace: Workspace, track: Track, owner: str) -> bytes:
+    return (await workspace.row(LIBRARIES, track.file.library_id, "library", Is("workspace", owner))).root
 
 
-def _file_unavailable() -> Refusal:
-    return Refusal(404, "file_unavailable", "The track's file cannot be read. Is its disk connected?")
+@asynccontextmanager
+async def _decoding(request: AnyRequest, root: bytes, track: Track) -> AsyncIterator[Source]:
+    try:
+        async with reading_library(request):
+            yield await on_disk(root, find_source, root, track.file.path)
+    except (UndecodableAudio, ProcessLost) as error:
+        raise invalid("undecodable", str(error)) from error
+
+
+def _stream_seconds(track: Track) -> float:
+    """As the file states, unless analysis found that to be wrong. So it seldom changes while the track is playing."""
+    stated = track.file.duration_seconds
+    measured = track.native.duration_seconds if track.native else stated
+    return stated if -0.01 < stated - measured < 0.25 else measured
 
 
 def _no_report(track: Track) -> Refusal:
@@ -137,4 +168,4 @@ def _no_report(track: Track) -> Refusal:
     return Refusal(404, "not_analysed", "The track has not been analysed yet.")
 
 
-ROUTES = (track_audio, listen, track_waveform, track_timeline, track_report)
+ROUTES = (track_audio, listen, stream, track_waveform, track_timeline, track_report)

@@ -1,6 +1,5 @@
 """Movies and videos."""
 
-import asyncio
 from typing import Annotated
 
 from litestar import get
@@ -13,12 +12,11 @@ from msgspec.structs import asdict
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.libraries import LIBRARIES, VIDEOS
 from slipmat_gateway.read_models.store import Is, Order, Words
-from slipmat_gateway.responses import AnyRequest, file_response
+from slipmat_gateway.responses import AnyRequest, library_file_response
 from slipmat_gateway.search_words import typed_words
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
 from slipmat_shared.contracts.videos import Video
-from slipmat_shared.errors import Refusal
 
 MEDIA_TYPES = {"mp4": "video/mp4", "matroska": "video/webm", "ogg": "video/ogg"}
 
@@ -64,12 +62,7 @@ async def video_file(request: AnyRequest, workspace: NamedDependency[Workspace],
     file = (await workspace.row(VIDEOS, id, "video", await workspace.visible())).file
     library = await workspace.row(LIBRARIES, file.library_id, "library", await workspace.visible("id"))
     media_type = MEDIA_TYPES.get(file.container, "application/octet-stream")
-    try:
-        return await asyncio.to_thread(
-            lambda: file_response(request, paths.locate(library.root, file.path), media_type)
-        )
-    except OSError as error:
-        raise Refusal(404, "file_unavailable", "The video's file cannot be read. Is its disk connected?") from error
+    return await library_file_response(request, library.root, file.path, media_type)
 
 
 def _item(video: Video) -> VideoItem:

@@ -1,0 +1,1 @@
+"""Audio for the pages, on the analysis's timeline: WAV copies for this machine, and an MP3 stream for the network."""
