@@ -15,22 +15,10 @@ from slipmat.data_folder import DataFolder
 from slipmat_shared.settings import Settings
 from tests.support.command import slipmat
 from tests.support.server import start_server
-from tests.support.snapshot import everything, fill
+from tests.support.snapshot import everything, fill, missing
 
 STORED = Path(__file__).with_name("format_1.zip")
 ANSWERS = "answers.json"
-
-
-def missing(then, now, path=""):
-    """Where today's answers lack something that was there. They may have gained fields."""
-    if isinstance(then, dict) and isinstance(now, dict):
-        for name in then:
-            yield from missing(then[name], now.get(name, ...), f"{path}/{name}")
-    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        for number, pair in enumerate(zip(then, now, strict=True)):
-            yield from missing(*pair, f"{path}/{number}")
-    elif then != now:
-        yield path
 
 
 def test_it_opens_whole_and_can_be_worked_on(settings):

@@ -29,14 +29,21 @@ class Process(Client):
 
 
 @contextmanager
+def signed_in(process):
+    """A client of a starting `slipmat serve`, by way of the link that it prints."""
+    link = urlsplit(process.stdout.readline().split()[-1])
+    with connect_to(Address(f"http://{link.netloc}", parse_qs(link.query)["token"][0])) as api:
+        yield Process(api.http, process)
+
+
+@contextmanager
 def serving(data_dir, *arguments, **options):
     """`slipmat serve`, signed in through the link that it prints."""
     with subprocess.Popen(
         **_command(data_dir, ["serve", "--port", 0, *arguments]), stdout=subprocess.PIPE, **options
     ) as process:
         try:
-            link = urlsplit(process.stdout.readline().split()[-1])
-            with connect_to(Address(f"http://{link.netloc}", parse_qs(link.query)["token"][0])) as api:
-                yield Process(api.http, process)
+            with signed_in(process) as server:
+                yield server
         finally:
             process.terminate()

@@ -59,3 +59,15 @@ def human_work(server):
             for c in crates.values()
         ],
     )
+
+
+def missing(then, now, path=""):
+    """Where today's answers lack something that was there. They may have gained fields."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for name in then:
+            yield from missing(then[name], now.get(name, ...), f"{path}/{name}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for number, pair in enumerate(zip(then, now, strict=True)):
+            yield from missing(*pair, f"{path}/{number}")
+    elif then != now:
+        yield path

@@ -1,0 +1,66 @@
+"""A data folder and a backup that the release of format 1 made itself open whole today."""
+
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from slipmat_shared.settings import Settings
+from tests.support.command import signed_in, slipmat
+from tests.support.server import start_server
+from tests.upgrade import library
+
+
+@pytest.fixture(scope="module")
+def old(release, tmp_path_factory):
+    """The release is killed at the end, so its last writes are still in SQLite's write-ahead files."""
+    top = tmp_path_factory.mktemp("old")
+    command = release.options(top / "data", "serve", "--port", 0)
+    with subprocess.Popen(**command, stdout=subprocess.PIPE) as process:
+        try:
+            with signed_in(process) as server:
+                work = library.do_work(server, top / "music", release.hold_transfers)
+            assert release.run(top / "data", "backup", top / "backup.zip").returncode == 0
+        finally:
+            process.kill()
+    return SimpleNamespace(work=work, data=top / "data", backup=top / "backup.zip")
+
+
+@pytest.fixture(scope="module")
+def upgraded(old, tmp_path_factory):
+    data = shutil.copytree(old.data, tmp_path_factory.mktemp("upgraded") / "data")
+    with start_server(Settings(data_dir=data, port=0, workers=1)) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def restored(old, tmp_path_factory):
+    data = tmp_path_factory.mktemp("restored")
+    slipmat(data, "restore", old.backup)
+    with start_server(Settings(data_dir=data, port=0, workers=1)) as server:
+        yield server
+
+
+def test_tracks_reviews_cues_imports_and_crates_are_as_they_were(upgraded, old):
+    library.check_tracks_and_crates(upgraded, old.work)
+
+
+def test_finished_transfers_keep_their_reports_and_bundles(upgraded, old):
+    library.check_finished_transfers(upgraded, old.work)
+
+
+def test_unfinished_transfers_are_carried_out(upgraded, old):
+    library.check_unfinished_transfers(upgraded, old.work)
+
+
+def test_an_old_track_can_be_edited(upgraded, old):
+    library.check_work_goes_on(upgraded, old.work)
+
+
+def test_a_backup_restores_whole(restored, old):
+    library.check_tracks_and_crates(restored, old.work)
+
+
+def test_a_backups_unfinished_transfers_end_since_that_release_left_their_files_out(restored, old):
+    assert {restored.finish(accepted)["status"] for accepted in old.work.unfinished.values()} == {"failed"}
