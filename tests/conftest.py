@@ -15,7 +15,8 @@ def quiet_logs():
 
 @pytest.fixture
 def settings(tmp_path):
-    return Settings(data_dir=tmp_path / "data", port=0, workers=1)
+    """Nothing is watched, so that a test decides when a folder is scanned."""
+    return Settings(data_dir=tmp_path / "data", port=0, workers=1, watch=False)
 
 
 @pytest.fixture

@@ -76,7 +76,8 @@ def connect_to(address: Address) -> Iterator[Api]:
 
 @contextmanager
 def connect(*, analyse: bool = False) -> Iterator[Api]:
-    settings = from_environment(Settings, port=0)
+    # Services that live for one command have no business watching folders.
+    settings = from_environment(Settings, port=0, watch=False)
     with ExitStack() as stack:
         yield stack.enter_context(connect_to(_find_or_start(stack, settings, analyse)))
 

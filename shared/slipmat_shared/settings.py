@@ -1,6 +1,7 @@
 """Settings, from `SLIPMAT_*` variables."""
 
 import os
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -17,18 +18,27 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class RunMode(StrEnum):
+    EMBEDDED = "embedded"
+    CLUSTER = "cluster"
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """What both modes need."""
 
+    mode: RunMode = RunMode.EMBEDDED
+    """Set by the command that starts the process."""
     data_dir: Path = field(default_factory=lambda: platformdirs.user_data_path("slipmat", appauthor=False))
     """Everything that embedded mode stores. In a cluster, the shared volume."""
     token: str | None = None
     port: Annotated[int, Meta(ge=0, le=65535)] = 8765
     workers: Annotated[int, Meta(ge=1)] = field(default_factory=usable_cores)
-    rescan_minutes: Annotated[float, Meta(ge=0)] = 0
-    """How often every library is scanned again; 0 for never."""
+    watch: bool = True
+    """Notice new music, and disks that go away, without being asked."""
+    rescan_minutes: Annotated[float, Meta(ge=0)] | None = None
+    """How often every library is scanned again; 0 for never. By default it suits each watched library's size."""
     allowed_roots: tuple[Path, ...] | None = None
-    """Where server folders may be registered. None, for anywhere, is only for embedded mode."""
+    """Where server folders may be registered. If none are named, embedded mode allows any and a cluster none."""
     quota_bytes: Annotated[int, Meta(ge=0)] | None = None
     """How much a workspace may upload."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"

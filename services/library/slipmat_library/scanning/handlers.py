@@ -61,7 +61,7 @@ def _rescan_is_due(service: LibraryService, library: Library) -> bool:
     last = library.state.scan
     if not last or not last.finished_at or last.mode is ScanMode.INVENTORY or last.reason == claims.CANCELLED.reason:
         return False
-    return service.now() - last.finished_at >= service.settings.rescan_minutes * 60
+    return service.now() - last.finished_at >= (service.settings.rescan_minutes or 0) * 60
 
 
 def _start_if_free(service: LibraryService, library: Library, mode: ScanMode) -> None:
