@@ -77,6 +77,7 @@ async def index_stage(process: Process) -> None:
 async def gateway(process: Process) -> None:
     from slipmat_gateway import service
     from slipmat_gateway.application import Gateway
+    from slipmat_gateway.http_server import Listener
     from slipmat_gateway.identity import oidc
     from slipmat_gateway.projector import TABLES
     from slipmat_gateway.read_models.mongo import MongoReadModels
@@ -89,7 +90,7 @@ async def gateway(process: Process) -> None:
         app = await process.open(Source.GATEWAY, Gateway)
         process.health.watch("read_models", Readiness(models, process.bus).check)
         sign_in = await once_reachable(partial(oidc.from_settings, app), app.database.outages)
-        await service.run(app, process.bus, models, sign_in, listener)
+        await service.run(app, process.bus, models, sign_in, [Listener(listener)])
 
 
 async def _open_indexer(process: Process) -> "Indexer":

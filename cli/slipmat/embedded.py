@@ -2,8 +2,6 @@
 
 import asyncio
 import math
-import os
-import socket
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmana
 from dataclasses import dataclass
 
 from slipmat.data_folder import Address, DataFolder
+from slipmat.listeners import listening, port_of
 from slipmat_analysis import service as analysis
 from slipmat_analysis.ledger import stage_leases
 from slipmat_analysis.ledger.application import Ledger
@@ -23,6 +22,7 @@ from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.identity.token import TokenSignIn
 from slipmat_gateway.identity.token_sessions import TokenSessions
+from slipmat_gateway.network import LOOPBACK_ONLY, Network
 from slipmat_gateway.projector import TABLES, Projector
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
 from slipmat_indexer import service as indexer
@@ -32,7 +32,6 @@ from slipmat_library import service as library
 from slipmat_library.application import LibraryService
 from slipmat_shared.contracts.jobs import Stage
 from slipmat_shared.contracts.messages import Source
-from slipmat_shared.errors import conflict
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.local import LocalBus
 from slipmat_shared.messaging.loops import THREADS, together
@@ -45,6 +44,9 @@ SignInFactory = Callable[[Gateway], SignIn]
 @dataclass(frozen=True)
 class Embedded:
     address: Address
+    """For this machine's commands."""
+    port: int
+    """For browsers. It is the same one, unless they are served over TLS."""
     bus: Bus
     loop: asyncio.AbstractEventLoop
     library: LibraryService
@@ -62,21 +64,24 @@ class Embedded:
 
 @asynccontextmanager
 async def running(
-    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None
+    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None, network: Network = LOOPBACK_ONLY
 ) -> AsyncIterator[Embedded]:
     """The services run for as long as the block lasts. Takes over the event loop's thread pool."""
     folder, bus, loop = DataFolder(settings.data_dir), LocalBus(), asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(THREADS + settings.workers))
     async with AsyncExitStack() as stack:
         stack.enter_context(folder.locked())
-        listener = stack.enter_context(_listen(settings.port))
+        token = (settings.token or "").strip() or folder.token()
+        network.check_token(token)
+        listeners = stack.enter_context(listening(settings.port, network))
         stores = {name: stack.enter_context(closing(SqliteDatabase(folder.log(name)))) for name in Source}
         vectors = stack.enter_context(closing(EdgeVectors(folder.vectors)))
         models = SqliteReadModels(folder.read_models, TABLES)
         stack.push_async_callback(models.close)
         stack.push_async_callback(loop.shutdown_default_executor)  # threads finish before their stores close
         app = Embedded(
-            Address(f"http://127.0.0.1:{listener.getsockname()[1]}", settings.token or folder.token()),
+            Address(f"http://127.0.0.1:{port_of(listeners[-1])}", token),
+            port_of(listeners[0]),
             bus,
             loop,
             LibraryService(stores[Source.LIBRARY], settings),
@@ -91,12 +96,13 @@ async def running(
         club.take_over(app.catalog)
         stage_leases.take_over(app.ledger)
 
+        way_in = sign_in(app.gateway) if sign_in else _token_sign_in(app, network)
         loops = [
             library.run(app.library, bus),
             catalog.run(app.catalog, bus),
             analysis.run(app.ledger, bus),
             indexer.run(app.indexer, bus),
-            gateway.run(app.gateway, bus, models, sign_in(app.gateway) if sign_in else _token_sign_in(app), listener),
+            gateway.run(app.gateway, bus, models, way_in, listeners, network),
         ]
         if analyse:
             worker = stack.enter_context(stage_worker(bus, settings, (Stage.NATIVE, Stage.NEURAL)))
@@ -110,7 +116,7 @@ async def running(
 
 @contextmanager
 def in_background(
-    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None
+    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None, network: Network = LOOPBACK_ONLY
 ) -> Iterator[Embedded]:
     """The same, on a thread of its own, for synchronous callers."""
     started: Future[Embedded] = Future()
@@ -118,7 +124,7 @@ def in_background(
 
     async def serve() -> None:
         try:
-            async with running(settings, analyse=analyse, sign_in=sign_in) as app:
+            async with running(settings, analyse=analyse, sign_in=sign_in, network=network) as app:
                 started.set_result(app)
                 await asyncio.wrap_future(stop)
         except Exception as error:
@@ -136,14 +142,6 @@ def in_background(
         thread.join()
 
 
-def _token_sign_in(app: Embedded) -> SignIn:
+def _token_sign_in(app: Embedded, network: Network) -> SignIn:
     sessions = TokenSessions(app.gateway.settings.data_dir / "sessions.json", app.address.token)
-    return TokenSignIn(app.address.token, sessions)
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        detail = f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Choose another with --port."
-        raise conflict("port_unavailable", detail) from None
+    return TokenSignIn(app.address.token, sessions, network)

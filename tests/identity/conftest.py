@@ -7,6 +7,7 @@ import pytest
 
 from slipmat_gateway import service
 from slipmat_gateway.application import Gateway
+from slipmat_gateway.http_server import Listener
 from slipmat_gateway.projector import TABLES
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
 from slipmat_shared.contracts.messages import Source
@@ -60,7 +61,7 @@ def _serving(gateway, models, sign_in, listener):
     stop = threading.Event()
 
     async def serve():
-        task = asyncio.create_task(service.run(gateway, LocalBus(), models, sign_in, listener))
+        task = asyncio.create_task(service.run(gateway, LocalBus(), models, sign_in, [Listener(listener)]))
         await asyncio.to_thread(stop.wait)
         task.cancel()
         with suppress(asyncio.CancelledError):

@@ -7,64 +7,99 @@ import click
 
 if TYPE_CHECKING:
     from slipmat.embedded import Embedded
+    from slipmat_gateway.network import Network
     from slipmat_shared.settings import Settings
 
 RESTORE_CHECK_SECONDS = 1
+STOP_SECONDS = 8
+"""Less than the ten seconds that Docker allows."""
 
 
 @click.command()
-@click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folders", nargs=-1, type=Path)  # click.Path would look at each one, and a share may not answer
 @click.option("--demo", is_flag=True, help="Generate a few tracks to try Slipmat on.")
 @click.option("--port", type=click.IntRange(0, 65535), help="0 takes any free port.  [default: 8765]")
 @click.option("--no-analysis", is_flag=True, help="Import and serve, but run no analysis.")
-def serve(folders: tuple[Path, ...], demo: bool, port: int | None, no_analysis: bool) -> None:
-    """Scan FOLDERS, analyse their music and serve the library on this machine."""
+@click.option("--lan", is_flag=True, default=None, help="Also serve the local network, and print a QR code.")
+@click.option("--public-url", metavar="URL", help="The address of a proxy in front, or the name on the certificate.")
+@click.option("--tls-certificate", metavar="FILE", help="With --lan, serve HTTPS with this PEM certificate.")
+@click.option("--tls-key", metavar="FILE", help="The certificate's key, if that is in a file of its own.")
+def serve(
+    folders: tuple[Path, ...], demo: bool, port: int | None, no_analysis: bool, **network_options: object
+) -> None:
+    """Scan FOLDERS, analyse their music and serve the library: on this machine, or with --lan to your phone too."""
     import asyncio
+    from contextlib import suppress
 
     from msgspec.structs import replace
 
+    from slipmat_gateway.network import Network
     from slipmat_shared import logs
     from slipmat_shared.settings import Settings, from_environment
 
-    settings = from_environment(Settings, port=port)
+    settings, network = from_environment(Settings, port=port), from_environment(Network, **network_options)
     logs.configure(settings.log_level, as_json=settings.log_json)
-    port = asyncio.run(_serve(settings, [folder.absolute() for folder in folders], demo=demo, analyse=not no_analysis))
-    while port:
-        click.echo("Restarting on the restored backup.")
-        port = asyncio.run(_serve(replace(settings, port=port), [], demo=False, analyse=not no_analysis))
+    to_scan = [folder.absolute() for folder in folders]
+    with suppress(asyncio.CancelledError):
+        while True:
+            port = asyncio.run(_serve(settings, network, to_scan, demo=demo, analyse=not no_analysis))
+            click.echo("Restarting on the restored backup.")
+            settings, to_scan, demo = replace(settings, port=port), [], False
 
 
-async def _serve(settings: "Settings", folders: list[Path], *, demo: bool, analyse: bool) -> int | None:
-    """Until a signal comes. Or until a backup is to be restored, and then the result is the port to come back on."""
+async def _serve(settings: "Settings", network: "Network", folders: list[Path], *, demo: bool, analyse: bool) -> int:
+    """A signal cancels it. It returns when a backup is to be restored, with the port to come back on."""
     import asyncio
-    import signal
-    from contextlib import suppress
-    from urllib.parse import urlencode, urlsplit
 
     from slipmat.data_folder import DataFolder
     from slipmat.embedded import running
+    from slipmat.invitation import print_invitation
 
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with running(settings, analyse=analyse) as app:
+    _cancel_at_signal()
+    async with running(settings, analyse=analyse, network=network) as app:
         if demo:
             from slipmat.demo import write_demo_tracks
 
             folders = [*folders, settings.data_dir / "demo"]
             await asyncio.to_thread(write_demo_tracks, folders[-1])
-        for folder in folders:
-            await _scan(app, folder)
-        await app.reads_show_everything()
-        click.echo(f"Slipmat is running. Open {app.address.url}/sign-in?{urlencode({'token': app.address.token})}")
-        while not DataFolder(settings.data_dir).restored.exists():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), RESTORE_CHECK_SECONDS)
-                return None
-    return urlsplit(app.address.url).port
+        found = [await _scan(app, folder) for folder in folders]
+        if any(found) or not folders:
+            await app.reads_show_everything()
+            print_invitation(network, app.port, app.address.token)
+            while not DataFolder(settings.data_dir).restored.exists():  # noqa: ASYNC110 - another process makes it
+                await asyncio.sleep(RESTORE_CHECK_SECONDS)
+            return app.port
+    raise click.UsageError("None of those folders exists.")
 
 
-async def _scan(app: "Embedded", folder: Path) -> None:
+def _cancel_at_signal() -> None:
+    import asyncio
+    import os
+    import signal
+    import threading
+
+    serving = asyncio.current_task()
+    assert serving
+
+    def give_up_waiting() -> None:
+        # A thread that is stuck on a share cannot be stopped. The stores survive this as they survive a power cut.
+        click.echo("Some work has not ended, perhaps because a disk does not answer. Stopping without it.", err=True)
+        os._exit(0)
+
+    deadline = threading.Timer(STOP_SECONDS, give_up_waiting)
+    deadline.daemon = True
+
+    def stop() -> None:
+        if not deadline.is_alive():
+            deadline.start()
+            serving.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+
+
+async def _scan(app: "Embedded", folder: Path) -> bool:
+    """False if there is no such folder, and no library was ever there."""
     from slipmat_gateway.identity.token import OWNER
     from slipmat_shared import logs
     from slipmat_shared.contracts.libraries import EnsureLibrary, ScanLibrary
@@ -78,3 +113,5 @@ async def _scan(app: "Embedded", folder: Path) -> None:
             await app.bus.ask(caller, ScanLibrary(library_id))
         except Refusal as refusal:
             click.echo(f"{click.format_filename(folder)} was not scanned: {refusal.detail}", err=True)
+            return refusal.reason != "not_a_directory"
+    return True

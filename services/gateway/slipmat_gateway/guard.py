@@ -77,9 +77,10 @@ class Guard:
         if path in PROBES:  # an orchestrator calls these by address, and they reveal nothing
             return
         # A foreign name that resolves to this machine is how a web page reaches a server on loopback.
-        if re.sub(r":\d+$", "", host) not in self._sign_in.hosts:
-            raise Refusal(400, "foreign_host", "This server does not answer to that host name.")
-        if request.method not in READING_METHODS and _is_cross_site(request, host):
+        if not self._sign_in.answers_to(re.sub(r":\d+$", "", host)):
+            detail = "This server does not answer to that host name. SLIPMAT_PUBLIC_URL names one that it should."
+            raise Refusal(400, "foreign_host", detail)
+        if request.method not in READING_METHODS and _is_cross_site(request, host, self._sign_in.public_url):
             raise Refusal(403, "cross_site", "Another site may not change this library.")
         if not _SIGNED_OUT.fullmatch(path):
             request.scope["user"] = await self._sign_in.identify(request)
@@ -96,8 +97,10 @@ def _refused(request: AnyRequest, refusal: Refusal) -> Response[Any]:
     return Redirect(sign_in_address(address), status_code=303)
 
 
-def _is_cross_site(request: AnyRequest, host: str) -> bool:
+def _is_cross_site(request: AnyRequest, host: str, public_url: str) -> bool:
     if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
         return True
     origin = request.headers.get("origin")
-    return origin is not None and origin.lower().partition("://")[2] != host
+    if origin is None or (public_url and origin.lower() == public_url.lower().rstrip("/")):
+        return False
+    return origin.lower().partition("://")[2] != host

@@ -34,8 +34,11 @@ class SignIn(Protocol):
         """Under `/sign-in` and `/sign-out`, which need no identity."""
 
     @property
-    def hosts(self) -> frozenset[str]:
-        """The names, without a port, that a request's Host header may carry."""
+    def public_url(self) -> str:
+        """Where browsers reach us, which a proxy may leave out of the Host header. Empty if it is not known."""
+
+    def answers_to(self, host: str) -> bool:
+        """Whether a request's Host header may carry this name, which comes without its port."""
 
     async def identify(self, connection: Connection) -> Identity | None:
         """From a bearer token or the session cookie; None if signed out. May raise a Refusal, such as a rate limit."""

@@ -53,7 +53,7 @@ class WavCopies:
         finally:
             # A process that is stopped cannot remove its own draft.
             with suppress(OSError):
-                await asyncio.to_thread(draft.unlink)
+                draft.unlink()
 
 
 def make_room(cache: Path, most_bytes: int, always_kept: int) -> None:

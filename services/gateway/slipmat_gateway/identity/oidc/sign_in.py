@@ -23,11 +23,15 @@ class OidcSignIn:
         self._sessions = Sessions(gateway)
         self._limit = RateLimit(gateway, settings.requests_per_minute)
         self._cookie = browser.session_cookie(settings)
-        self.hosts = LOOPBACK_HOSTS if settings.public_host in LOOPBACK_HOSTS else frozenset({settings.public_host})
+        self.public_url = settings.public_url
+        self._hosts = LOOPBACK_HOSTS if settings.public_host in LOOPBACK_HOSTS else frozenset({settings.public_host})
         self.routes = [
             *browser.routes(settings, self._provider, self._accounts, self._sessions),
             api.router(self._accounts),
         ]
+
+    def answers_to(self, host: str) -> bool:
+        return host in self._hosts
 
     async def identify(self, connection: Connection) -> Identity | None:
         try:
