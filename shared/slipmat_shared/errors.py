@@ -19,6 +19,14 @@ class Refusal(Exception):
         return self.detail
 
 
+class NewerData(Refusal):
+    """Stored data that this release cannot read whole. Going on without the unknown part would erase it."""
+
+    def __init__(self, what: str) -> None:
+        detail = f"A newer release of Slipmat has stored something that this one cannot read: {what}. Upgrade Slipmat."
+        super().__init__(409, "newer_data", detail)
+
+
 def not_found(what: str) -> Refusal:
     """Also the answer for what belongs to another workspace, so that ids reveal nothing."""
     return Refusal(404, "not_found", f"There is no such {what}.")

@@ -65,7 +65,7 @@ async def test_a_gateway_is_not_ready_until_it_has_caught_up_once(settings, tmp_
         check = readiness.Readiness(models, bus).check
 
         assert not await check()
-        await models.apply(Source.CATALOG, 0, 250, [])
+        await models.apply(await models.mark(Source.CATALOG), 250, [])
         assert await check()
         await models.adopt(await models.draft())
         assert await check()

@@ -34,7 +34,9 @@ def database(open_replica):
 
 
 def created(database):
-    database.create(SCHEMA)
+    with database.exclusive():
+        database.create_log()
+        database.execute_script(SCHEMA)
     return database
 
 
@@ -94,7 +96,7 @@ def test_replicas_that_start_together_write_one_at_a_time(open_replica):
 
     def count_to_twenty(database):
         start.wait()
-        database.create(SCHEMA)
+        created(database)
         for _ in range(20):
             with database.exclusive():
                 write(database, f"note {len(written(database))}")

@@ -47,6 +47,10 @@ def put(song, workspace="home"):
     return Put(SONGS, song.id, workspace, song)
 
 
+async def write(store, source, through, writes):
+    return await store.apply(await store.mark(source), through, writes)
+
+
 async def ids(store, where=(), *order_limit_after):
     return "".join(song.id for _, song in await store.find(SONGS, where, *order_limit_after))
 
@@ -78,7 +82,7 @@ async def open_store(place):
 @pytest.fixture
 async def store(open_store):
     store = open_store()
-    await store.apply(CATALOG, 0, 5, [*map(put, SHELF[:4]), put(SHELF[4], "away")])
+    await write(store, CATALOG, 5, [*map(put, SHELF[:4]), put(SHELF[4], "away")])
     return store
 
 
@@ -123,7 +127,7 @@ async def test_pages_are_the_same_whether_matches_are_many_few_or_bunched(open_s
     chance, table = random.Random(1), replace(SONGS, free_filters=True)
     songs = [Song(f"{n:03}", f"w{chance.randrange(30)}", chance.randrange(60), n % 50 == 0) for n in range(300)]
     store = open_store(table)
-    await store.apply(CATALOG, 0, 1, [Put(table, song.id, "home", song) for song in songs])
+    await write(store, CATALOG, 1, [Put(table, song.id, "home", song) for song in songs])
     songs.sort(key=lambda song: (getattr(song, order.column), song.id), reverse=order.descending)
     for condition, matches in [
         (Words(["w1"]), lambda song: song.title.startswith("w1")),
@@ -150,26 +154,55 @@ async def test_rows_columns_and_groups_come_back_as_stored(store):
 async def test_changes_take_effect_in_order(store):
     renamed = Song("b", "red", 120)
     changes = [put(renamed), put(Song("f", "new", 120)), Drop(SONGS, [Is("bpm", 120)]), put(renamed), put(SHELF[2])]
-    await store.apply(CATALOG, 5, 9, changes)
+    await write(store, CATALOG, 9, changes)
     assert await ids(store) == "bcd"
     assert await ids(store, [Words(["blue"])]) == ""
     assert await ids(store, [NotIn("id", ["b"])]) == "cd"
 
 
-async def test_a_batch_counts_only_where_its_source_stands(store):
-    for after in (0, 4, 6):
-        await store.apply(CATALOG, after, 9, [Drop(SONGS, [])])
-    await store.apply(Source.LIBRARY, 0, 7, [])
-    assert await ids(store) == "abcde"
-    assert [await store.position(source) for source in (CATALOG, Source.LIBRARY, Source.GATEWAY)] == [5, 7, 0]
+async def test_a_mark_is_good_for_one_write_even_if_the_position_stays(store):
+    mark = await store.mark(CATALOG)
+    assert await store.apply(mark, mark.position, [Drop(SONGS, [Is("id", "a")])])
+    assert not await store.apply(mark, 9, [Drop(SONGS, [])])
+    assert await ids(store) == "bcde"
+
+
+async def test_each_source_has_its_own_position(store):
+    mark = await store.mark(CATALOG)
+    await write(store, Source.LIBRARY, 7, [])
+    await store.apply(mark, 6, [])
+    assert [await store.position(source) for source in (CATALOG, Source.LIBRARY, Source.GATEWAY)] == [6, 7, 0]
+
+
+async def test_a_mark_from_before_a_rebuild_is_refused(store):
+    mark, draft = await store.mark(CATALOG), await store.draft()
+    await write(draft, CATALOG, 5, [])
+    await store.adopt(draft)
+    assert not await store.apply(mark, 6, [put(SHELF[0])])
+
+
+@mongo_only
+async def test_one_gateway_holds_the_lease_until_it_gives_it_up(store, open_store):
+    other = open_store()
+    assert await store.lead("first", 60)
+    assert not await other.lead("second", 60)
+    assert not await other.lead("second", 0)
+    assert await store.lead("first", 0)
+    assert await other.lead("second", 60)
+
+
+@mongo_only
+async def test_another_release_has_a_lease_of_its_own(store, open_store):
+    await store.lead("first", 60)
+    assert await open_store(replace(SONGS, version=2)).lead("second", 60)
 
 
 async def test_a_draft_is_unseen_until_it_is_adopted(store, open_store):
     draft = await store.draft()
-    await draft.apply(CATALOG, 0, 2, [put(SHELF[1])])
+    await write(draft, CATALOG, 2, [put(SHELF[1])])
     assert (await ids(store), await ids(draft), await store.position(CATALOG)) == ("abcde", "b", 5)
     await store.adopt(draft)
-    await store.apply(CATALOG, 2, 3, [put(SHELF[2])])
+    await write(store, CATALOG, 3, [put(SHELF[2])])
     assert await ids(store) == await ids(open_store()) == "bc"
 
 
@@ -198,13 +231,13 @@ async def test_a_slow_replica_neither_overwrites_nor_revives_nor_drops_newer_row
     monkeypatch.setattr(mongo, "JOURNAL_PART_BYTES", 40)
     stall = Stall(monkeypatch)
     old = [put(Song("a", "old", 1)), put(Song("f", "doomed", 2)), Drop(SONGS, [Is("bpm", 90)])]
-    slow = asyncio.create_task(open_store().apply(CATALOG, 5, 8, old))
+    slow = asyncio.create_task(write(open_store(), CATALOG, 8, old))
     await stall.reached.wait()
 
-    await store.apply(CATALOG, 5, 6, old[:1])
+    assert not await write(store, CATALOG, 6, old[:1])
     assert (await store.position(CATALOG), await ids(store)) == (8, "abcef")
-    await store.apply(CATALOG, 8, 10, [put(Song("a", "new", 3)), put(SHELF[3])])
-    await store.apply(Source.GATEWAY, 0, 1, [Drop(SONGS, [Is("id", "f")])])
+    await write(store, CATALOG, 10, [put(Song("a", "new", 3)), put(SHELF[3])])
+    await write(store, Source.GATEWAY, 1, [Drop(SONGS, [Is("id", "f")])])
     before = await store.find(SONGS, [])
     stall.resume.set()
     await slow
@@ -224,8 +257,8 @@ async def test_racing_replicas_end_where_a_single_one_would(open_store, tmp_path
     ]
 
     async def project(store, step):
-        while (after := await store.position(CATALOG)) < len(log):
-            await store.apply(CATALOG, after, min(after + step, len(log)), log[after : after + step])
+        while (after := (mark := await store.mark(CATALOG)).position) < len(log):
+            await store.apply(mark, min(after + step, len(log)), log[after : after + step])
         return await store.find(SONGS, [])
 
     alone = SqliteReadModels(tmp_path / "alone.db", [SONGS])
@@ -241,7 +274,7 @@ async def test_racing_replicas_end_where_a_single_one_would(open_store, tmp_path
 async def test_every_replica_follows_a_switch_and_the_old_rows_go(store, open_store):
     other = open_store()
     overtaken, draft = await other.draft(), await store.draft()
-    await draft.apply(CATALOG, 0, 5, [put(SHELF[0])])
+    await write(draft, CATALOG, 5, [put(SHELF[0])])
     seen = {await ids(other)}
     switch = asyncio.create_task(store.adopt(draft))
     while not switch.done():

@@ -1,4 +1,5 @@
 import asyncio
+import sqlite3
 from contextlib import asynccontextmanager, closing
 from typing import ClassVar
 
@@ -7,12 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slipmat_shared import logs
-from slipmat_shared.contracts.messages import Caller, Command, Event, EventRejected, Source
+from slipmat_shared.contracts.messages import Caller, Command, Event, Source
 from slipmat_shared.errors import Refusal, conflict
 from slipmat_shared.messaging.follower import Follower
 from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.local import LocalBus
 from slipmat_shared.settings import Settings
+from slipmat_shared.storage.migrations import Migration
 from slipmat_shared.storage.service import Service
 from slipmat_shared.storage.sqlite import SqliteDatabase
 
@@ -43,7 +45,7 @@ class Speaker(Service):
 
 class Listener(Service):
     source = Source.CATALOG
-    schema = "CREATE TABLE IF NOT EXISTS heard (number BIGINT, correlation_id TEXT)"
+    migrations = (Migration("heard", "CREATE TABLE heard (number BIGINT, correlation_id TEXT)"),)
     disk_full = False
 
     def heard(self):
@@ -52,10 +54,8 @@ class Listener(Service):
 
 def note(listener, record):
     listener.database.execute("INSERT INTO heard VALUES (?, ?)", record.event.number, logs.current_cause()[0])
-    if record.event.number < 0:
-        raise ValueError("Negative")
     if listener.disk_full and record.event.number == 2:
-        raise OSError("No space left on device")
+        raise sqlite3.OperationalError("database or disk is full")
 
 
 def count(speaker, _caller, command):
@@ -119,20 +119,13 @@ class TestFollower:
             message = speaker.say(Whispered(), Counted(1), Whispered())
             assert (message.after, message.through, [entry.position for entry in message.entries]) == (0, 3, [2])
 
-    async def test_bad_input_is_rejected_alone_and_leaves_nothing_behind(self, tmp_path):
-        async with pair(tmp_path) as (_, speaker, listener, follower):
-            speaker.say(Counted(1), Counted(-1), Counted(3))
-            await follower().step()
-            assert listener.heard() == [1, 3]
-            assert [entry.topic for entry in listener.read_log(0).entries] == [EventRejected.topic()]
-
     async def test_effects_commit_with_the_cursor_or_not_at_all(self, tmp_path):
         async with pair(tmp_path) as (_, speaker, listener, follower):
             speaker.say(Counted(1), Counted(2))
             following, listener.disk_full = follower(), True
-            with pytest.raises(OSError, match="No space"):
+            with pytest.raises(sqlite3.OperationalError, match="disk is full"):
                 await following.step()
-            assert (listener.heard(), listener.cursor(Source.LIBRARY)) == ([], 0)
+            assert len(listener.heard()) == listener.cursor(Source.LIBRARY) < 2
             listener.disk_full = False
             await following.step()
             assert listener.heard() == [1, 2]

@@ -6,18 +6,38 @@ from slipmat_shared.contracts.jobs import Job, JobsRequested, RequestJobs
 from slipmat_shared.contracts.messages import Record, Source
 from slipmat_shared.contracts.operations import OperationPassed
 from slipmat_shared.messaging.routes import Table
+from slipmat_shared.storage.migrations import Migration
 from slipmat_shared.storage.service import Service
 
 
 class Gateway(Service):
     source = Source.GATEWAY
-    schema = """
-    CREATE TABLE IF NOT EXISTS held_jobs (
-        workspace TEXT NOT NULL, track_id TEXT NOT NULL, request_id TEXT NOT NULL, job BYTEA NOT NULL,
-        PRIMARY KEY (workspace, track_id)
-    );
-    CREATE INDEX IF NOT EXISTS held_jobs_by_request ON held_jobs (request_id);
-    """
+    migrations = (
+        Migration(
+            "first_tables",
+            """
+            CREATE TABLE IF NOT EXISTS held_jobs (
+                workspace TEXT NOT NULL, track_id TEXT NOT NULL, request_id TEXT NOT NULL, job BYTEA NOT NULL,
+                PRIMARY KEY (workspace, track_id)
+            );
+            CREATE INDEX IF NOT EXISTS held_jobs_by_request ON held_jobs (request_id);
+            CREATE TABLE IF NOT EXISTS accounts (
+                user_id TEXT PRIMARY KEY, workspace TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
+                created_at DOUBLE PRECISION NOT NULL, issuer TEXT NOT NULL, subject TEXT NOT NULL,
+                UNIQUE (issuer, subject)
+            );
+            CREATE TABLE IF NOT EXISTS sessions (
+                digest TEXT PRIMARY KEY, user_id TEXT NOT NULL, sealed TEXT NOT NULL,
+                expires_at DOUBLE PRECISION NOT NULL
+            );
+            CREATE INDEX IF NOT EXISTS sessions_by_user ON sessions (user_id);
+            CREATE INDEX IF NOT EXISTS sessions_by_age ON sessions (expires_at);
+            CREATE TABLE IF NOT EXISTS allowances (
+                name TEXT PRIMARY KEY, taken BIGINT NOT NULL, ends_at DOUBLE PRECISION NOT NULL
+            );
+            """,
+        ),
+    )
 
     def hold(self, workspace: str, request: RequestJobs) -> None:
         """Analysis follows this log, so the request takes effect when it next hears from us."""

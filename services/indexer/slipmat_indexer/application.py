@@ -4,9 +4,10 @@ import time
 
 from slipmat_indexer.profile import Profile, ProfileChanged
 from slipmat_indexer.vectors import Point, Vectors
-from slipmat_shared.contracts.messages import Source, record_decoder
+from slipmat_shared.contracts.messages import Source, decode_record
 from slipmat_shared.settings import Settings
 from slipmat_shared.storage.database import Database
+from slipmat_shared.storage.migrations import Migration
 from slipmat_shared.storage.service import Service
 
 FLUSH_SECONDS = 30
@@ -16,7 +17,12 @@ _WRITTEN, _FLUSHED = "vectors_written", "vectors_flushed"
 
 class Indexer(Service):
     source = Source.INDEXER
-    schema = "CREATE TABLE IF NOT EXISTS profiles (workspace TEXT, track_id TEXT, PRIMARY KEY (workspace, track_id));"
+    migrations = (
+        Migration(
+            "first_tables",
+            "CREATE TABLE IF NOT EXISTS profiles (workspace TEXT, track_id TEXT, PRIMARY KEY (workspace, track_id))",
+        ),
+    )
 
     def __init__(self, database: Database, settings: Settings, vectors: Vectors) -> None:
         super().__init__(database, settings)
@@ -43,7 +49,7 @@ class Indexer(Service):
         with self.transaction():
             batch = self.read_log(self.cursor(_WRITTEN), private=True)
             entries = (entry for entry in batch.entries if entry.topic == ProfileChanged.topic())
-            records = (record_decoder(ProfileChanged).decode(entry.record) for entry in entries)
+            records = (decode_record(entry.topic, entry.record) for entry in entries)
             points = {record.event.track_id: _point(record.workspace, record.event) for record in records}
             self.vectors.write([p for p in points.values() if p], [id for id, point in points.items() if not point])
             self.move_cursor(_WRITTEN, batch.through)

@@ -1,13 +1,19 @@
 """The shapes that all events and commands share, and the envelopes that they travel in."""
 
+import importlib
+import pkgutil
 import uuid
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cache
-from typing import Any, ClassVar, Generic, Self, TypeVar, get_args
+from typing import Any, ClassVar, Generic, Self, TypeVar, get_args, get_type_hints
 
-import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from slipmat_shared import contracts
+from slipmat_shared.contracts.strict import decode_strictly
+from slipmat_shared.errors import NewerData
 
 
 class Source(StrEnum):
@@ -46,6 +52,25 @@ class Event(Message, frozen=True):
     public: ClassVar[bool] = True
     """Private events stay in their service's log."""
 
+    def upcast(self) -> "Event":
+        """An old version overrides this to give the event that it means today, and its annotation names that type.
+
+        Handlers, aggregates and projections see only the result. The stored event stays as it is.
+        """
+        return self
+
+    @classmethod
+    def read_as(cls) -> list[type["Event"]]:
+        """The types that a stored event of this type can have once it has been upcast."""
+        if cls.upcast is Event.upcast:
+            return [cls]
+        annotation = get_type_hints(cls.upcast)["return"]
+        return [kind for newer in get_args(annotation) or [annotation] for kind in newer.read_as()]
+
+
+class Effect(Message, frozen=True):
+    """Work on files or the network that a transaction asks for, and that is done after it has committed."""
+
 
 E = TypeVar("E", bound=Event, covariant=True)
 R = TypeVar("R")
@@ -77,6 +102,8 @@ class Caller(Struct, frozen=True):
 
     workspace: str
     user: str | None = None
+    action: str | None = None
+    """Ties together the commands that one act of a person leads to, so that they are undone as one."""
 
 
 NOBODY = Caller(workspace="")
@@ -94,6 +121,10 @@ class Record(Struct, Generic[E], frozen=True, kw_only=True):
     """Seconds since 1970, by the database's clock."""
     correlation_id: str
     event: E
+
+    @property
+    def aggregate_id(self) -> str:
+        return self.originator_id.partition("/")[2]
 
 
 class Entry(Struct, frozen=True):
@@ -123,7 +154,7 @@ class ReadLog(Query[Batch], tag="any.read_log", frozen=True):
 
 
 class EventRejected(Event, tag="follower.event_rejected.v1", frozen=True):
-    """A consumer could not apply one event, and went on to the next."""
+    """A consumer could not apply one event, and went on to the next. Only older logs hold it: events are now parked."""
 
     source: Source
     position: int
@@ -135,12 +166,30 @@ _event_types: dict[str, type[Event]] = {}
 
 
 def event_type(topic: str) -> type[Event] | None:
-    """None for an event that this process has no contract for."""
+    """None for an event that this release has no contract for."""
     if topic not in _event_types:
+        import_contracts()
         _event_types.update({kind.topic(): kind for kind in Event.kinds()})
     return _event_types.get(topic)
 
 
 @cache
-def record_decoder(kind: type[Event]) -> msgspec.json.Decoder[Record[Any]]:
-    return msgspec.json.Decoder(Record[kind])  # type: ignore[valid-type]
+def import_contracts() -> None:
+    """A service must tell an event that is not its concern from one that only a newer release knows."""
+    for module in pkgutil.iter_modules(contracts.__path__):
+        importlib.import_module(f"{contracts.__name__}.{module.name}")
+
+
+def decode_record(topic: str, data: bytes | Raw) -> Record[Any]:
+    """A stored record, with its event upcast. Raises `NewerData` for an unknown topic, field or value."""
+    record = decode_strictly(data, _record_type(topic), topic)
+    while (newer := record.event.upcast()) is not record.event:
+        record = replace(record, event=newer)
+    return record
+
+
+@cache
+def _record_type(topic: str) -> type[Record[Any]]:
+    if (kind := event_type(topic)) is None:
+        raise NewerData(f"the event {topic}")
+    return Record[kind]  # type: ignore[valid-type]

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from slipmat_shared.contracts.messages import Event, Source
+from slipmat_shared.contracts.messages import Event, Query, Source
 
 DOWNSTREAM = {
     Source.LIBRARY: (Source.CATALOG, Source.ANALYSIS),
@@ -30,6 +30,17 @@ class Operation(Struct, frozen=True, kw_only=True):
     result: dict[str, Any] | None = None
     reason: str | None = None
     detail: str | None = None
+
+
+class Progress(Struct, frozen=True):
+    done: int
+    total: int | None
+
+
+class ReadProgress(Query[Progress | None], tag="any.read_progress", frozen=True):
+    """How far a running operation has got, if its owner has said. Every service answers it."""
+
+    operation_id: str
 
 
 class OperationProgressed(Event, tag="operation.progressed.v1", frozen=True):

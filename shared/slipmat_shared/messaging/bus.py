@@ -1,5 +1,7 @@
 """The bus carries events, commands and stage work. It moves bytes; the rules above it are the same in both modes."""
 
+import asyncio
+import concurrent.futures
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -11,7 +13,7 @@ from msgspec import Raw, Struct
 from slipmat_shared import logs
 from slipmat_shared.contracts.jobs import Stage, Work
 from slipmat_shared.contracts.messages import Batch, Caller, Command, Source
-from slipmat_shared.errors import Refusal
+from slipmat_shared.errors import Refusal, unavailable
 
 R = TypeVar("R")
 
@@ -84,3 +86,24 @@ class Bus(ABC):
     async def ask(self, caller: Caller, command: Command[R], timeout: float = COMMAND_TIMEOUT_SECONDS) -> R:
         result, _ = await self.send(caller, command, timeout=timeout)
         return result
+
+
+class BlockingBus:
+    """Lets a thread send commands through the event loop that made this."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._loop = asyncio.get_running_loop()
+        self._closed: concurrent.futures.Future[Any] = concurrent.futures.Future()
+
+    def ask(self, caller: Caller, command: Command[R], **options: Any) -> R:
+        if not self._closed.done():
+            call = asyncio.run_coroutine_threadsafe(self._bus.send(caller, command, **options), self._loop)
+            concurrent.futures.wait([call, self._closed], return_when=concurrent.futures.FIRST_COMPLETED)
+            if not call.cancel():
+                return call.result()[0]
+        raise unavailable("Slipmat is stopping. Try again.")
+
+    def close(self) -> None:
+        """Threads stop waiting for services that may have stopped already."""
+        self._closed.set_result(None)

@@ -27,6 +27,11 @@ class Consumer(Protocol):
         """Commit the batch's effects with the new position, leaving out whatever another replica got to first."""
 
 
+async def read_log(bus: Bus, source: Source, after: int) -> Batch:
+    batch, _ = await bus.send(NOBODY, ReadLog(after), receiver=source, timeout=READ_TIMEOUT_SECONDS)
+    return batch
+
+
 class Follower:
     def __init__(self, bus: Bus, source: Source, consumer: Consumer) -> None:
         self._bus = bus
@@ -56,8 +61,7 @@ class Follower:
 
     async def catch_up(self) -> None:
         while True:
-            read = ReadLog(after=await self._consumer.position(self._source))
-            batch, _ = await self._bus.send(NOBODY, read, receiver=self._source, timeout=READ_TIMEOUT_SECONDS)
+            batch = await read_log(self._bus, self._source, await self._consumer.position(self._source))
             if batch.through == batch.after:
                 return
             await self._consumer.apply(batch)

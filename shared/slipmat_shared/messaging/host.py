@@ -1,4 +1,4 @@
-"""Connects one service to the bus: it answers commands, follows other logs, and relays its own."""
+"""Connects one service to the bus: it answers commands, follows other logs, runs effects, and relays its own log."""
 
 import asyncio
 import hashlib
@@ -8,23 +8,50 @@ from typing import Any
 import msgspec
 import structlog
 from msgspec import Raw
+from msgspec.structs import replace
 
-from slipmat_shared import logs
-from slipmat_shared.contracts.messages import Batch, Entry, EventRejected, ReadLog, Source
+from slipmat_shared import logs, metrics
+from slipmat_shared.contracts.messages import Batch, Caller, ReadLog, Source
+from slipmat_shared.contracts.operations import ReadProgress
+from slipmat_shared.contracts.parked import AT_ONCE, ListParked, Parked, RetryParked
+from slipmat_shared.contracts.strict import decode_strictly
 from slipmat_shared.errors import invalid
 from slipmat_shared.failures import explain
 from slipmat_shared.messaging.bus import Bus, Reply, Request
+from slipmat_shared.messaging.event_consumer import EventConsumer
 from slipmat_shared.messaging.follower import POLL_SECONDS, Follower
-from slipmat_shared.messaging.loops import commits, repeat, together
-from slipmat_shared.messaging.routes import Routes, Table
+from slipmat_shared.messaging.loops import commits, repeat, signalled, together
+from slipmat_shared.messaging.parking import park
+from slipmat_shared.messaging.routes import Prepared, Routes, Table
+from slipmat_shared.storage.effects import DueEffect
 from slipmat_shared.storage.service import Service
 
 log = structlog.get_logger()
 
 IDEMPOTENCY_SECONDS = 24 * 3600
-SKIPPED_EVENTS_PER_COMMIT = 1000
 
-_EVERY_SERVICE: Table = {ReadLog: lambda service, _caller, command: service.read_log(command.after)}
+
+def list_parked(service: Service, caller: Caller, _query: ListParked) -> list[Parked]:
+    events = [parked for workspace, parked in service.parked.all() if workspace == caller.workspace]
+    return [*events, *service.effects.failures(caller.workspace).values()]
+
+
+def retry_parked(service: Service, caller: Caller, _command: RetryParked) -> None:
+    for workspace, parked in service.parked.all():
+        if workspace == caller.workspace:
+            service.parked.put(workspace, replace(parked, retry_at=AT_ONCE))
+    for id, failure in service.effects.failures(caller.workspace).items():
+        service.effects.failed(id, replace(failure, retry_at=AT_ONCE))
+    service.call_after_commit(service.parked.on_change)
+    service.call_after_commit(service.effects.on_change)
+
+
+_EVERY_SERVICE: Table = {
+    ReadLog: lambda service, _caller, query: service.read_log(query.after),
+    ReadProgress: lambda service, _caller, query: service.progress.get(query.operation_id),
+    ListParked: list_parked,
+    RetryParked: retry_parked,
+}
 
 
 class Host:
@@ -32,14 +59,23 @@ class Host:
         self.service = service
         self.follows = follows
         self._routes = Routes(_EVERY_SERVICE, *tables)
-        self._skipped_through: dict[Source, int] = {}
+        self._events = EventConsumer(service, self._routes)
+        self.followed_through = self._events.followed_through
+        self.consume = self._events.consume
+        self.retry = self._events.retry
 
     async def run(self, bus: Bus) -> None:
-        await together(
-            bus.answer(self.service.source, lambda request: asyncio.to_thread(self.answer, request)),
-            self._relay(bus),
-            *(Follower(bus, source, self).run() for source in self.follows),
-        )
+        with signalled(self.service.effects.on_change) as effect_due:
+            await together(
+                bus.answer(self.service.source, self.answer_on_thread),
+                self._relay(bus),
+                self._retry_parked(bus),
+                repeat("run effects", lambda: asyncio.to_thread(self.run_effects), POLL_SECONDS, effect_due),
+                *(Follower(bus, source, self).run() for source in self.follows),
+            )
+
+    async def answer_on_thread(self, body: bytes) -> bytes:
+        return await asyncio.to_thread(self.answer, body)
 
     def answer(self, body: bytes) -> bytes:
         request = msgspec.json.decode(body, type=Request)
@@ -56,44 +92,47 @@ class Host:
     async def apply(self, batch: Batch) -> None:
         await asyncio.to_thread(self.consume, batch)
 
-    def followed_through(self, source: Source) -> int:
-        return max(self.service.cursor(source), self._skipped_through.get(source, 0))
-
-    def consume(self, batch: Batch) -> None:
-        """Commit a batch's effects together with its cursor."""
-        entries = [entry for entry in batch.entries if entry.topic in self._routes]
-        if not entries and batch.through - self.service.cursor(batch.source) < SKIPPED_EVENTS_PER_COMMIT:
-            self._skipped_through[batch.source] = batch.through  # not worth a write to disk
-            return
-        with self.service.transaction():
-            position = self.service.cursor(batch.source)
-            for entry in entries:
-                if entry.position > position:
-                    self._consume_entry(batch.source, entry)
-            self.service.move_cursor(batch.source, max(position, batch.through))
-
-    def _consume_entry(self, source: Source, entry: Entry) -> None:
-        try:
+    def run_effects(self) -> None:
+        """Do every effect that is due, outside any transaction."""
+        effects = self.service.effects
+        while effects.any_due():
             with self.service.transaction():
-                for handler, record in self._routes.event(entry):
-                    with logs.caused_by(record.correlation_id, record.user):
-                        handler(self.service, record)
-        except Exception as error:
-            if isinstance(error, (OSError, *self.service.database.outages)):
-                raise
-            log.exception("event_rejected", source=source.value, position=entry.position, topic=entry.topic)
-            workspace = msgspec.json.decode(entry.record).get("workspace", "")
-            self.service.announce(workspace, EventRejected(source, entry.position, entry.topic, str(error)))
+                claimed = effects.claim_due()
+            failures = {due.id: self._run_effect(due) for due in claimed}
+            with self.service.transaction():
+                for id, failure in failures.items():
+                    if failure:
+                        effects.failed(id, failure)
+                    else:
+                        effects.done(id)
+
+    def _run_effect(self, due: DueEffect) -> Parked | None:
+        with logs.caused_by(due.correlation_id):
+            try:
+                kind, handler = self._routes.message(due.topic)
+                handler(self.service, due.workspace, decode_strictly(due.effect, kind, due.topic))
+            except Exception as error:
+                service, now = self.service.source, self.service.now()
+                return park(
+                    error, service=service, workspace=due.workspace, topic=due.topic, earlier=due.failure, now=now
+                )
+        return None
 
     def _execute(self, request: Request) -> Reply:
-        kind, handler = self._routes.command(request.topic)
+        kind, handler = self._routes.message(request.topic)
         try:
             command = msgspec.json.decode(request.command, type=kind)
         except msgspec.ValidationError as error:
             raise invalid("invalid_request", str(error)) from error
+        arguments = [self.service, request.caller, command]
+        if isinstance(handler, Prepared):
+            # A repeat must get its first answer, whatever the preparation would find now.
+            if earlier := self._earlier_result(request):
+                return Reply(Raw(earlier), self.service.head())
+            arguments.append(handler.prepare(*arguments))
 
         def run() -> bytes:
-            return msgspec.json.encode(handler(self.service, request.caller, command))
+            return msgspec.json.encode(handler(*arguments))
 
         if kind.atomic:
             with self.service.transaction():
@@ -106,15 +145,50 @@ class Host:
     def _at_most_once(self, request: Request, run: Callable[[], bytes]) -> bytes:
         if request.idempotency_key is None:
             return run()
-        identity: Any = (request.caller, request.idempotency_key, request.command)
-        name = hashlib.sha256(msgspec.json.encode(identity)).hexdigest()
         database, now = self.service.database, self.service.now()
         database.execute("DELETE FROM replies WHERE sent_at < ?", now - IDEMPOTENCY_SECONDS)
-        if earlier := database.execute("SELECT result FROM replies WHERE name = ?", name):
-            return bytes(earlier[0][0])
+        if earlier := self._earlier_result(request):
+            return earlier
         result = run()
-        database.execute("INSERT INTO replies VALUES (?, ?, ?)", name, result, now)
+        database.execute("INSERT INTO replies VALUES (?, ?, ?)", _reply_name(request), result, now)
         return result
+
+    def _earlier_result(self, request: Request) -> bytes | None:
+        if request.idempotency_key is None:
+            return None
+        rows = self.service.database.execute(
+            "SELECT result FROM replies WHERE name = ? AND sent_at >= ?",
+            _reply_name(request),
+            self.service.now() - IDEMPOTENCY_SECONDS,
+        )
+        return bytes(rows[0][0]) if rows else None
+
+    async def _retry_parked(self, bus: Bus) -> None:
+        service, just_started = self.service, True
+
+        def make_all_due() -> None:
+            with service.transaction():
+                service.effects.make_all_due()
+                service.call_after_commit(service.effects.on_change)
+                for workspace, parked in service.parked.all():
+                    service.parked.put(workspace, replace(parked, retry_at=AT_ONCE))
+
+        def measure() -> None:
+            metrics.PARKED.labels(service.source, "events").set(len(service.parked.all()))
+            metrics.PARKED.labels(service.source, "effects").set(service.effects.count_failures())
+
+        async def retry() -> None:
+            nonlocal just_started
+            if just_started:  # this may be the release that mends the fault
+                await asyncio.to_thread(make_all_due)
+                just_started = False
+            try:
+                await self._events.retry_due(bus)
+            finally:
+                await asyncio.to_thread(measure)
+
+        with signalled(service.parked.on_change) as changed:
+            await repeat(f"retry what {service.source} has parked", retry, POLL_SECONDS, changed)
 
     async def _relay(self, bus: Bus) -> None:
         published: int | None = None
@@ -130,3 +204,10 @@ class Host:
 
         with commits(self.service) as committed:
             await repeat(f"relay {self.service.source}", publish_new, POLL_SECONDS, committed)
+
+
+def _reply_name(request: Request) -> str:
+    """The caller's action is left out, since a repeated request is given a new one."""
+    caller = {"workspace": request.caller.workspace, "user": request.caller.user}
+    identity: Any = (caller, request.idempotency_key, request.command)
+    return hashlib.sha256(msgspec.json.encode(identity)).hexdigest()

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import structlog
@@ -40,19 +40,24 @@ async def repeat(
                     await wake.wait()
 
 
-@contextmanager
-def commits(service: Service) -> Iterator[asyncio.Event]:
+def commits(service: Service) -> AbstractContextManager[asyncio.Event]:
     """An event that is set whenever this process saves events in the service's log."""
-    loop, committed = asyncio.get_running_loop(), asyncio.Event()
+    return signalled(service.on_commit)
+
+
+@contextmanager
+def signalled(listeners: list[Callable[[], object]]) -> Iterator[asyncio.Event]:
+    """An event that is set whenever any thread calls these listeners."""
+    loop, signal = asyncio.get_running_loop(), asyncio.Event()
 
     def notify() -> None:
-        loop.call_soon_threadsafe(committed.set)
+        loop.call_soon_threadsafe(signal.set)
 
-    service.on_commit.append(notify)
+    listeners.append(notify)
     try:
-        yield committed
+        yield signal
     finally:
-        service.on_commit.remove(notify)
+        listeners.remove(notify)
 
 
 async def together(*loops: Coroutine[Any, Any, object]) -> None:

@@ -21,6 +21,11 @@ class Aggregate:
     """Names the aggregate's streams in the log."""
     events_carry_state: ClassVar[bool] = False
     """True where each event holds the whole resulting state, so that loading needs only the latest."""
+    snapshot_every: ClassVar[int | None] = None
+    """Set it where histories grow long. `state` must then be all that `apply` changes, and `state_type` its type."""
+    state_type: ClassVar[Any] = None
+
+    state: Any
 
     def __init__(self, id: str, workspace: str) -> None:
         self.id = id
@@ -35,7 +40,7 @@ class Aggregate:
     @classmethod
     def replay(cls, aggregate: Self | None, records: Iterable[Record[Any]]) -> Self | None:
         for record in records:
-            aggregate = aggregate or cls(record.originator_id.partition("/")[2], record.workspace)
+            aggregate = aggregate or cls(record.aggregate_id, record.workspace)
             aggregate.apply(record.event)
             aggregate.version = record.originator_version
         return aggregate

@@ -1,6 +1,6 @@
 """What a service needs of its database."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -19,8 +19,8 @@ class Database(Protocol):
     @property
     def outages(self) -> Outages: ...
 
-    def create(self, schema: str) -> None:
-        """Create the log and run the `CREATE ... IF NOT EXISTS` statements. Safe for processes that start together."""
+    def create_log(self) -> None:
+        """Create the event log unless it is there. It belongs inside `exclusive`."""
 
     def exclusive(self) -> AbstractContextManager[None]:
         """A transaction that shuts out every other writer, in any process. A nested one rolls back on its own."""
@@ -30,7 +30,18 @@ class Database(Protocol):
 
     def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
 
+    def execute_script(self, statements: str) -> None:
+        """Run statements that end in semicolons, inside `exclusive`."""
+
     def now(self) -> float:
         """Seconds since 1970, by the one clock that all replicas share."""
 
+    def seconds_asleep(self) -> float:
+        """How far that clock has run, since the database was opened, while no holder of a lease could run."""
+
     def close(self) -> None: ...
+
+
+def marks(values: Sized) -> str:
+    """A parameter for each value, to go inside `IN (...)`."""
+    return ", ".join("?" * len(values))

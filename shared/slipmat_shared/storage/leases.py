@@ -4,10 +4,6 @@ from collections.abc import Callable
 
 from slipmat_shared.storage.database import Database
 
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS leases (name TEXT PRIMARY KEY, token TEXT NOT NULL, expires_at DOUBLE PRECISION NOT NULL);
-"""
-
 
 class Leases:
     """Call these inside a transaction, so that a lease is checked and acted on as one."""
@@ -37,6 +33,9 @@ class Leases:
         if held:
             self.grant(name, token, seconds)
         return held
+
+    def extend_all(self, seconds: float) -> None:
+        self._database.execute("UPDATE leases SET expires_at = expires_at + ?", seconds)
 
     def release(self, name: str) -> None:
         self._database.execute("DELETE FROM leases WHERE name = ?", name)

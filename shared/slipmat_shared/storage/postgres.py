@@ -7,13 +7,13 @@ from typing import Any
 
 import psycopg
 from eventsourcing.persistence import StoredEvent
-from eventsourcing.postgres import ConnectionPool, PostgresApplicationRecorder, PostgresDatastore
+from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
 from psycopg import Connection, Cursor, errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row, tuple_row
 from psycopg.sql import SQL, Identifier
-from psycopg.types.composite import register_composite
 from psycopg.types.string import StrDumperUnknown
+from psycopg_pool import ConnectionPool
 
 MAX_CONNECTIONS = 16
 MAX_WAITING_WRITERS = 6
@@ -38,12 +38,18 @@ class _Text(StrDumperUnknown):
 class _Recorder(PostgresApplicationRecorder):
     def insert_events(self, stored_events: Sequence[StoredEvent], **_: Any) -> Sequence[int]:
         """The writer holds the schema's lock already, so positions rise in commit order without a lock on the table."""
-        rows = [
-            self.construct_pg_stored_event(event.originator_id, event.originator_version, event.topic, event.state)
-            for event in stored_events
-        ]
+        statement = (
+            "INSERT INTO stored_events (originator_id, originator_version, topic, state) "
+            "SELECT * FROM unnest(%s::text[], %s::bigint[], %s::text[], %b::bytea[]) RETURNING notification_id"
+        )
+        columns = (
+            [event.originator_id for event in stored_events],
+            [event.originator_version for event in stored_events],
+            [event.topic for event in stored_events],
+            [event.state for event in stored_events],
+        )
         with self.datastore.transaction(commit=True) as cursor:
-            return [row["notification_id"] for row in cursor.execute(self.insert_events_statement, [rows])]
+            return [row["notification_id"] for row in cursor.execute(statement, columns)]
 
 
 class PostgresDatabase(PostgresDatastore):
@@ -62,7 +68,7 @@ class PostgresDatabase(PostgresDatastore):
         self._writers = threading.Semaphore(MAX_WAITING_WRITERS)
         psycopg.connect(url, connect_timeout=CONNECT_SECONDS).close()  # the pool would not say why it cannot connect
         # The base class's pool takes no URL, and so no TLS settings.
-        self.pool = ConnectionPool(
+        self.pool = ConnectionPool(  # type: ignore[assignment]
             url,
             connection_class=Connection[DictRow],
             kwargs={
@@ -86,12 +92,10 @@ class PostgresDatabase(PostgresDatastore):
             self.close()
             raise
 
-    def create(self, schema: str) -> None:
-        with self.exclusive():
-            self.register_type_adapters()
-            if not self.psycopg_type_adapters:  # the recorder's `CREATE TYPE` cannot be repeated in a transaction
-                self.recorder.create_table()
-            self.execute(schema)
+    def create_log(self) -> None:
+        # The recorder's `CREATE TYPE` cannot be repeated inside a transaction.
+        if self.execute("SELECT to_regclass('stored_events')")[0][0] is None:
+            self.recorder.create_table()
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -113,9 +117,6 @@ class PostgresDatabase(PostgresDatastore):
         """Errors stay psycopg's. Given its own, the recorder would try again inside a transaction that is lost."""
         connection = self._pinned.connection or self.pool.getconn()
         try:
-            for info in self.psycopg_type_adapters.values():
-                if not connection.adapters.types.get(info.oid):
-                    register_composite(info, connection)
             yield connection
         except errors.ProgramLimitExceeded as error:
             raise psycopg.DataError(str(error)) from error  # psycopg files it under outages, but waiting cures nothing
@@ -140,6 +141,14 @@ class PostgresDatabase(PostgresDatastore):
     def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction() as cursor:
             cursor.executemany(_with_placeholders(statement), rows)
+
+    def execute_script(self, statements: str) -> None:
+        self.execute("SET LOCAL idle_in_transaction_session_timeout = 0")  # a migration may take its time
+        self.execute(statements)
+
+    def seconds_asleep(self) -> float:
+        """Other replicas go on while one is frozen, so its leases must lapse."""
+        return 0
 
     def now(self) -> float:
         return float(self.execute("SELECT date_part('epoch', clock_timestamp())")[0][0])

@@ -1,39 +1,59 @@
 """The base of every service's application: an `eventsourcing` store with one writer at a time."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
 from eventsourcing.application import AggregateNotFoundError, Repository
-from eventsourcing.persistence import EventStore, Mapper, StoredEvent
+from eventsourcing.persistence import EventStore, JSONTranscoder, Mapper, StoredEvent
 
 from slipmat_shared import logs
-from slipmat_shared.contracts.messages import Batch, Entry, Event, Record, Source, event_type, new_id, record_decoder
+from slipmat_shared.contracts.messages import Batch, Entry, Event, Record, Source, decode_record, event_type, new_id
+from slipmat_shared.contracts.operations import OperationEnded
 from slipmat_shared.errors import not_found
 from slipmat_shared.settings import Settings
-from slipmat_shared.storage import leases
+from slipmat_shared.storage import effects, leases, migrations, parked, progress, snapshots, tasks
 from slipmat_shared.storage.aggregate import Aggregate
-from slipmat_shared.storage.database import Database
+from slipmat_shared.storage.database import Database, marks
+from slipmat_shared.storage.migrations import Migration
 
 A = TypeVar("A", bound=Aggregate)
 
 BATCH_EVENTS = 500
 BATCH_BYTES = 1 << 20
+STREAMS_PER_QUERY = 500
+TRANSACTION_SECONDS = 0.04
+"""Work that can be split commits after about this long, since every other writer waits for it."""
+NOTICEABLE_SLEEP_SECONDS = 5
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS cursors (name TEXT PRIMARY KEY, position BIGINT NOT NULL);
-CREATE TABLE IF NOT EXISTS replies (name TEXT PRIMARY KEY, result BYTEA NOT NULL, sent_at DOUBLE PRECISION NOT NULL);
-CREATE INDEX IF NOT EXISTS replies_by_age ON replies (sent_at);
-"""
+_RUNTIME_MIGRATIONS = (
+    # Stores from before there were migrations have these tables already.
+    Migration(
+        "runtime/first_tables",
+        """
+        CREATE TABLE IF NOT EXISTS cursors (name TEXT PRIMARY KEY, position BIGINT NOT NULL);
+        CREATE TABLE IF NOT EXISTS replies (
+            name TEXT PRIMARY KEY, result BYTEA NOT NULL, sent_at DOUBLE PRECISION NOT NULL
+        );
+        CREATE INDEX IF NOT EXISTS replies_by_age ON replies (sent_at);
+        CREATE TABLE IF NOT EXISTS leases (
+            name TEXT PRIMARY KEY, token TEXT NOT NULL, expires_at DOUBLE PRECISION NOT NULL
+        );
+        """,
+    ),
+    snapshots.MIGRATION,
+    progress.MIGRATION,
+    tasks.MIGRATION,
+    effects.MIGRATION,
+    parked.MIGRATION,
+)
 
 
 class RecordMapper(Mapper[str]):
     """Stores records as JSON under their event's tag."""
-
-    def __init__(self) -> None:
-        """There is no transcoder, compressor or cipher to set."""
 
     def to_stored_event(self, domain_event: Any) -> StoredEvent:
         state = msgspec.json.encode(domain_event)
@@ -42,15 +62,15 @@ class RecordMapper(Mapper[str]):
         )
 
     def to_domain_event(self, stored_event: StoredEvent) -> Record[Any]:
-        kind = event_type(stored_event.topic)
-        if kind is None:
-            raise LookupError(f"No contract is known for the stored event {stored_event.topic}")
-        return record_decoder(kind).decode(stored_event.state)
+        return decode_record(stored_event.topic, stored_event.state)
+
+
+Listeners = list[Callable[[], object]]
 
 
 class _Transaction(threading.local):
     started_at: float | None = None
-    saved = False
+    to_call: dict[int, Listeners]
 
 
 class Service:
@@ -61,20 +81,26 @@ class Service:
     """
 
     source: ClassVar[Source]
+    migrations: ClassVar[Sequence[Migration]] = ()
+    """They make the service's own plain tables. Add to the end."""
     schema: ClassVar[str] = ""
-    """The service's own plain tables."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        database.create(_SCHEMA + leases.SCHEMA + self.schema)
         self.database = database
         self.settings = settings
         self.clock: Callable[[], float] = database.now
-        self.events = EventStore(RecordMapper(), database.recorder)
+        self.events = EventStore(RecordMapper(JSONTranscoder()), database.recorder)
         self.repository = Repository(self.events)
         self.leases = leases.Leases(database, self.now)
-        self.on_commit: list[Callable[[], object]] = []
+        self.tasks = tasks.Tasks(self)
+        self.effects = effects.Effects(self)
+        self.parked = parked.ParkedRows(database)
+        self.progress = progress.ProgressRows(database)
+        self.on_commit: Listeners = []
         """Called, on the writing thread, after each commit that saved events."""
         self._transaction = _Transaction()
+        self._seconds_slept = database.seconds_asleep()
+        self._migrate()
 
     def now(self) -> float:
         """The database's clock. It stands still within a transaction."""
@@ -89,22 +115,39 @@ class Service:
                 yield
             return
         with self.database.exclusive():
-            state.started_at, state.saved = self.clock(), False
+            state.started_at, state.to_call = self.clock(), {}
             try:
+                slept = self.database.seconds_asleep() - self._seconds_slept
+                if slept > NOTICEABLE_SLEEP_SECONDS:
+                    self.leases.extend_all(slept)  # their holders slept too, and could not renew them
                 yield
+                self._seconds_slept += slept
             finally:
                 state.started_at = None
-        if state.saved:
-            for listener in tuple(self.on_commit):
+        for listeners in tuple(state.to_call.values()):
+            for listener in tuple(listeners):
                 listener()
+
+    def call_after_commit(self, listeners: Listeners) -> None:
+        self._transaction.to_call[id(listeners)] = listeners
 
     def find(self, kind: type[A], id: str) -> A | None:
         if kind.events_carry_state:
             return kind.replay(None, self.history(kind, id, latest=1))
+        if snapshot := snapshots.load(self.database, kind, [id]).get(id):
+            return kind.replay(snapshot, self.events.get(kind.stream(id), gt=snapshot.version))  # type: ignore[arg-type]
         try:
             return self.repository.get(kind.stream(id), projector_func=kind.replay)
         except AggregateNotFoundError:
             return None
+
+    def find_many(self, kind: type[A], ids: Iterable[str]) -> dict[str, A]:
+        """By id, in the order given, leaving out what does not exist. It checks no workspace."""
+        wanted = list(dict.fromkeys(ids))
+        found: dict[str, A] = {}
+        for start in range(0, len(wanted), STREAMS_PER_QUERY):
+            found |= self._load_streams(kind, wanted[start : start + STREAMS_PER_QUERY])
+        return {id: found[id] for id in wanted if id in found}
 
     def get(self, kind: type[A], id: str, workspace: str) -> A:
         """Refuses another workspace's aggregate exactly as it refuses one that does not exist."""
@@ -123,12 +166,15 @@ class Service:
             first = aggregate.version - len(aggregate.unsaved) + 1
             for version, event in enumerate(aggregate.unsaved, first):
                 records.append(self._record(aggregate.stream(aggregate.id), version, aggregate.workspace, event))
+            snapshots.save_if_due(self.database, aggregate)
             aggregate.unsaved = []
         self._append(records)
 
     def announce(self, workspace: str, event: Event) -> None:
         """Save a fact that no aggregate needs to remember."""
         self._append([self._record(f"notice/{new_id()}", 1, workspace, event)])
+        if isinstance(event, OperationEnded):
+            self.progress.forget(event.operation.id)
 
     def head(self) -> int:
         return self.database.recorder.max_notification_id() or 0
@@ -156,6 +202,33 @@ class Service:
             position,
         )
 
+    def _migrate(self) -> None:
+        """Replicas that start together take turns, and all but the first find nothing left to do."""
+        own = self.migrations or ([Migration("first_tables", self.schema)] if self.schema else [])
+        with self.transaction():
+            self.database.create_log()
+            for migration in migrations.pending(self.database, [*_RUNTIME_MIGRATIONS, *own]):
+                migrations.apply(self.database, migration, self)
+
+    def _load_streams(self, kind: type[A], ids: Sequence[str]) -> dict[str, A]:
+        """`eventsourcing` reads one stream at a time, which would cost a round trip for each."""
+        found = snapshots.load(self.database, kind, ids)
+        for id, snapshot in found.items():
+            kind.replay(snapshot, self.events.get(kind.stream(id), gt=snapshot.version))  # type: ignore[arg-type]
+        if streams := [kind.stream(id) for id in ids if id not in found]:
+            rows = self.database.execute(
+                f"SELECT originator_id, topic, state FROM stored_events WHERE originator_id IN ({marks(streams)}) "
+                "ORDER BY originator_id, originator_version",
+                *streams,
+            )
+            for _, stream in groupby(rows, key=lambda row: row[0]):
+                stored = list(stream)
+                if kind.events_carry_state:
+                    stored = stored[-1:]
+                if aggregate := kind.replay(None, (decode_record(topic, state) for _, topic, state in stored)):
+                    found[aggregate.id] = aggregate
+        return found
+
     def _record(self, stream: str, version: int, workspace: str, event: Event) -> Record[Any]:
         correlation_id, user = logs.current_cause()
         return Record(
@@ -173,4 +246,4 @@ class Service:
         assert self._transaction.started_at is not None, "Events are saved inside transaction()"
         if records:
             self.events.put(records)
-            self._transaction.saved = True
+            self.call_after_commit(self.on_commit)

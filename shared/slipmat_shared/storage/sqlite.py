@@ -4,16 +4,19 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 
+from slipmat_shared.storage.fair_lock import FairLock
+
 
 def connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
     connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync leaves the data in the drive's cache
     return connection
 
 
@@ -28,19 +31,17 @@ class SqliteDatabase(SQLiteDatastore):
         self._writer, self._reader = connect(path), connect(path)
         self._writer.row_factory = self._reader.row_factory = sqlite3.Row
         self._writer.execute("PRAGMA synchronous = FULL")
-        self._write_lock, self._read_lock = threading.RLock(), threading.Lock()
+        self._write_lock, self._read_lock = FairLock(), threading.Lock()
+        self._clocks_apart = time.time() - time.monotonic()
         self._writing_thread: int | None = None
         self.recorder = SQLiteApplicationRecorder(self)
 
-    def create(self, schema: str) -> None:
-        with self.exclusive():
-            self.recorder.create_table()
-            for statement in schema.split(";"):
-                self.execute(statement)
+    def create_log(self) -> None:
+        self.recorder.create_table()
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        with self._write_lock:
+        with nullcontext() if self._writing_thread == threading.get_ident() else self._write_lock:
             outer = self._writing_thread
             self._writer.execute("SAVEPOINT nested" if outer else "BEGIN IMMEDIATE")
             self._writing_thread = threading.get_ident()
@@ -58,27 +59,45 @@ class SqliteDatabase(SQLiteDatastore):
 
     @contextmanager
     def transaction(self, *, commit: bool) -> Iterator[SQLiteCursor]:
-        if self._writing_thread == threading.get_ident():
-            yield SQLiteCursor(self._writer.cursor())
-        else:
-            assert not commit, "Writes belong inside exclusive()"
-            with self._read_lock:
-                cursor = self._reader.cursor()
-                try:
-                    yield SQLiteCursor(cursor)
-                finally:
-                    cursor.close()  # an unfinished statement would pin this reader to an old snapshot
+        """The one method of its datastore that the recorder calls."""
+        with self._cursor(writes=commit) as cursor:
+            yield SQLiteCursor(cursor)
 
     def execute(self, statement: str, *parameters: object) -> list[Sequence[Any]]:
-        with self.transaction(commit=False) as cursor:
-            return cursor.sqlite_cursor.execute(statement, parameters).fetchall()
+        with self._cursor(writes=False) as cursor:
+            return cursor.execute(statement, parameters).fetchall()
 
     def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
-        with self.transaction(commit=True) as cursor:
+        with self._cursor(writes=True) as cursor:
             cursor.executemany(statement, rows)
+
+    def execute_script(self, statements: str) -> None:
+        # sqlite3's `executescript` would commit the transaction first.
+        for statement in statements.split(";"):
+            self.execute(statement)
 
     def now(self) -> float:
         return time.time()
+
+    def seconds_asleep(self) -> float:
+        # The monotonic clock stands still while a laptop sleeps, on Linux and on macOS.
+        return time.time() - time.monotonic() - self._clocks_apart
+
+    @contextmanager
+    def _cursor(self, *, writes: bool) -> Iterator[sqlite3.Cursor]:
+        in_transaction = self._writing_thread == threading.get_ident()
+        assert in_transaction or not writes, "Writes belong inside exclusive()"
+        with nullcontext() if in_transaction else self._read_lock:
+            cursor = (self._writer if in_transaction else self._reader).cursor()
+            try:
+                yield cursor
+            except sqlite3.OperationalError as error:
+                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
+                    # sqlite3 files a wrong statement with a full disk, but waiting does not cure it.
+                    raise sqlite3.ProgrammingError(str(error)) from error
+                raise
+            finally:
+                cursor.close()  # an unfinished statement would pin the reader to an old snapshot
 
     def close(self) -> None:
         with self._write_lock, self._read_lock:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from slipmat_gateway.read_models.store import Change, Drop, In, Put, ReadModels, Table
+from slipmat_gateway.read_models.store import Change, Drop, In, Put, ReadModels, Table, Write
 from slipmat_shared.contracts.messages import Record
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.messaging import routes
@@ -16,7 +16,7 @@ def project_deletion(record: Record[WorkspaceDeleted]) -> Iterator[Change]:
     yield Put(DELETED, record.workspace, "", record.event)
 
 
-async def honour_deletions(models: ReadModels, tables: Sequence[Table[Any]], changes: list[Change]) -> list[Change]:
+async def honour_deletions(models: ReadModels, tables: Sequence[Table[Any]], changes: list[Write]) -> list[Write]:
     """Logs are followed in no fixed order, so a deletion drops the rows that are there and keeps out later ones."""
     puts = [change for change in changes if isinstance(change, Put)]
     if not puts:

@@ -1,4 +1,6 @@
-"""A cluster's read models: MongoDB, without transactions, written by every gateway replica at once.
+"""A cluster's read models: MongoDB, without transactions.
+
+One gateway writes at a time, by lease. But a lease cannot stop one that was frozen, so writers may still meet.
 
 One document per generation holds the positions. A replica first journals a batch's writes, then claims the next turn
 in that document. Whoever finds a turn open carries out its journal and closes it, so a crash leaves nothing half done
@@ -19,7 +21,18 @@ from pymongo.errors import PyMongoError
 
 from slipmat_gateway.read_models import mongo_documents as documents
 from slipmat_gateway.read_models.mongo_documents import Document, best_index, field, matching, sorting
-from slipmat_gateway.read_models.store import Change, Condition, Group, Order, Place, Row, Table, Value, fingerprint
+from slipmat_gateway.read_models.store import (
+    Condition,
+    Group,
+    Mark,
+    Order,
+    Place,
+    Row,
+    Table,
+    Value,
+    Write,
+    fingerprint,
+)
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.errors import conflict, unavailable
 
@@ -50,23 +63,41 @@ class MongoReadModels:
         self._database = self._client.get_default_database("slipmat")
         self._generations = self._database["generations"]
         self._tables = tables
+        self._fingerprint = fingerprint(tables)
         self._draft: str | None = None
         self._generation, self._trusted_until = "", 0.0
         self._writing, self._creating = asyncio.Lock(), asyncio.Lock()
 
     async def position(self, source: Source) -> int:
-        with _reachable():
-            return int((await self._state())["positions"][source])
+        return (await self.mark(source)).position
 
-    async def apply(self, source: Source, after: int, through: int, changes: Sequence[Change]) -> None:
-        packed = await asyncio.to_thread(documents.pack, changes) if changes else b""
+    async def mark(self, source: Source) -> Mark:
+        with _reachable():
+            return _mark(await self._state(), source)
+
+    async def apply(self, mark: Mark, through: int, writes: Sequence[Write]) -> bool:
+        packed = await asyncio.to_thread(documents.pack, writes) if writes else b""
         async with self._writing:
             with _reachable():
-                while (state := await self._state())["positions"][source] == after != through:
+                # Closing a turn that a crash left open changes the mark, so nothing builds on half-written rows.
+                while _mark(state := await self._state(), mark.source) == mark:
                     if not state["open"]:
-                        state["open"] = await self._claim(state, source, through, packed)
+                        state["open"] = await self._claim(state, mark.source, through, packed)
                     if state["open"] and await self._close_turn(state, packed):
-                        return
+                        return True
+        return False
+
+    async def lead(self, token: str, seconds: float) -> bool:
+        """Each release's tables have a lease of their own, since both are filled during an upgrade."""
+        name = self._fingerprint
+        ours_or_lapsed = {"$or": [{"$eq": ["$token", token]}, {"$lte": ["$expires_at", "$$NOW"]}]}
+        taken = {"_id": name, "token": token, "expires_at": {"$add": ["$$NOW", round(seconds * 1000)]}}
+        update = [{"$replaceWith": {"$cond": [ours_or_lapsed, taken, "$$ROOT"]}}]
+        with _reachable():
+            lease = await self._database["leases"].find_one_and_update(
+                {"_id": name}, update, upsert=True, return_document=True
+            )
+        return bool(lease["token"] == token)
 
     async def find(
         self,
@@ -143,7 +174,7 @@ class MongoReadModels:
     async def _state(self) -> Document:
         """The current generation's document, or the draft's. Replicas of two releases each have a current one."""
         asked_at = time.monotonic()
-        query = {"_id": self._draft} if self._draft else {"fingerprint": fingerprint(self._tables), "current": True}
+        query = {"_id": self._draft} if self._draft else {"fingerprint": self._fingerprint, "current": True}
         while not (state := await self._generations.find_one(query, sort=[("since", -1)])):
             if self._draft:
                 raise _overtaken()
@@ -156,7 +187,7 @@ class MongoReadModels:
 
     async def _create_generation(self) -> str:
         generation = f"generation_{new_id()[:12]}"
-        state = {"fingerprint": fingerprint(self._tables), "positions": dict.fromkeys(Source, 0), "turn": 0}
+        state = {"fingerprint": self._fingerprint, "positions": {}, "writes": {}, "turn": 0}
         await self._generations.update_one(
             {"_id": generation},
             {"$set": {**state, "open": None, "current": False}, "$currentDate": {"since": {"$type": "timestamp"}}},
@@ -205,7 +236,8 @@ class MongoReadModels:
             for table, in_order in updates.items():
                 await self._database[state["_id"]][table].bulk_write(in_order)
         closed = {"open": None, "turn": turn + 1, f"positions.{claim['source']}": claim["through"]}
-        await self._generations.update_one({"_id": state["_id"], "turn": turn}, {"$set": closed})
+        counted = {f"writes.{claim['source']}": 1}
+        await self._generations.update_one({"_id": state["_id"], "turn": turn}, {"$set": closed, "$inc": counted})
         if packed:
             await self._journal(state).delete_many({"turn": {"$lte": turn}})
         return ours
@@ -242,6 +274,10 @@ class MongoReadModels:
 
     async def _trusted_generation(self) -> str:
         return self._generation if time.monotonic() < self._trusted_until else str((await self._state())["_id"])
+
+
+def _mark(state: Document, source: Source) -> Mark:
+    return Mark(source, state["_id"], state["positions"].get(source, 0), state["writes"].get(source, 0))
 
 
 def _overtaken() -> Exception:

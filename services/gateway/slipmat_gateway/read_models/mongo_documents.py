@@ -10,7 +10,6 @@ from pymongo import IndexModel, UpdateMany, UpdateOne
 from slipmat_gateway.read_models.store import (
     AnyOf,
     Between,
-    Change,
     Condition,
     In,
     Is,
@@ -20,6 +19,7 @@ from slipmat_gateway.read_models.store import (
     Table,
     Value,
     Words,
+    Write,
 )
 
 Document = dict[str, Any]
@@ -34,7 +34,7 @@ _ACROSS_WORKSPACES = ("library_id", "member")
 """Shared libraries are found by these. Every other index starts with the workspace."""
 
 
-class Write(NamedTuple):
+class JournalEntry(NamedTuple):
     """A change in a form that any replica can carry out: a row to store, or None to drop whatever matches."""
 
     table: str
@@ -49,12 +49,12 @@ class Write(NamedTuple):
         return UpdateOne(self.where, [_replace({"$cond": [{"$lt": ["$_stamp", stamp]}, row, "$$ROOT"]})], upsert=True)
 
 
-def pack(changes: Sequence[Change]) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode([*map(_write, changes)]), 1)
+def pack(changes: Sequence[Write]) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode([*map(_journal_entry, changes)]), 1)
 
 
-def unpack(packed: bytes) -> list[Write]:
-    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[Write])
+def unpack(packed: bytes) -> list[JournalEntry]:
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[JournalEntry])
 
 
 def field(column: str) -> str:
@@ -102,16 +102,16 @@ def _narrowed(condition: Condition) -> list[str]:
     return [condition.column]
 
 
-def _write(change: Change) -> Write:
+def _journal_entry(change: Write) -> JournalEntry:
     table = change.table
     if not isinstance(change, Put):
-        return Write(table.name, matching(change.where), None)
-    values = table.values(change.row)
+        return JournalEntry(table.name, matching(change.where), None)
+    values, words, document = change.encode()
     row: Document = {column: _stored(values[column]) for column in table.columns}
-    row |= {**LIVE, "workspace": change.workspace, "_document": msgspec.json.encode(change.row)}
+    row |= {**LIVE, "workspace": change.workspace, "_document": document}
     if table.words:
-        row["_words"] = sorted(set(table.words(change.row)))
-    return Write(table.name, {"_id": change.id}, row)
+        row["_words"] = sorted(set(words))
+    return JournalEntry(table.name, {"_id": change.id}, row)
 
 
 def _test(condition: Condition) -> Document:

@@ -15,12 +15,12 @@ import msgspec
 from slipmat_gateway.read_models.store import (
     AnyOf,
     Between,
-    Change,
     Condition,
     Drop,
     Group,
     In,
     Is,
+    Mark,
     NotIn,
     Order,
     Place,
@@ -29,6 +29,7 @@ from slipmat_gateway.read_models.store import (
     Table,
     Value,
     Words,
+    Write,
     fingerprint,
 )
 from slipmat_shared.contracts.messages import Source, new_id
@@ -66,21 +67,36 @@ class SqliteReadModels:
         self._switch_to(known[0] if known else self._create_generation())
 
     async def position(self, source: Source) -> int:
-        rows = await self._read(f"SELECT position FROM {self._generation}_positions WHERE source = ?", [source.value])
-        return int(rows[0][0])
+        return (await self.mark(source)).position
 
-    async def apply(self, source: Source, after: int, through: int, changes: Sequence[Change]) -> None:
-        def write() -> None:
+    async def mark(self, source: Source) -> Mark:
+        generation = self._generation
+        rows = await self._read(f"SELECT position, writes FROM {generation}_positions WHERE source = ?", [source.value])
+        return Mark(source, generation, *(rows[0] if rows else (0, 0)))
+
+    async def apply(self, mark: Mark, through: int, writes: Sequence[Write]) -> bool:
+        def write_all() -> bool:
             with self._writing() as db:
-                move = f"UPDATE {self._generation}_positions SET position = ? WHERE source = ? AND position = ?"
-                if db.execute(move, (through, source.value, after)).rowcount:
-                    for change in changes:
-                        if isinstance(change, Put):
-                            self._put(db, change)
-                        else:
-                            self._drop(db, change)
+                move = (
+                    f"INSERT INTO {mark.generation}_positions VALUES (?, ?, 1) ON CONFLICT (source) "
+                    "DO UPDATE SET position = excluded.position, writes = writes + 1 WHERE writes = ?"
+                )
+                if mark.generation != self._generation:
+                    return False
+                if not db.execute(move, (mark.source.value, through, mark.writes)).rowcount:
+                    return False
+                for write in writes:
+                    if isinstance(write, Put):
+                        self._put(db, write)
+                    else:
+                        self._drop(db, write)
+                return True
 
-        await asyncio.to_thread(write)
+        return await asyncio.to_thread(write_all)
+
+    async def lead(self, token: str, seconds: float) -> bool:
+        """The data folder's lock lets only one gateway run."""
+        return True
 
     async def find(
         self,
@@ -164,7 +180,8 @@ class SqliteReadModels:
 
     def _put(self, db: sqlite3.Connection, put: Put[Any]) -> None:
         table, name = put.table, self._name(put.table)
-        values = {"workspace": put.workspace, **table.values(put.row)}
+        encoded = put.encode()
+        values = {"workspace": put.workspace, **encoded.values}
         if old := db.execute(f"SELECT rowid, {_quoted(values)} FROM {name} WHERE id = ?", [put.id]).fetchone():
             # Setting a column rewrites its indexes, even with the value that it had.
             rowid, changed = old[0], {c: v for (c, v), was in zip(values.items(), old[1:], strict=True) if v != was}
@@ -174,9 +191,9 @@ class SqliteReadModels:
         else:
             insert = f"INSERT INTO {name} (id, {_quoted(values)}) VALUES (?, {_marks(values)})"
             rowid = db.execute(insert, (put.id, *values.values())).lastrowid
-        db.execute(f"REPLACE INTO {name}_documents VALUES (?, ?)", (rowid, msgspec.json.encode(put.row)))
+        db.execute(f"REPLACE INTO {name}_documents VALUES (?, ?)", (rowid, encoded.document))
         if table.words:
-            words = " ".join(table.words(put.row))
+            words = " ".join(encoded.words)
             if db.execute(f"SELECT words FROM {name}_words WHERE rowid = ?", [rowid]).fetchone() != (words,):
                 db.execute(f"REPLACE INTO {name}_words (rowid, words) VALUES (?, ?)", (rowid, words))
 
@@ -232,8 +249,9 @@ class SqliteReadModels:
     def _create_generation(self) -> str:
         generation = f"g{new_id()[:8]}"
         with self._writing() as db:
-            db.execute(f"CREATE TABLE {generation}_positions (source TEXT PRIMARY KEY, position INTEGER)")
-            db.executemany(f"INSERT INTO {generation}_positions VALUES (?, 0)", [[source.value] for source in Source])
+            db.execute(
+                f"CREATE TABLE {generation}_positions (source TEXT PRIMARY KEY, position INTEGER, writes INTEGER)"
+            )
             for table in self._tables:
                 name = f"{generation}_{table.name}"
                 columns = _quoted(("workspace", *table.columns))

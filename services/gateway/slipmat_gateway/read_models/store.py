@@ -1,7 +1,8 @@
 """The interface that SQLite and MongoDB both offer. Every rule about what is stored or asked lives above it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -12,6 +13,9 @@ from slipmat_shared.contracts.messages import Source
 Row = TypeVar("Row")
 Value = str | int | float
 """Columns are never null, so that both stores order them alike. Strings compare by their UTF-8 bytes."""
+
+MAX_ROW_BYTES = 15 << 20
+"""MongoDB takes 16 MB, with the columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +89,31 @@ class Order:
     descending: bool = False
 
 
-@dataclass(frozen=True)
+class Encoded(NamedTuple):
+    values: Mapping[str, Value]
+    words: Sequence[str]
+    document: bytes
+
+
+@dataclass(slots=True)
 class Put(Generic[Row]):
     table: Table[Row]
     id: str
     workspace: str
     row: Row
+    _encoded: Encoded | None = field(default=None, init=False, compare=False, repr=False)
+
+    def encode(self) -> Encoded:
+        """Raises for a row that a store would refuse, while the event that made it can still be parked alone."""
+        if self._encoded is None:
+            values = self.table.values(self.row)
+            if any(type(value) is int and value.bit_length() > 63 for value in values.values()):
+                raise OverflowError(f"A number in {self.table.name} is too large to store")
+            document = msgspec.json.encode(self.row)
+            if len(document) > MAX_ROW_BYTES:
+                raise OverflowError(f"A row of {self.table.name} is too large to store")
+            self._encoded = Encoded(values, self.table.words(self.row) if self.table.words else (), document)
+        return self._encoded
 
 
 @dataclass(frozen=True)
@@ -98,8 +121,29 @@ class Drop:
     table: Table[Any]
     where: Sequence[Condition]
 
+    @property
+    def only_id(self) -> str | None:
+        """The id, if that is all that it goes by."""
+        match self.where:
+            case [Is("id", str(id))]:
+                return id
+        return None
 
-Change = Put[Any] | Drop
+
+Write = Put[Any] | Drop
+
+
+@dataclass(slots=True)
+class Fold(Generic[Row]):
+    """A change that depends on a row as earlier events left it. It must be a row that the same source writes."""
+
+    table: Table[Row]
+    id: str
+    then: Callable[[Row | None], Iterable[Write]]
+    """A pure function. It is given None if there is no such row, and may write to any table."""
+
+
+Change = Write | Fold[Any]
 Place = tuple[Value, str]
 """A row's value in the sorted column, and its id."""
 
@@ -110,13 +154,27 @@ class Group(NamedTuple):
     first_id: str
 
 
+class Mark(NamedTuple):
+    """One source's rows at one moment. Rows that were read after it are current for as long as it stays the same."""
+
+    source: Source
+    generation: str
+    position: int
+    writes: int
+
+
 class ReadModels(Protocol):
     """A method that cannot reach its database raises `errors.unavailable`."""
 
     async def position(self, source: Source) -> int: ...
 
-    async def apply(self, source: Source, after: int, through: int, changes: Sequence[Change]) -> None:
-        """Make the changes in order and move the source's position. Does nothing unless it stood at `after`."""
+    async def mark(self, source: Source) -> Mark: ...
+
+    async def apply(self, mark: Mark, through: int, writes: Sequence[Write]) -> bool:
+        """Make the writes in order and move the source's position, as one. An old mark gets False."""
+
+    async def lead(self, token: str, seconds: float) -> bool:
+        """Take or renew the lease on projecting. False while another token holds it; 0 seconds gives it up."""
 
     async def find(
         self,
@@ -155,4 +213,5 @@ class ReadModels(Protocol):
 
 def fingerprint(tables: Sequence[Table[Any]]) -> str:
     """A store that finds another fingerprint on its rows starts an empty generation, and the logs refill it."""
-    return repr(sorted((t.name, t.columns, t.indexes, t.version, bool(t.words)) for t in tables))
+    shapes = {t.name: (t.columns, t.indexes, t.version, bool(t.words), msgspec.json.schema(t.row)) for t in tables}
+    return hashlib.sha256(msgspec.json.encode(shapes, order="sorted")).hexdigest()

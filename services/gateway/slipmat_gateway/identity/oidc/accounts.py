@@ -7,17 +7,6 @@ from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.errors import not_found
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS accounts (
-    user_id TEXT PRIMARY KEY, workspace TEXT NOT NULL UNIQUE, name TEXT NOT NULL, created_at DOUBLE PRECISION NOT NULL,
-    issuer TEXT NOT NULL, subject TEXT NOT NULL, UNIQUE (issuer, subject)
-);
-CREATE TABLE IF NOT EXISTS sessions (
-    digest TEXT PRIMARY KEY, user_id TEXT NOT NULL, sealed TEXT NOT NULL, expires_at DOUBLE PRECISION NOT NULL
-);
-CREATE INDEX IF NOT EXISTS sessions_by_user ON sessions (user_id);
-CREATE INDEX IF NOT EXISTS sessions_by_age ON sessions (expires_at);
-"""
 _COLUMNS = "user_id, workspace, name, subject, created_at"
 
 
@@ -31,7 +20,6 @@ class Account(Struct, frozen=True):
 
 class Accounts:
     def __init__(self, gateway: Gateway, issuer: str) -> None:
-        gateway.database.create(_SCHEMA)
         self._gateway = gateway
         self._database = gateway.database
         self._issuer = issuer

@@ -16,10 +16,6 @@ from slipmat_shared.errors import Refusal
 WINDOW_SECONDS = 60
 SHARES = 20
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS allowances (name TEXT PRIMARY KEY, taken BIGINT NOT NULL, ends_at DOUBLE PRECISION NOT NULL);
-"""
-
 
 @dataclass
 class _Share:
@@ -32,7 +28,6 @@ class _Share:
 
 class RateLimit:
     def __init__(self, gateway: Gateway, per_minute: int) -> None:
-        gateway.database.create(_SCHEMA)
         self._gateway = gateway
         self._per_minute = per_minute
         self._shares: dict[str, _Share] = {}
