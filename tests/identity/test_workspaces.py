@@ -152,7 +152,7 @@ def test_a_deleted_workspace_leaves_no_file_vector_or_row(oidc_provider, setting
             return app.indexer.vectors.nearest(vector, Within(user.workspace), 10)
 
         assert {path.name for path in folder.iterdir()} >= {"uploads", "reports", "art", "cache", "transfers"}
-        assert rows(ada) == {table.name for table in TABLES} - {"deleted_workspaces"}
+        assert rows(ada) == {table.name for table in TABLES} - {"deleted_workspaces", "parked"}
         eventually(lambda: len(points(ada)) == 3)
 
         ada.call("DELETE", "/api/me/workspace")
