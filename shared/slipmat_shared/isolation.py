@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Self, TypeVar
@@ -110,7 +111,13 @@ class _Slot:
         context = multiprocessing.get_context("spawn")
         connection, far_end = context.Pipe()
         process = context.Process(target=_serve, args=(far_end, self._niceness), daemon=True)
-        process.start()
+        # A child inherits the block, so a Ctrl-C cannot reach it before it has learnt to ignore one.
+        resource_tracker.ensure_running()  # its own start would lift the block
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         far_end.close()
         return process, connection
 
