@@ -1,19 +1,22 @@
 """How commands reach the API: the server that is running on the data folder, else services started for them."""
 
 import json
+import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import click
 import httpx2 as httpx
 
 from slipmat.data_folder import Address, DataFolder
+from slipmat.terminal import printable
 from slipmat_shared import logs
 from slipmat_shared.errors import Refusal, unavailable
 from slipmat_shared.settings import Settings, from_environment
 
-STARTING_SECONDS = 30
+QUIET_WAIT_SECONDS = 3
 
 
 class Api:
@@ -83,18 +86,38 @@ def connect(*, analyse: bool = False) -> Iterator[Api]:
 
 
 def _find_or_start(stack: ExitStack, settings: Settings, analyse: bool) -> Address:
-    folder, deadline = DataFolder(settings.data_dir), time.monotonic() + STARTING_SECONDS
-    while time.monotonic() < deadline:
-        if not (folder.path.exists() and folder.in_use()):
-            from slipmat.embedded import in_background
-
-            logs.configure("warning", as_json=settings.log_json)
-            try:
-                return stack.enter_context(in_background(settings, analyse=analyse)).address
-            except Refusal as refusal:
-                if refusal.reason != "data_folder_busy":
-                    raise
-        elif address := folder.address():
+    """Whoever holds the folder is alive, and either starting, stopping or at work. So there is no deadline."""
+    folder, say_so_at = DataFolder(settings.data_dir), time.monotonic() + QUIET_WAIT_SECONDS
+    while True:
+        address = _join(stack, folder, analyse) if folder.in_use() else _start(stack, settings, analyse)
+        if address:
             return address
+        if time.monotonic() > say_so_at:
+            click.echo(f"Waiting for another Slipmat, which is using {printable(folder.path)} ...", err=True)
+            say_so_at = math.inf
         time.sleep(0.1)
-    raise unavailable(f"Another Slipmat holds {folder.path}, and does not answer.")
+
+
+def _join(stack: ExitStack, folder: DataFolder, analyse: bool) -> Address | None:
+    with ExitStack() as visit:
+        address = visit.enter_context(folder.as_guest())
+        # Another command's services would wait for us to finish, while we waited for analysis that they do not do.
+        if address is None or (analyse and address.for_one_command and not address.analyses):
+            return None
+        stack.enter_context(visit.pop_all())
+        return address
+
+
+def _start(stack: ExitStack, settings: Settings, analyse: bool) -> Address | None:
+    from slipmat.embedded import in_background
+
+    logs.configure("warning", as_json=settings.log_json)
+    try:
+        app = stack.enter_context(in_background(settings, analyse=analyse, for_one_command=True))
+    except Refusal as refusal:
+        if refusal.reason != "data_folder_busy":
+            raise
+        return None
+    notice = "Waiting for another command, which is using this one's services. Ctrl-C stops both."
+    stack.callback(DataFolder(settings.data_dir).outlast_guests, lambda: click.echo(notice, err=True))
+    return app.address

@@ -5,9 +5,10 @@ import math
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 
+from slipmat import integrity, restoring
 from slipmat.data_folder import Address, DataFolder
 from slipmat.listeners import listening, port_of
 from slipmat_analysis import service as analysis
@@ -64,13 +65,21 @@ class Embedded:
 
 @asynccontextmanager
 async def running(
-    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None, network: Network = LOOPBACK_ONLY
+    settings: Settings,
+    *,
+    analyse: bool = True,
+    sign_in: SignInFactory | None = None,
+    network: Network = LOOPBACK_ONLY,
+    for_one_command: bool = False,
 ) -> AsyncIterator[Embedded]:
     """The services run for as long as the block lasts. Takes over the event loop's thread pool."""
     folder, bus, loop = DataFolder(settings.data_dir), LocalBus(), asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(THREADS + settings.workers))
     async with AsyncExitStack() as stack:
         stack.enter_context(folder.locked())
+        restoring.accept_offer(folder)
+        integrity.prepare(folder, in_full=not for_one_command)
+        stack.callback(integrity.note_clean_stop, folder)
         token = (settings.token or "").strip() or folder.token()
         network.check_token(token)
         listeners = stack.enter_context(listening(settings.port, network))
@@ -80,7 +89,7 @@ async def running(
         stack.push_async_callback(models.close)
         stack.push_async_callback(loop.shutdown_default_executor)  # threads finish before their stores close
         app = Embedded(
-            Address(f"http://127.0.0.1:{port_of(listeners[-1])}", token),
+            Address(f"http://127.0.0.1:{port_of(listeners[-1])}", token, for_one_command, analyse),
             port_of(listeners[0]),
             bus,
             loop,
@@ -91,6 +100,9 @@ async def running(
             Gateway(stores[Source.GATEWAY], settings),
             models,
         )
+        folder.make_private()
+        positions = {source: await models.position(source) for source in Source}
+        stack.enter_context(integrity.keeping_heads(folder, stores, positions))
         # We hold the folder's lock, so whoever held a claim or a lease is gone.
         library.take_over(app.library)
         club.take_over(app.catalog)
@@ -116,17 +128,31 @@ async def running(
 
 @contextmanager
 def in_background(
-    settings: Settings, *, analyse: bool = True, sign_in: SignInFactory | None = None, network: Network = LOOPBACK_ONLY
+    settings: Settings,
+    *,
+    analyse: bool = True,
+    sign_in: SignInFactory | None = None,
+    network: Network = LOOPBACK_ONLY,
+    for_one_command: bool = False,
 ) -> Iterator[Embedded]:
     """The same, on a thread of its own, for synchronous callers."""
     started: Future[Embedded] = Future()
     stop: Future[None] = Future()
 
+    async def run_services() -> None:
+        async with running(
+            settings, analyse=analyse, sign_in=sign_in, network=network, for_one_command=for_one_command
+        ) as app:
+            started.set_result(app)
+            await asyncio.Event().wait()
+
     async def serve() -> None:
+        # Cancelling also ends a start that is still waiting for the read models.
+        services = asyncio.create_task(run_services())
+        asyncio.wrap_future(stop).add_done_callback(lambda _: services.cancel())
         try:
-            async with running(settings, analyse=analyse, sign_in=sign_in, network=network) as app:
-                started.set_result(app)
-                await asyncio.wrap_future(stop)
+            with suppress(asyncio.CancelledError):
+                await services
         except Exception as error:
             if started.done():
                 raise
@@ -137,8 +163,7 @@ def in_background(
     try:
         yield started.result()
     finally:
-        if not stop.done():
-            stop.set_result(None)
+        stop.set_result(None)
         thread.join()
 
 

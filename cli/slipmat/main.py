@@ -1,10 +1,13 @@
 """The `slipmat` command."""
 
+import signal
+import sqlite3
 from importlib import import_module
 from typing import Any
 
 import click
 
+from slipmat.terminal import printable
 from slipmat_shared.errors import Refusal
 
 _MODULES = {
@@ -39,14 +42,27 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Refusal as refusal:
-            raise click.ClickException(f"{refusal.detail} ({refusal.reason})") from refusal
+            raise click.ClickException(printable(f"{refusal.detail} ({refusal.reason})")) from refusal
+        except click.ClickException as error:
+            message = error.format_message()
+            if message.replace("\n", "").isprintable():
+                raise
+            plain = click.ClickException(printable(message))
+            raise (click.UsageError(plain.message) if isinstance(error, click.UsageError) else plain) from error
         except BrokenPipeError:
             raise  # click ends quietly when the reader of our output has gone
         except OSError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(error)) from error
+        except sqlite3.DatabaseError as error:
+            advice = "Check that the disk has room, and run `slipmat doctor`."
+            raise click.ClickException(f"A database cannot be used: {printable(error)}. {advice}") from error
 
 
 @click.group(cls=_Commands)
 @click.version_option(package_name="slipmat")
 def main() -> None:
     """A self-hosted music library for DJs."""
+    # Being told to stop, or losing the terminal, tidies up as Ctrl-C does. `nohup` has asked to ignore the second.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)

@@ -54,7 +54,7 @@ def test_a_bad_backup_is_refused_and_changes_nothing(original, tmp_path, damage)
     content, bad = bytearray(original.archive.read_bytes()), tmp_path / "bad.zip"
     if damage == "newer format":
         with zipfile.ZipFile(bad, "w") as zipped:
-            zipped.writestr("format", "2\n")
+            zipped.writestr("format", "3\n")
     else:
         content[1000] ^= 1
         bad.write_bytes(content[: 5000 if damage == "cut short" else None])

@@ -35,7 +35,7 @@ def test_it_opens_whole_and_can_be_worked_on(settings):
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):
-    (tmp_path / "format").write_text("2\n")
+    (tmp_path / "format").write_text("3\n")
     refused = slipmat(tmp_path, "serve", "--port", 0, check=False)
     assert (refused.returncode, "Upgrade Slipmat" in refused.stderr) == (1, True)
     assert {path.name for path in tmp_path.iterdir()} <= {"format", "lock"}

@@ -1,9 +1,11 @@
 """The `slipmat` command, run as users run it."""
 
 import os
+import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+import zlib
+from contextlib import contextmanager, suppress
 from urllib.parse import parse_qs, urlsplit
 
 from slipmat.client import connect_to
@@ -47,3 +49,21 @@ def serving(data_dir, *arguments, **options):
                 yield server
         finally:
             process.terminate()
+
+
+@contextmanager
+def started(data_dir, *arguments, **options):
+    """A command in a process group of its own, as in a terminal. Its output is piped."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(**_command(data_dir, arguments), **pipes | options, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def contents(folder):
+    """A checksum of each file below the folder, to show that a command changed none."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): zlib.crc32(path.read_bytes()) for path in files}

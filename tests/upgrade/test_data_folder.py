@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from slipmat_shared.settings import Settings
-from tests.support.command import signed_in, slipmat
+from tests.support.command import contents, signed_in, slipmat
 from tests.support.server import start_server
 from tests.upgrade import library
 
@@ -64,3 +64,29 @@ def test_a_backup_restores_whole(restored, old):
 
 def test_a_backups_unfinished_transfers_end_since_that_release_left_their_files_out(restored, old):
     assert {restored.finish(accepted)["status"] for accepted in old.work.unfinished.values()} == {"failed"}
+
+
+def test_the_release_refuses_an_upgraded_folder_and_leaves_it_alone(release, old, tmp_path):
+    data = shutil.copytree(old.data, tmp_path / "data")
+    slipmat(data, "search")
+    before = contents(data)
+    assert "Upgrade Slipmat" in release.run(data, "search").stderr
+    assert contents(data) == before
+
+
+def test_the_release_refuses_todays_backup(release, upgraded, tmp_path):
+    slipmat(upgraded.app.gateway.settings.data_dir, "backup", tmp_path / "new.zip")
+    assert "Upgrade Slipmat" in release.run(tmp_path / "data", "restore", tmp_path / "new.zip").stderr
+
+
+def test_a_backup_taken_before_upgrading_still_suits_the_release(release, old, tmp_path):
+    data = shutil.copytree(old.data, tmp_path / "data")
+    slipmat(data, "backup", tmp_path / "before.zip")
+    assert "Restored 4 tracks" in release.run(tmp_path / "again", "restore", tmp_path / "before.zip").stdout
+
+
+def test_a_backup_taken_today_holds_what_unfinished_transfers_need(old, settings, tmp_path):
+    slipmat(shutil.copytree(old.data, tmp_path / "original"), "backup", tmp_path / "new.zip")
+    slipmat(settings.data_dir, "restore", tmp_path / "new.zip")
+    with start_server(settings) as server:
+        library.check_unfinished_transfers(server, old.work)

@@ -19,7 +19,7 @@ def backup(archive: Path) -> None:
     from slipmat_shared.settings import Settings, from_environment
 
     write(DataFolder(from_environment(Settings).data_dir), archive)
-    click.echo(f"Wrote {click.format_filename(archive)} ({archive.stat().st_size / 1e6:.1f} MB).")
+    click.echo(f"Wrote {printable(archive)} ({archive.stat().st_size / 1e6:.1f} MB).")
 
 
 @click.command()
@@ -43,21 +43,20 @@ def restore(archive: Path, url: str | None, token: str | None, roots: tuple[str,
 
 
 def _restore_here(archive: Path) -> None:
-    import time
-
-    from slipmat.archive import stage_restore
     from slipmat.client import connect
     from slipmat.data_folder import DataFolder
+    from slipmat.restoring import offering, wait_until_accepted
     from slipmat_shared.settings import Settings, from_environment
 
     folder = DataFolder(from_environment(Settings).data_dir)
-    stage_restore(folder, archive)
-    while folder.in_use() and folder.restored.exists():
-        time.sleep(0.1)
-    with connect() as api:
-        click.echo(f"Restored {api.get('/api/tracks', limit=1)['total']} tracks.")
-    if replaced := sorted(folder.path.glob("replaced-*")):
-        click.echo(f"What they replaced is in {replaced[-1]}.")
+    earlier = set(folder.path.glob("replaced-*"))
+    notice = "Waiting for another Slipmat to let go of the data folder. Ctrl-C now changes nothing."
+    with offering(folder, archive) as offer:
+        wait_until_accepted(folder, offer, lambda: click.echo(notice, err=True))
+        with connect() as api:
+            click.echo(f"Restored {api.get('/api/tracks', limit=1)['total']} tracks.")
+    for replaced in set(folder.path.glob("replaced-*")) - earlier:
+        click.echo(f"What they replaced is in {printable(replaced)}.")
 
 
 def _move(archive: Path, url: str, token: str, roots: list[tuple[str, str]]) -> None:
@@ -75,7 +74,8 @@ def _move(archive: Path, url: str, token: str, roots: list[tuple[str, str]]) -> 
     with connect_to(Address(url, token)) as target, tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         target.get("/api/me")
         unpack(archive, Path(scratch))
-        with in_background(Settings(data_dir=Path(scratch).absolute(), port=0), analyse=False) as source:
+        settings = Settings(data_dir=Path(scratch).absolute(), port=0, watch=False)
+        with in_background(settings, analyse=False) as source:
             moved = Move(source, target, roots).run(lambda name: click.echo(f"Moving {printable(name)} ..."))
     click.echo(f"Moved {moved.tracks} tracks and {moved.crates} crates.")
     for path in moved.left_behind:

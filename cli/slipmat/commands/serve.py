@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from slipmat.terminal import printable
+
 if TYPE_CHECKING:
     from slipmat.embedded import Embedded
     from slipmat_gateway.network import Network
@@ -54,6 +56,7 @@ async def _serve(settings: "Settings", network: "Network", folders: list[Path], 
     from slipmat.data_folder import DataFolder
     from slipmat.embedded import running
     from slipmat.invitation import print_invitation
+    from slipmat.restoring import is_offered
 
     _cancel_at_signal()
     async with running(settings, analyse=analyse, network=network) as app:
@@ -66,7 +69,7 @@ async def _serve(settings: "Settings", network: "Network", folders: list[Path], 
         if any(found) or not folders:
             await app.reads_show_everything()
             print_invitation(network, app.port, app.address.token)
-            while not DataFolder(settings.data_dir).restored.exists():  # noqa: ASYNC110 - another process makes it
+            while not is_offered(DataFolder(settings.data_dir)):  # noqa: ASYNC110 - another process makes it
                 await asyncio.sleep(RESTORE_CHECK_SECONDS)
             return app.port
     raise click.UsageError("None of those folders exists.")
@@ -94,7 +97,8 @@ def _cancel_at_signal() -> None:
             deadline.start()
             serving.cancel()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
         asyncio.get_running_loop().add_signal_handler(number, stop)
 
 
@@ -112,6 +116,6 @@ async def _scan(app: "Embedded", folder: Path) -> bool:
             library_id = await app.bus.ask(caller, EnsureLibrary(bytes(folder)))
             await app.bus.ask(caller, ScanLibrary(library_id))
         except Refusal as refusal:
-            click.echo(f"{click.format_filename(folder)} was not scanned: {refusal.detail}", err=True)
+            click.echo(printable(f"{folder} was not scanned: {refusal.detail}"), err=True)
             return refusal.reason != "not_a_directory"
     return True
