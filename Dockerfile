@@ -1,4 +1,5 @@
-# One image per service: docker build --build-arg SERVICE=gateway .
+# `docker build .` makes the image for embedded mode, which holds every service.
+# A cluster has one image per service: docker build --build-arg SERVICE=gateway .
 # The native and neural workers run from the analysis image, and the index worker from the indexer's.
 FROM python:3.11.13-slim-bookworm AS base
 
@@ -8,7 +9,7 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/slipmat UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy 
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
 ARG SERVICE
-RUN uv sync --frozen --no-cache --only-group "${SERVICE:?}"
+RUN uv sync --frozen --no-cache --no-default-groups --no-install-project ${SERVICE:+--only-group $SERVICE}
 COPY . .
 RUN uv pip install --python /opt/slipmat --no-cache --no-deps .
 

@@ -1,7 +1,7 @@
 """A track as an MP3 that is encoded only where it is played, and never stored.
 
 Every frame has the same size and borrows no bits from its neighbours. So the whole file's length is known at once, any
-byte range can be made by itself, and a browser's seek lands on the right sample. The pages' `stream.js` relies on this
+byte range can be made by itself, and a browser finds any time by arithmetic. The pages' `stream.js` relies on this
 layout.
 """
 
