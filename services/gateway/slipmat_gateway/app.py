@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 from litestar import Litestar, Response, Router
-from litestar.datastructures import State
+from litestar.datastructures import MutableScopeHeaders, State
 from litestar.di import Provide
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.openapi import OpenAPIConfig
@@ -15,6 +15,7 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.params import HeaderParameter
 from litestar.plugins.jinja import JinjaTemplateEngine
 from litestar.template import TemplateConfig
+from litestar.types import Message, Scope
 
 from slipmat_gateway.api import (
     art,
@@ -26,6 +27,7 @@ from slipmat_gateway.api import (
     jobs,
     libraries,
     media,
+    parked,
     queue,
     server,
     tracks,
@@ -45,6 +47,7 @@ from slipmat_shared.failures import explain
 MAX_BODY_BYTES = 8 << 20
 _RESOURCES = (
     server,
+    parked,
     libraries,
     files,
     uploads,
@@ -71,6 +74,7 @@ def create_app(backend: Backend, sign_in: SignIn) -> Guard:
             "paging": Provide(Paging, sync_to_thread=False),
             "search": Provide(TrackSearch, sync_to_thread=False),
         },
+        before_send=[_mark_stale],
         exception_handlers={Exception: _answer_error},
         request_max_body_size=MAX_BODY_BYTES,
         template_config=TemplateConfig(directory=pages.TEMPLATES, engine=JinjaTemplateEngine),
@@ -97,6 +101,14 @@ async def _open_workspace(
     ] = None,
 ) -> Workspace:
     return Workspace(state.backend, request.user, idempotency_key)
+
+
+async def _mark_stale(message: Message, scope: Scope) -> None:
+    """A write is answered even when reads cannot show it in time. Every response says so until they do."""
+    if message["type"] == "http.response.start" and (identity := scope.get("user")):
+        backend: Backend = scope["litestar_app"].state.backend
+        if await backend.projector.is_stale(identity.workspace):
+            MutableScopeHeaders.from_message(message)["Slipmat-Stale"] = "true"
 
 
 def _answer_error(request: AnyRequest, error: Exception) -> Response[Any]:

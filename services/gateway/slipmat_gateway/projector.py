@@ -60,7 +60,7 @@ class Projector:
                     projecting.cancel()
         finally:
             with suppress(Refusal, TimeoutError):
-                await asyncio.wait_for(self.models.lead(token, seconds=0), RENEW_SECONDS)
+                await asyncio.wait_for(self.models.lead(token, seconds=0), LEASE_SECONDS)
 
     async def position(self, source: Source) -> int:
         return await self.models.position(source)

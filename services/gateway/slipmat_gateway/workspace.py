@@ -1,24 +1,26 @@
 """A request's handle on the signed-in user's workspace. Handlers reach everything through it, and so stay in scope."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from slipmat_gateway import parked
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.sign_in import Identity
 from slipmat_gateway.playback.mp3_stream import Mp3Streams
 from slipmat_gateway.playback.wav_copies import WavCopies
 from slipmat_gateway.projections.libraries import MEMBERSHIPS
-from slipmat_gateway.projections.operations import OPERATIONS, PASSES, pass_id
+from slipmat_gateway.projections.operations import OPERATIONS, PASSES, OwnedOperation, pass_id
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.projector import Projector, wait_until
 from slipmat_gateway.read_models.store import AnyOf, Condition, In, Is, Row, Table
 from slipmat_shared.contracts.messages import Caller, Command, Query
-from slipmat_shared.contracts.operations import DOWNSTREAM, Operation, OperationStatus
+from slipmat_shared.contracts.operations import DOWNSTREAM, Operation, OperationStatus, ReadProgress
 from slipmat_shared.contracts.tracks import Track
-from slipmat_shared.errors import Refusal, not_found
+from slipmat_shared.errors import Refusal, conflict, not_found
 from slipmat_shared.messaging.bus import COMMAND_TIMEOUT_SECONDS, Bus
 
 R = TypeVar("R")
@@ -48,15 +50,15 @@ class Workspace:
         self.settings = backend.gateway.settings
         self.own = Is("workspace", self.id)
         """Selects the user's own rows."""
+        self.caller = Caller(self.id, identity.user)
         self.idempotency_key = idempotency_key
 
     async def send(self, command: Command[R], *, timeout: float = COMMAND_TIMEOUT_SECONDS) -> R:
-        """Returns once reads show what the command did."""
-        caller = Caller(self.id, self.identity.user)
-        bus = self.backend.bus
-        result, position = await bus.send(caller, command, idempotency_key=self.idempotency_key, timeout=timeout)
+        """Returns once reads show what the command did. If they cannot, the response says so in a header."""
+        bus, projector = self.backend.bus, self.backend.projector
+        result, position = await bus.send(self.caller, command, idempotency_key=self.idempotency_key, timeout=timeout)
         if not isinstance(command, Query):
-            await self.backend.projector.reach(command.receiver(), position, READ_YOUR_WRITES_SECONDS)
+            await projector.show_write(self.id, command.receiver(), position, READ_YOUR_WRITES_SECONDS)
         return result
 
     async def ask_as(self, owner: str, query: Query[R]) -> R:
@@ -75,9 +77,12 @@ class Workspace:
     async def row(self, table: Table[Row], id: str, what: str, scope: Condition | None = None) -> Row:
         """One of the user's own rows, unless another scope is given; else 404."""
         found = await self.models.find(table, [Is("id", id), scope or self.own])
-        if not found:
-            raise not_found(what)
-        return found[0][1]
+        if found:
+            return found[0][1]
+        if await self.backend.projector.is_stale(self.id):
+            detail = f"Your change is saved, but reads do not show it yet. Look for the {what} again soon."
+            raise conflict("not_shown_yet", detail)
+        raise not_found(what)
 
     async def rows(self, table: Table[Row], ids: Sequence[str], scope: Condition | None = None) -> dict[str, Row]:
         """By id, leaving out what does not exist or is out of scope."""
@@ -93,11 +98,25 @@ class Workspace:
 
     async def operation(self, id: str) -> Operation:
         """It counts as running until every read shows its result."""
+        return await self._as_projected(await self.row(OPERATIONS, id, "operation"))
+
+    async def operation_now(self, id: str) -> Operation:
+        """The same, with what only the services know of a running one: its progress, and what holds it up."""
         owned = await self.row(OPERATIONS, id, "operation")
-        passes = [pass_id(id, service) for service in DOWNSTREAM[owned.owner]]
-        if await self.models.count(PASSES, [In("id", passes)]) < len(passes):
-            return replace(owned.operation, status=OperationStatus.RUNNING, result=None, reason=None, detail=None)
-        return owned.operation
+        operation = await self._as_projected(owned)
+        if operation.status is not OperationStatus.RUNNING:
+            return operation
+        bus = self.backend.bus
+        with suppress(Refusal):
+            progress, _ = await bus.send(
+                self.caller, ReadProgress(id), receiver=owned.owner, timeout=parked.ASK_SECONDS
+            )
+            if progress:
+                operation = replace(operation, done=progress.done, total=progress.total)
+        for item in (await parked.gather(bus, self.backend.projector, self.caller)).items:
+            if parked.holds_up(item, owned):
+                return replace(operation, reason="parked", detail=parked.explain(item))
+        return operation
 
     async def await_operation(self, id: str, seconds: float) -> Operation:
         """The operation once it has ended, or as it stands when the time is up."""
@@ -107,8 +126,14 @@ class Workspace:
             return bool(known) and (await self.operation(id)).status is not OperationStatus.RUNNING
 
         await wait_until(ended, seconds)
-        return await self.operation(id)
+        return await self.operation_now(id)
 
     def require_admin(self) -> None:
         if not self.identity.admin:
             raise Refusal(403, "admin_only", "Only an administrator can do that.")
+
+    async def _as_projected(self, owned: OwnedOperation) -> Operation:
+        passes = [pass_id(owned.operation.id, service) for service in DOWNSTREAM[owned.owner]]
+        if await self.models.count(PASSES, [In("id", passes)]) < len(passes):
+            return replace(owned.operation, status=OperationStatus.RUNNING, result=None, reason=None, detail=None)
+        return owned.operation

@@ -84,7 +84,7 @@ class EventConsumer:
                 first, last = parked.position or 0, min(batch.through, cursor)
                 pending = deque(item for item in pending if first <= item.entry.position <= last)
                 deadline = time.perf_counter() + TRANSACTION_SECONDS
-                while pending and time.perf_counter() < deadline:
+                while pending:
                     outcome = self._try(source, pending[0], deadline, parked)
                     if isinstance(outcome, Parked):
                         rows.put(workspace, outcome)
@@ -92,6 +92,8 @@ class EventConsumer:
                     if outcome:
                         pending.popleft()
                         parked = with_waiting(parked, -1)
+                    if time.perf_counter() >= deadline:
+                        break
                 position = pending[0].entry.position if pending else max(first, last + 1)
                 if position > cursor:
                     rows.release(source, workspace)
@@ -123,7 +125,7 @@ class EventConsumer:
         parked = self._service.parked.in_log(source)
         changed = set()
         deadline = time.perf_counter() + TRANSACTION_SECONDS
-        while pending and time.perf_counter() < deadline:
+        while pending:
             if parked and (workspace := workspace_of(pending[0].entry)) in parked:
                 parked[workspace] = with_waiting(parked[workspace], 1)
                 changed.add(workspace)
@@ -137,6 +139,8 @@ class EventConsumer:
                 self._service.call_after_commit(self._service.parked.on_change)
             if outcome:
                 pending.popleft()
+            if time.perf_counter() >= deadline:
+                break
         for workspace in changed:
             self._service.parked.put(workspace, parked[workspace])
 
