@@ -47,8 +47,13 @@ class Api:
             yield from page["items"]
 
     def progress(self, operation_id: str) -> Iterator[Any]:
-        """The operation every half a second, and lastly as it ended."""
+        """The operation every half a second, and lastly as it ended. One that stays parked is not waited for."""
+        done, moved_at = 0, time.monotonic()
         while (operation := self.get(f"/api/operations/{operation_id}", wait=0.5))["status"] == "running":
+            if operation["reason"] != "parked" or operation["done"] != done:
+                done, moved_at = operation["done"], time.monotonic()
+            elif time.monotonic() - moved_at > PARKED_SECONDS:
+                raise Refusal(409, "parked", operation["detail"])
             yield operation
         yield operation
 

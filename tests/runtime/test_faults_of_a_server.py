@@ -97,8 +97,8 @@ def test_a_write_that_reads_cannot_show_says_so_until_they_do(server, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(Put, "encode", fail)
         created = server.http.post("/api/crates", json={"name": "Friday"})
-        assert created.json()["reason"] == "not_shown_yet"
-        assert server.http.get("/api/crates").headers["Slipmat-Stale"] == "true"
+        assert created.headers["Slipmat-Stale"] == "true"
+        assert server.http.get(f"/api/crates/{created.json()['id']}").json()["reason"] == "not_shown_yet"
     server.post("/api/parked/retry")
     listed = server.http.get("/api/crates")
     assert "Slipmat-Stale" not in listed.headers
