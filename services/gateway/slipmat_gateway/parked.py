@@ -58,7 +58,7 @@ def holds_up(parked: Parked, owned: OwnedOperation) -> bool:
         return parked.source in chain
     if parked.service is owned.owner is Source.LIBRARY:
         return parked.source is Source.CATALOG and owned.operation.kind != "scan"  # it waits for the catalog's answer
-    return (parked.source, parked.service) in pairwise(chain)
+    return (parked.source, parked.service) in list(pairwise(chain))
 
 
 def explain(parked: Parked) -> str:
