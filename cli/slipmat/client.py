@@ -17,6 +17,8 @@ from slipmat_shared.errors import Refusal, unavailable
 from slipmat_shared.settings import Settings, from_environment
 
 QUIET_WAIT_SECONDS = 3
+PARKED_SECONDS = 15
+"""How long a command waits for a parked operation: long enough for a few retries."""
 
 
 class Api:
