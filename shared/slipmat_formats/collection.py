@@ -70,6 +70,8 @@ class Play(Struct, frozen=True):
     started_at: datetime | None = None
     """Without a time zone where the program records the time on the DJ's clock."""
     seconds: float | None = None
+    heard: bool = True
+    """False for a track that was loaded on a deck, but never played to the room."""
 
 
 @dataclass(slots=True)

@@ -28,7 +28,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Collection:
-    text = _text(source)
+    text = read_text(source)
     folder, file_name = posixpath.split(plain_path(source.origin))
     playlist = PlaylistNode(posixpath.splitext(file_name)[0])
     collection = Collection(playlists=[playlist], folder=folder if is_absolute(folder) else "", whole_library=False)
@@ -62,7 +62,7 @@ def lines(collection: Collection, playlist: PlaylistNode, way_up: str = "") -> I
         yield f"#EXTINF:{round(track.seconds or -1)},{one_line(track.shown_name)}\n{posixpath.join(way_up, path)}\n"
 
 
-def _text(source: Source) -> str:
+def read_text(source: Source) -> str:
     if source.path.stat().st_size > MAX_BYTES:
         raise Malformed(f"A playlist can be at most {MAX_BYTES >> 20} MiB.")
     guesses = charset_normalizer.from_path(source.path, threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"])

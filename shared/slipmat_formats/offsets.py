@@ -36,6 +36,13 @@ def no_lead_in(start: AudioStart) -> int:
     return 0
 
 
+def keeps_header_and_padding(start: AudioStart) -> int:
+    """The decoder offset of a program that plays an MP3's header frame and its encoder's padding as audio."""
+    if start.opening in (Opening.MP3_HEADER, Opening.MP3_LAME):
+        return start.padding_samples + start.frame_samples
+    return 0
+
+
 def read_start(file: BinaryIO, container: str) -> AudioStart:
     if container == "mp3":
         return _mp3_start(file)

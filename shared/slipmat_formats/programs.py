@@ -1,12 +1,18 @@
 """Every program that Slipmat reads, and how to tell which one a file or a folder belongs to."""
 
-from slipmat_formats import m3u, rekordbox
+from slipmat_formats import apple_music, engine, m3u, mixxx, rekordbox, serato, traktor, virtualdj
 from slipmat_formats.collection import Collection, Malformed
 from slipmat_formats.program import Program, Source
 
 # The first that recognises a source reads it. M3U comes last, since any list of paths is one.
 PROGRAMS: tuple[Program, ...] = (
     rekordbox.XML,
+    serato.PROGRAM,
+    traktor.PROGRAM,
+    engine.PROGRAM,
+    mixxx.PROGRAM,
+    virtualdj.PROGRAM,
+    apple_music.PROGRAM,
     m3u.PROGRAM,
 )
 

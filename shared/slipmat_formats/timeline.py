@@ -1,6 +1,8 @@
 """Moves grids and cues between Slipmat's timeline and another program's, which starts elsewhere in some files."""
 
 import math
+from bisect import bisect
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -37,6 +39,24 @@ def grid_of(segments: Iterable[Segment], shift_seconds: float = 0) -> Grid | Non
         if start <= MAX_SECONDS:
             moved.append(Segment(abs(start), segment.bpm, place, segment.beats_per_bar))
     return Grid(tuple(moved)) if moved else None
+
+
+def with_bars_of(grid: Grid, reference: Grid, duration_seconds: float) -> Grid:
+    """The same beats, with beat one where most of the reference's bars start."""
+    downbeats = [seconds for seconds, place in reference.beats(duration_seconds) if place == 1]
+    beats = list(grid.beats(duration_seconds))
+    places: Counter[int] = Counter()
+    for downbeat in downbeats if beats else ():
+        after = bisect(beats, (downbeat, 0))
+        _, place = min(beats[max(after - 1, 0) : after + 1], key=lambda beat: abs(beat[0] - downbeat))
+        places[place] += 1
+    shift = max(places, key=places.__getitem__, default=1)
+    return Grid(
+        tuple(
+            replace(segment, beat_in_bar=(segment.beat_in_bar - shift) % segment.beats_per_bar + 1)
+            for segment in grid.segments
+        )
+    )
 
 
 def _shifted_cue(cue: Cue, seconds: float) -> Cue:

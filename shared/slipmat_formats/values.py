@@ -1,6 +1,7 @@
 """Turns what a program stored into values that Slipmat can hold. What does not fit is left out, with a note."""
 
 import math
+import re
 from datetime import date
 from typing import Any
 
@@ -12,6 +13,7 @@ from slipmat_shared.music.keys import Key
 
 PADS = 16
 
+_LEADING_NUMBER = re.compile(r"\s*(\d{1,4}(?:\.\d+)?)")
 _LARGEST = {"year": 9999, "track_number": 9999, "disc_number": 9999, "rating": 5}
 
 
@@ -106,6 +108,12 @@ class TrackValues:
         if len(text) > MAX_TEXT:
             self.note(f"The {field.replace('_', ' ')} was cut to {MAX_TEXT:,} characters.")
         return text[:MAX_TEXT]
+
+
+def leading_number(text: str) -> float:
+    """A track number can be `5/14`, and a year a whole date. Zero if the text starts with no number."""
+    found = _LEADING_NUMBER.match(text)
+    return float(found[1]) if found else 0
 
 
 def _check_time(seconds: float) -> None:

@@ -28,6 +28,9 @@ class XmlReader(ABC):
     @abstractmethod
     def end(self, parent: str | None, name: str) -> None: ...
 
+    def text(self, text: str) -> None:  # noqa: B027
+        """Takes the text between tags, a piece at a time. Most programs put nothing there."""
+
     def parse(self, source: Source) -> None:
         parser = expat.ParserCreate()
         open_elements: list[str | None] = [None]
@@ -43,6 +46,7 @@ class XmlReader(ABC):
             self.end(open_elements[-1], name)
 
         parser.StartElementHandler, parser.EndElementHandler = start, end
+        parser.CharacterDataHandler, parser.buffer_text = self.text, True
         parser.StartDoctypeDeclHandler = _refuse_doctype
         try:
             _feed(parser, source)

@@ -143,7 +143,7 @@ def test_a_bad_file_is_refused_with_its_cause_and_changes_nothing(dj):
         good.replace("<DJ_PLAYLISTS", laughs): "Line 2: The file has a DOCTYPE",
         good.replace("<DJ_PLAYLISTS", outside): "DOCTYPE",
         good.replace("Loop", "&x;"): "undefined entity",
-        good.replace("DJ_PLAYLISTS", "NML"): "no library or playlist",
+        good.replace("DJ_PLAYLISTS", "html"): "no library or playlist",
         good.replace("UTF-8", "klingon"): "encoding",
         good.replace('"130"', '"fast"'): "Line 4: Bpm is “fast”",
         good.replace('Start="1.0"', 'Start="nan"'): "not a number",
