@@ -71,7 +71,7 @@ def from_base64(text: bytes) -> bytes:
 def to_base64(data: bytes, line_length: int | None = 72, *, whole_field: bool = False) -> bytes:
     """A whole field of FLAC or MP4 gets Serato's extra character. Mixxx reads no grid without it."""
     text = base64.b64encode(data).rstrip(b"=")
-    if whole_field and len(data) % 3 == 0:
+    if whole_field:
         text += b"A"
     step = line_length or len(text)
     return b"\n".join(text[at : at + step] for at in range(0, len(text), step))
