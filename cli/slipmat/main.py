@@ -17,6 +17,7 @@ _MODULES = {
     "search": "search",
     "queue": "queue",
     "delete": "delete",
+    "trash": "trash",
     "import": "import_",
     "readiness": "readiness",
     "export": "export",

@@ -7,20 +7,26 @@ import wave
 from itertools import islice
 from random import Random
 
+from msgspec.json import decode
+
 from slipmat_catalog.intake.video import VideoEntry
 from slipmat_library import cover_art, service
 from slipmat_library.application import LibraryService
-from slipmat_library.deleting import steps
+from slipmat_library.deleting import steps, trash
 from slipmat_library.deleting.deletion import Deletion
+from slipmat_library.reading.pool import log_faults
 from slipmat_library.reading.worker import perform_all
 from slipmat_library.scanning.runner import run_scan
+from slipmat_library.scanning.watcher import Watcher
 from slipmat_shared.contracts.deletions import CheckDeletion, PlanDeletion, Selection, StartDeletion
 from slipmat_shared.contracts.files import INCOMING, AcceptUpload, ListFiles
 from slipmat_shared.contracts.libraries import LibraryType, RegisterLibrary, ScanLibrary, ScanMode
-from slipmat_shared.contracts.messages import Source, new_id
+from slipmat_shared.contracts.messages import Record, Source, new_id
+from slipmat_shared.contracts.operations import OperationEnded
 from slipmat_shared.contracts.tracks import ReviewTrack
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.errors import Refusal
+from slipmat_shared.messaging.task_runner import TaskRunner
 from tests.support.world import World
 
 
@@ -46,7 +52,9 @@ class InlineReaders:
         for task in tasks:
             self.opened.append(task.path)
             self.before_each(task)
-        return perform_all(tasks)
+        outcomes = perform_all(tasks)
+        log_faults(tasks, outcomes)
+        return outcomes
 
     def map(self, tasks):
         tasks = iter(tasks)
@@ -65,6 +73,7 @@ class Rig(World):
         self.library.clock = lambda: self.now
         self.readers = self.library.readers = self.library.upload_readers = InlineReaders()
         self.hosts[Source.LIBRARY] = service.host(self.library)
+        self.watchers = {}
 
     def register(self, folder, type=LibraryType.MUSIC, workspace=EMBEDDED_WORKSPACE):
         os.makedirs(folder, exist_ok=True)
@@ -74,7 +83,7 @@ class Rig(World):
         return self.library.load(library_id).state
 
     def run_scan(self, library_id):
-        run_scan(self.library, library_id, threading.Event())
+        return run_scan(self.library, library_id, threading.Event())
 
     def scan(self, library_id, mode=ScanMode.IMPORT):
         self.readers.opened.clear()
@@ -82,6 +91,20 @@ class Rig(World):
         self.run_scan(library_id)
         self.settle()
         return self.state(library_id).scan
+
+    def wait(self, seconds=3):
+        """Let time pass, and do whatever is then done unasked. Returns the ids of the libraries that were scanned."""
+        self.now += seconds
+        self.readers.opened.clear()
+        service.maintain(self.library)
+        self.watch()
+        scanned = [library.id for library in self.library.libraries() if self.run_scan(library.id)]
+        self.settle()
+        return scanned
+
+    def watch(self):
+        for library in self.library.libraries():
+            self.watchers.setdefault(library.id, Watcher(self.library, library.id)).tick()
 
     def imported(self, folder, *names):
         for name in names:
@@ -125,8 +148,28 @@ class Rig(World):
     def preview(self, selection, files=True):
         return self.ask(CheckDeletion(self.ask(PlanDeletion(selection, files)).entry_ids, files))
 
-    def start_deletion(self, selection, files=True):
-        return self.ask(StartDeletion(selection, self.ask(PlanDeletion(selection, files)).library_ids, files))
+    def start_deletion(self, selection, files=True, **options):
+        library_ids = self.ask(PlanDeletion(selection, files)).library_ids
+        return self.ask(StartDeletion(selection, library_ids, files, **options))
+
+    def step_deletions(self):
+        return any([steps.take_next_step(self.library, id) for id in steps.waiting(self.library)])  # noqa: C419
+
+    def finish(self, command):
+        """Send a command that starts a task, and return its operation once it has ended."""
+        position = self.library.head()
+        id = self.ask(command)
+        self.run_tasks()
+        while (batch := self.library.read_log(position)).through > position:
+            position = batch.through
+            for entry in (entry for entry in batch.entries if entry.topic == OperationEnded.topic()):
+                if (ended := decode(entry.record, type=Record[OperationEnded]).event.operation).id == id:
+                    return ended
+        raise AssertionError("The operation has not ended")
+
+    def run_tasks(self):
+        TaskRunner(self.library, trash.TASKS).run_waiting()
+        self.settle()
 
     def deletion(self, id):
         return self.library.find(Deletion, id)
@@ -137,22 +180,23 @@ class Rig(World):
             assert (
                 self.deliver(Source.CATALOG, Source.LIBRARY)
                 or self.deliver(Source.LIBRARY, Source.CATALOG)
-                or steps.advance(self.library)
+                or self.step_deletions()
             )
         return self.deletion(id)
 
     def run_deletions(self):
         self.settle()
-        while steps.advance(self.library):
+        while self.step_deletions():
             self.settle()
 
-    def delete(self, selection, files=True):
-        id = self.start_deletion(selection, files)
+    def delete(self, selection, files=True, **options):
+        id = self.start_deletion(selection, files, **options)
         self.run_deletions()
         return self.deletion(id).operation
 
     def find_art(self):
-        while cover_art.find_missing(self.library):
+        while due := cover_art.libraries_due(self.library):
+            cover_art.find_some(self.library, due[0], threading.Event())
             self.settle()
 
 
@@ -167,5 +211,5 @@ def refusal(call, *arguments, **options):
 
 def outcomes(operation):
     """Each file's outcome by its path, with the reason if it was left."""
-    outcomes = ("removed", "missing", "left")
-    return {file["path"]: file.get("reason", handled) for handled in outcomes for file in operation.result[handled]}
+    kinds = ("removed", "trashed", "missing", "left")
+    return {file["path"]: file.get("reason", kind) for kind in kinds for file in operation.result[kind]}

@@ -116,7 +116,10 @@ def test_files_copied_in_slowly_all_arrive_at_full_length(server, music, tmp_pat
 class ByName:
     """The bearer token is the user's name, and their workspace's."""
 
-    routes, hosts = (), frozenset({"127.0.0.1"})
+    routes, public_url = (), None
+
+    def answers_to(self, host):
+        return host == "127.0.0.1"
 
     async def identify(self, connection):
         user = bearer_token(connection)

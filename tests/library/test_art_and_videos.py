@@ -70,7 +70,6 @@ def test_movies_are_probed_followed_and_deleted_but_not_analysed(rig, music):
     (music / "Alien (1979).mkv").rename(music / "Aliens (1986).mkv")
     rig.scan(library)
     assert rig.videos(library) == []
-    rig.ask(RestoreEntries((movie.id,)))
-    rig.settle()
+    rig.finish(RestoreEntries((movie.id,)))
     assert [(video.id, video.file.year) for video in rig.videos(library)] == [(movie.id, 1986)]
     assert (outcomes(rig.delete(selection)), rig.videos(library)) == ({"Aliens (1986).mkv": "removed"}, [])

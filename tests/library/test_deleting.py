@@ -35,8 +35,7 @@ def test_a_track_deleted_without_its_file_stays_out_until_restored(rig, music):
     (music / "a.wav").rename(music / "moved.wav")
     rig.scan(library, ScanMode.FORCE)
     assert (set(rig.tracks()), rig.files(library)["moved.wav"]) == ({"b.wav"}, "excluded")
-    rig.ask(RestoreEntries((reviewed.id,)))
-    rig.settle()
+    rig.finish(RestoreEntries((reviewed.id,)))
     track = rig.tracks()["moved.wav"]
     assert (track.id, track.approval, track.available, rig.job(track.id).state) == (
         reviewed.id,
@@ -217,14 +216,14 @@ def test_an_approved_delete_holds_on_until_its_entries_have_gone_together(rig, m
     assert outcomes(rig.deletion(id).operation) == {"a.wav": "removed" if ending == "lapse" else reason}
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("ending", ["stop", "force"])
 def test_a_file_that_is_left_is_new_to_the_next_scan(rig, music, monkeypatch, ending):
     monkeypatch.setattr(steps, "UNLINK_SECONDS", 0)
     library, (end, reason) = rig.imported(music, "a.wav", "b.wav", "c.wav"), ENDINGS[ending]
     before = rig.ids()
     id = rig.start_deletion(rig.selection("a.wav", "b.wav"))
     rig.advance_to(id, Phase.UNLINKING)
-    steps.advance(rig.library)
+    rig.step_deletions()
     end(rig, library, id)
     rig.run_deletions()
     assert outcomes(rig.deletion(id).operation) == {"a.wav": "removed", "b.wav": reason}
@@ -236,7 +235,7 @@ def test_files_go_only_after_their_entries(rig, music):
     rig.imported(music, "a.wav")
     id = rig.start_deletion(rig.selection("a.wav"))
     rig.advance_to(id, Phase.APPROVED)
-    assert not steps.advance(rig.library)
+    assert not rig.step_deletions()
     rig.deliver(Source.CATALOG, Source.LIBRARY)
     assert (rig.tracks(), on_disk(music)) == ({}, {"a.wav"})
 
@@ -264,6 +263,6 @@ def test_another_workspace_cannot_delete_or_restore(rig, music):
     for command in (
         PlanDeletion(selection, True),
         StartDeletion(selection, [library], True),
-        RestoreEntries(selection.track_ids),
+        RestoreEntries(selection.track_ids, skip_unknown=False),
     ):
         assert refusal(rig.ask, command, "other") == (404, "not_found")

@@ -14,19 +14,21 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from slipmat_library import claims, service, uploads
-from slipmat_library.deleting import steps
+from slipmat_library.deleting import steps, trash
 from slipmat_library.deleting.deletion import Phase
 from slipmat_library.scanning import scan
-from slipmat_shared.contracts.deletions import Selection, StopDeletion
+from slipmat_shared.contracts.deletions import RestoreEntries, Selection, StopDeletion
 from slipmat_shared.contracts.files import ListFiles
 from slipmat_shared.contracts.libraries import ReleaseClaim, ScanLibrary, ScanMode
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import Refusal
+from slipmat_shared.messaging.task_runner import TaskRunner
 from slipmat_shared.settings import Settings
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.library.rig import Rig, noise
 
 pick = st.integers(0, 20)
+UNTOUCHED = {"uploads", ".slipmat-trash"}
 
 
 class Crash(BaseException):
@@ -81,7 +83,7 @@ class Interleavings(RuleBasedStateMachine):
         self.rig = Rig(open_database or self.open_sqlite, Settings(data_dir=self.top / "data"))
         self.numbers = count()
         self.existed, self.doomed, self.moved = set(), set(), set()
-        self.scans, self.deletions = [], {}
+        self.scans, self.deletions, self.trashings = [], {}, []
         self.roots = [self.top / "a", self.top / "b"]
         for root in self.roots:
             self.rig.register(root)
@@ -108,6 +110,9 @@ class Interleavings(RuleBasedStateMachine):
     def on_disk(self):
         return {number_of(path): path for path in self.top.rglob("*.wav")}
 
+    def entries(self):
+        return [file for id in self.libraries() for file in self.rig.ask(ListFiles(id, None, 1000)).files]
+
     def tracks(self):
         tracks = map(self.rig.track, self.rig.catalog.track_ids("default"))
         return sorted(tracks, key=lambda track: number_of(track.file.path))
@@ -119,7 +124,7 @@ class Interleavings(RuleBasedStateMachine):
 
     @rule(choice=pick, place=pick)
     def move_file(self, choice, place):
-        if files := sorted(item for item in self.on_disk().items() if "uploads" not in item[1].parts):
+        if files := sorted(item for item in self.on_disk().items() if not UNTOUCHED & set(item[1].parts)):
             number, path = files[choice % len(files)]
             self.folder(place).mkdir(exist_ok=True)
             path.rename(self.folder(place) / path.name)
@@ -156,6 +161,27 @@ class Interleavings(RuleBasedStateMachine):
                 self.doomed.update(chosen.values() if files else ())
                 self.rig.advance_to(id, phase)
 
+    @rule(choices=st.lists(pick, min_size=1, max_size=3), phase=st.sampled_from(Phase))
+    def start_trashing(self, choices, phase):
+        if tracks := self.tracks():
+            ids = tuple({tracks[choice % len(tracks)].id: None for choice in choices})
+            with suppress(Refusal):
+                self.trashings.append(self.rig.start_deletion(Selection(track_ids=ids), trash=True))
+                self.rig.advance_to(self.trashings[-1], phase)
+
+    @precondition(lambda self: self.trashings)
+    @rule()
+    def stop_trashing(self):
+        self.rig.ask(StopDeletion(self.trashings[-1]))
+
+    @precondition(lambda self: self.trashings)
+    @rule()
+    def restore_trashed(self):
+        """Only when every library is free, since the task would wait for a claim."""
+        if not any(claims.holder(self.rig.library, library) for library in self.rig.library.libraries()):
+            self.rig.ask(RestoreEntries(tuple(file.id for file in self.entries() if file.trashed)))
+            TaskRunner(self.rig.library, trash.TASKS).run_waiting()
+
     @rule()
     def catalog_follows(self):
         self.rig.deliver(Source.CATALOG, Source.LIBRARY)
@@ -164,10 +190,10 @@ class Interleavings(RuleBasedStateMachine):
     def library_follows(self):
         self.rig.deliver(Source.LIBRARY, Source.CATALOG)
 
-    @precondition(lambda self: self.deletions)
+    @precondition(lambda self: self.deletions or self.trashings)
     @rule()
     def step_deletions(self):
-        steps.advance(self.rig.library)
+        self.rig.step_deletions()
 
     @precondition(lambda self: self.deletions)
     @rule()
@@ -193,7 +219,7 @@ class Interleavings(RuleBasedStateMachine):
 
         with pytest.MonkeyPatch.context() as patch, suppress(Crash):
             patch.setattr(claims, "save_deletion", die)
-            steps.advance(self.rig.library)
+            self.rig.step_deletions()
         for running in self.scans:
             running.kill()
         service.take_over(self.rig.library)
@@ -225,7 +251,7 @@ class Interleavings(RuleBasedStateMachine):
                     assert number not in live or track_id in left or number in self.moved
 
     def teardown(self):
-        """Once everything has run out, no claim is held, and each file is one track or one exclusion."""
+        """Once everything has run out, no claim is held, and each file is one track, one exclusion or in the trash."""
         with self.stack:
             for running in self.scans:
                 running.kill()
@@ -236,8 +262,7 @@ class Interleavings(RuleBasedStateMachine):
             for library_id in self.libraries() * 2:
                 self.rig.scan(library_id)
             assert not any(self.rig.state(library_id).claim for library_id in self.libraries())
-            entries = [file for id in self.libraries() for file in self.rig.ask(ListFiles(id, None, 1000)).files]
-            present = [file for file in entries if file.state == "imported"]
+            present = [file for file in self.entries() if file.state == "imported" or file.trashed]
             assert sorted(number_of(file.path) for file in present) == sorted(self.on_disk())
             assert {file.id for file in present if not file.excluded} == {t.id for t in self.tracks() if t.available}
             self.no_deleted_track_is_back_unless_its_file_was_left()

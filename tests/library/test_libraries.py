@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from slipmat_shared.contracts.crates import CreateCrate
 from slipmat_shared.contracts.libraries import ChangeLibrary, EnsureLibrary, RegisterLibrary, ScanLibrary, ValidateRoot
+from slipmat_shared.contracts.messages import Source
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from tests.library.rig import noise, refusal
 
@@ -62,6 +63,7 @@ def test_deleting_a_workspace_removes_what_it_stored_and_no_file_of_its_folders(
     rig.settle()
     rig.run_scan(library)
     rig.settle()
+    rig.hosts[Source.LIBRARY].run_effects()
     assert (rig.library.libraries("default"), rig.tracks(), rig.catalog.crates("default")) == ([], {}, [])
     assert not list(settings.workspace_dir("default").rglob("*"))
     assert ((music / "a.wav").exists(), set(rig.tracks("other"))) == (True, {"mine.wav"})

@@ -167,6 +167,10 @@ def test_names_come_from_the_file_name(name, expected):
         ("Blade.Runner.2049.2017.1080p.mkv", ("Blade Runner 2049", 2017)),
         ("2001 A Space Odyssey (1968).mp4", ("2001 A Space Odyssey", 1968)),
         ("1917.mp4", ("1917", None)),
+        ("Blade Runner 2049.webm", ("Blade Runner 2049", None)),
+        ("Blade Runner 2049 (2017).webm", ("Blade Runner 2049", 2017)),
+        ("Alien 1979 2160p.mkv", ("Alien", 1979)),
+        ("Alien.(1979).mkv", ("Alien", 1979)),
     ],
 )
 def test_a_movie_is_named_and_dated_by_its_file_name(name, expected):

@@ -47,7 +47,7 @@ def retag(path, **tags):
 def test_registering_scans_nothing(rig, music):
     noise(music / "a.wav")
     library = rig.register(music)
-    service.maintain(rig.library)
+    rig.watch()
     assert (rig.state(library).claim, rig.state(library).scan, rig.files(library)) == (None, None, {})
 
 
@@ -305,7 +305,7 @@ def test_an_inventory_is_backlog_until_it_is_imported(rig, music, settings):
     noise(music / "b.wav")
     rig.scan(library, ScanMode.INVENTORY)
     rig.now += 3600
-    service.maintain(rig.library)
+    rig.watch()
     assert (rig.state(library).totals.pending, rig.state(library).claim) == (2, None)
     assert (rig.tracks(), rig.readers.opened) == ({}, [])
     (music / "b.wav").unlink()
@@ -316,9 +316,11 @@ def test_an_inventory_is_backlog_until_it_is_imported(rig, music, settings):
 def test_libraries_are_rescanned_by_the_clock(rig, music, settings):
     rig.library.settings = replace(settings, rescan_minutes=10)
     library = rig.imported(music, "a.wav")
+    rig.wait(3600)
+    noise(music / "b.wav")
     for seconds, due in ((599, False), (2, True)):
         rig.now += seconds
-        service.maintain(rig.library)
+        rig.watch()
         assert bool(rig.state(library).claim) == due
 
 
@@ -329,7 +331,7 @@ def test_a_cancelled_scan_stays_cancelled(rig, music, settings):
     assert rig.scan(library).reason == "cancelled"
     service.take_over(rig.library)
     rig.now += 3600
-    service.maintain(rig.library)
+    rig.watch()
     assert (rig.state(library).claim, rig.state(library).scan.status, rig.tracks()) == (None, "failed", {})
 
 
@@ -344,17 +346,15 @@ def test_a_file_that_is_still_being_written_is_picked_up_unasked(rig, music):
     for arrives in ("a.wav", "next/b.wav"):
         if arrives != "a.wav":
             noise(music / arrives, frames=16_000)
-        service.maintain(rig.library)
-        rig.run_scan(library)
-        rig.settle()
+        rig.wait()
         assert rig.tracks()[arrives].duration_seconds == 2
-    service.maintain(rig.library)
+    rig.wait()
     assert (rig.state(library).scan, rig.state(library).claim) == (recorded, None)
 
 
 def test_a_follow_up_gives_way_to_a_person(rig, music):
     library = rig.imported(music, "a.wav")
     noise(music / "b.wav")
-    service.maintain(rig.library)
-    assert rig.state(library).claim.mode is ScanMode.FOLLOW_UP
+    rig.watch()
+    assert rig.state(library).claim.mode is ScanMode.AUTOMATIC
     assert rig.ask(ScanLibrary(library, queue=False)) == rig.state(library).claim.id

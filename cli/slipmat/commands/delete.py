@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slipmat.commands.library import print_lines
+from slipmat.commands.library import left_lines, print_lines
 from slipmat.terminal import json_option, print_json
 
 if TYPE_CHECKING:
@@ -20,15 +20,17 @@ if TYPE_CHECKING:
 @click.option("--album", "album_id", metavar="ID", help="An album's tracks.")
 @click.option("--video", "video_ids", metavar="ID", multiple=True, help="A movie or video.")
 @click.option("--delete-files", "--files", is_flag=True, help="Also delete the files. This cannot be undone.")
+@click.option("--trash", is_flag=True, help="Move the files to the trash, from where they can be restored.")
 @click.option("--preview", is_flag=True, help="Run the checks, and change nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask, even in a terminal.")
 @json_option
 def delete(preview: bool, yes: bool, as_json: bool, **request: Any) -> None:
-    """Remove tracks, an album or videos from the catalog. Without --delete-files, they can be restored."""
+    """Remove tracks, an album or videos from the catalog. Only --delete-files cannot be undone."""
     from slipmat.client import connect
 
     if not (request["track_ids"] or request["album_id"] or request["video_ids"]):
         raise click.UsageError("Give track ids, --album or --video.")
+    request["delete_files"] |= request["trash"]
     # The services that this command may have started shut down first, with signals still held off.
     with ExitStack() as outermost, connect() as api:
         if preview:
@@ -36,11 +38,13 @@ def delete(preview: bool, yes: bool, as_json: bool, **request: Any) -> None:
             if as_json:
                 print_json(found)
             else:
-                print_lines(_preview_lines(found, request["delete_files"]))
+                print_lines(_preview_lines(found))
             raise SystemExit(1 if found["refusal"] else 0)
-        if request["delete_files"] and not yes and sys.stdin.isatty():
-            print_lines(_preview_lines(api.post("/api/deletions/preview", request), True), err=True)
+        if request["delete_files"] and not request["trash"] and not yes and sys.stdin.isatty():
+            found = api.post("/api/deletions/preview", request)
+            print_lines(_preview_lines(found), err=True)
             click.confirm("Delete these files for good?", abort=True, err=True)
+            request = found["confirm"]
         signals = outermost.enter_context(_noted_signals())
         ended = _run(api, request, signals)
         interruption = signals[0] if signals else None
@@ -81,10 +85,12 @@ def _run(api: "Api", request: dict[str, Any], signals: list[signal.Signals]) -> 
             return operation
 
 
-def _preview_lines(found: Any, delete_files: bool) -> Iterator[str]:
+def _preview_lines(found: Any) -> Iterator[str]:
     yield from (f"{file['verdict']:<22}  {file['path']}" for file in found["files"])
     yield from (f"The crate “{crate['name']}” holds {crate['tracks']} of them." for crate in found["crates"])
-    files = f"{found['bytes']:,} bytes would be deleted" if delete_files else "their files would stay"
+    files = "their files would stay"
+    if found["confirm"]["delete_files"]:
+        files = f"{found['bytes']:,} bytes would be {'moved to the trash' if found['confirm']['trash'] else 'deleted'}"
     if refusal := found["refusal"]:
         yield f"It would be refused: {refusal['detail']} ({refusal['reason']})"
     else:
@@ -93,12 +99,13 @@ def _preview_lines(found: Any, delete_files: bool) -> Iterator[str]:
 
 def _outcome_lines(ended: Any, interruption: signal.Signals | None) -> Iterator[str]:
     if result := ended["result"]:
-        for fate in ("removed", "missing", "left"):
-            for file in result[fate]:
-                yield f"{fate:<7}  {file['path']}" + (
-                    f"  {file['detail']} ({file['reason']})" if fate == "left" else ""
-                )
-        yield f"{result['deleted']:,} left the catalog, and {result['removed_bytes']:,} bytes were deleted."
+        for outcome in ("removed", "trashed", "missing"):
+            yield from (f"{outcome:<7}  {file['path']}" for file in result[outcome])
+        yield from left_lines(result)
+        went = f"{result['removed_bytes']:,} bytes were deleted"
+        if result["trashed"]:
+            went = f"{result['trashed_bytes']:,} bytes were moved to the trash"
+        yield f"{result['deleted']:,} left the catalog, and {went}."
     else:
         yield f"Nothing was deleted: {ended['detail']} ({ended['reason']})"
     if interruption:

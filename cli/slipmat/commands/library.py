@@ -25,7 +25,7 @@ def library() -> None:
     """Register, scan and share folders. LIBRARY is a library's id, slug, name or path."""
 
 
-def _command(name: str) -> Callable[[Callable[..., Output]], click.Command]:
+def api_command(group: click.Group, name: str) -> Callable[[Callable[..., Output]], click.Command]:
     """Gives the function the API, and prints what it returns."""
 
     def define(function: Callable[..., Output]) -> click.Command:
@@ -42,12 +42,16 @@ def _command(name: str) -> Callable[[Callable[..., Output]], click.Command]:
             else:
                 print_lines(lines)
             outcomes = result if isinstance(result, list) else [result]
-            if any(outcome.get("status") in ("failed", "refused") for outcome in outcomes):
+            if any(map(_fell_short, outcomes)):
                 raise SystemExit(1)
 
-        return library.command(name)(json_option(run))
+        return group.command(name)(json_option(run))
 
     return define
+
+
+def _fell_short(outcome: Any) -> bool:
+    return outcome.get("status") in ("failed", "refused") or bool((outcome.get("result") or {}).get("left"))
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
@@ -55,14 +59,14 @@ def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
         click.echo(printable(line), err=err)
 
 
-@_command("list")
+@api_command(library, "list")
 def list_libraries(api: "Api") -> Output:
     """List the libraries, with their totals."""
     libraries = list(api.items("/api/libraries"))
     return libraries, map(_summary, libraries)
 
 
-@_command("show")
+@api_command(library, "show")
 @click.argument("library")
 def show(api: "Api", library: str) -> Output:
     """Show one library, and what its last scan found."""
@@ -71,17 +75,19 @@ def show(api: "Api", library: str) -> Output:
     return found, [_summary(found), f"id: {found['id']}", *_scan_lines(scan.get("counts"), scan.get("problems"), scan)]
 
 
-@_command("add")
+@api_command(library, "add")
 @click.argument("folder", type=FOLDER)
 @click.option("--name", help="[default: the folder's name]")
 @click.option("--type", "type_", type=click.Choice(["music", "movies", "video"]), default="music", show_default=True)
 def add(api: "Api", folder: Path, name: str | None, type_: str) -> Output:
     """Register a folder. Nothing is scanned until you ask."""
     added = api.post("/api/libraries", {"path": _full(folder), "name": name, "type": type_})
+    if added["totals"]["imported"]:
+        return added, [f"{added['path']} holds the files of {added['slug']}, which was offline and has moved there."]
     return added, [f"Registered {added['path']}. Import it with: slipmat library scan {added['slug']}"]
 
 
-@_command("validate")
+@api_command(library, "validate")
 @click.argument("folder", type=FOLDER)
 def validate(api: "Api", folder: Path) -> Output:
     """Check that a folder could be registered."""
@@ -89,7 +95,7 @@ def validate(api: "Api", folder: Path) -> Output:
     return valid, [f"{valid['path']} can be registered."]
 
 
-@_command("rename")
+@api_command(library, "rename")
 @click.argument("library")
 @click.argument("name")
 def rename(api: "Api", library: str, name: str) -> Output:
@@ -98,7 +104,7 @@ def rename(api: "Api", library: str, name: str) -> Output:
     return changed, [_summary(changed)]
 
 
-@_command("move")
+@api_command(library, "move")
 @click.argument("library")
 @click.argument("folder", type=FOLDER)
 def move(api: "Api", library: str, folder: Path) -> Output:
@@ -107,14 +113,14 @@ def move(api: "Api", library: str, folder: Path) -> Output:
     return changed, [_summary(changed)]
 
 
-@_command("remove")
+@api_command(library, "remove")
 @click.argument("library")
 def remove(api: "Api", library: str) -> Output:
     """Remove a library and its catalog entries. Its files stay."""
     return api.finish(api.call("DELETE", _url(api, library))), ["Removed. Its files are untouched."]
 
 
-@_command("scan")
+@api_command(library, "scan")
 @click.argument("library", required=False)
 @click.option("--all", "everything", is_flag=True, help="Scan every library.")
 @click.option("--force", is_flag=True, help="Read every file again, changed or not.")
@@ -132,7 +138,7 @@ def scan(api: "Api", library: str | None, everything: bool, force: bool, invento
     else:
         operations = api.post("/api/libraries/scan", options)["operations"]
     try:
-        ended = {id: _follow(api, operation_id) for id, operation_id in operations.items()}
+        ended = {id: follow(api, operation_id) for id, operation_id in operations.items()}
     except KeyboardInterrupt:
         for id in operations:
             with suppress(Refusal):
@@ -147,14 +153,14 @@ def scan(api: "Api", library: str | None, everything: bool, force: bool, invento
     return results if everything else results[0], lines
 
 
-@_command("cancel")
+@api_command(library, "cancel")
 @click.argument("library")
 def cancel(api: "Api", library: str) -> Output:
     """Cancel a library's scan. What it has imported stays."""
     return api.post(f"{_url(api, library)}/scan/cancel"), ["Cancelled."]
 
 
-@_command("release")
+@api_command(library, "release")
 @click.argument("library")
 def release(api: "Api", library: str) -> Output:
     """Take a library's claim from a scan or a delete that is stuck."""
@@ -162,16 +168,16 @@ def release(api: "Api", library: str) -> Output:
     return released, ["It will be free once the delete's entries have gone." if released["holder"] else "It is free."]
 
 
-@_command("files")
+@api_command(library, "files")
 @click.argument("library")
-@click.option("--state", type=click.Choice(["pending", "imported", "missing", "unreadable", "excluded"]))
+@click.option("--state", type=click.Choice(["pending", "imported", "missing", "unreadable", "excluded", "trashed"]))
 def files(api: "Api", library: str, state: str | None) -> Output:
     """List a library's files, and the state of each."""
     found = list(api.items(f"{_url(api, library)}/files", state=state))
     return found, (f"{f['id']}  {f['state']:<10}  {f['path']}  {f['detail'] or ''}".rstrip() for f in found)
 
 
-@_command("videos")
+@api_command(library, "videos")
 def videos(api: "Api") -> Output:
     """List movies and videos."""
     found = list(api.items("/api/videos"))
@@ -180,15 +186,25 @@ def videos(api: "Api") -> Output:
     )
 
 
-@_command("restore")
+@api_command(library, "restore")
 @click.argument("ids", nargs=-1, required=True)
 def restore(api: "Api", ids: tuple[str, ...]) -> Output:
-    """Bring back deleted tracks or videos whose files were kept. `files --state excluded` gives their ids."""
-    ended = api.finish(api.post("/api/restorations", {"ids": ids}))
-    return ended, [f"Restored {ended['result']['restored']}."]
+    """Bring back deleted tracks or videos. `slipmat trash list` gives their ids."""
+    return restore_entries(api, {"ids": ids})
 
 
-@_command("upload")
+def restore_entries(api: "Api", selection: dict[str, Any]) -> Output:
+    ended = follow(api, api.post("/api/trash/restore", selection)["operation"])
+    if not (result := ended["result"]):
+        return ended, [f"{ended['detail']} ({ended['reason']})"]
+    return ended, [*left_lines(result), f"Restored {result['restored']:,}."]
+
+
+def left_lines(result: Any) -> list[str]:
+    return [f"left     {file['path']}  {file['detail']} ({file['reason']})" for file in result["left"]]
+
+
+@api_command(library, "upload")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def upload(api: "Api", paths: tuple[Path, ...]) -> Output:
     """Copy audio files into Slipmat's own storage."""
@@ -201,7 +217,7 @@ def upload(api: "Api", paths: tuple[Path, ...]) -> Output:
     return results, (f"{r['name']}: {r['status'].replace('_', ' ')}. {r['detail'] or ''}".rstrip() for r in results)
 
 
-@_command("members")
+@api_command(library, "members")
 @click.argument("library")
 def members(api: "Api", library: str) -> Output:
     """List who may browse and play a library."""
@@ -209,7 +225,7 @@ def members(api: "Api", library: str) -> Output:
     return found, (member["user"] for member in found)
 
 
-@_command("grant")
+@api_command(library, "grant")
 @click.argument("library")
 @click.argument("user")
 def grant(api: "Api", library: str, user: str) -> Output:
@@ -217,7 +233,7 @@ def grant(api: "Api", library: str, user: str) -> Output:
     return api.post(f"{_url(api, library)}/members", {"user": user}), [f"{user} is a member."]
 
 
-@_command("revoke")
+@api_command(library, "revoke")
 @click.argument("library")
 @click.argument("user")
 def revoke(api: "Api", library: str, user: str) -> Output:
@@ -245,7 +261,7 @@ def _full(folder: Path) -> str:
     return click.format_filename(folder.absolute())
 
 
-def _follow(api: "Api", operation_id: str) -> Any:
+def follow(api: "Api", operation_id: str) -> Any:
     from tqdm import tqdm
 
     with tqdm(unit=" files", leave=False, disable=None) as bar:

@@ -31,6 +31,7 @@ from slipmat_gateway.api import (
     queue,
     server,
     tracks,
+    trash,
     uploads,
     videos,
 )
@@ -50,6 +51,7 @@ _RESOURCES = (
     parked,
     libraries,
     files,
+    trash,
     uploads,
     deletions,
     videos,

@@ -5,6 +5,7 @@ from typing import Any
 from slipmat_library import index
 from slipmat_library.deleting.deletion import Deletion, Phase
 from slipmat_library.library import Library
+from slipmat_library.migrations import MIGRATIONS
 from slipmat_library.reading.pool import Readers
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationStatus
@@ -17,16 +18,7 @@ from slipmat_shared.storage.service import Service
 
 class LibraryService(Service):
     source = Source.LIBRARY
-    # A deletion has a row only while its next step is this service's to take.
-    schema = f"""
-    CREATE TABLE IF NOT EXISTS libraries (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, removed INTEGER NOT NULL);
-    CREATE INDEX IF NOT EXISTS libraries_by_workspace ON libraries (workspace);
-    CREATE TABLE IF NOT EXISTS deletions (id TEXT PRIMARY KEY, workspace TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS watches (
-        library_id TEXT PRIMARY KEY, expires_at DOUBLE PRECISION NOT NULL, folders BYTEA NOT NULL
-    );
-    {index.SCHEMA}
-    """
+    migrations = MIGRATIONS
 
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database, settings)
@@ -53,12 +45,6 @@ class LibraryService(Service):
         rows = self.database.execute(f"SELECT id FROM libraries WHERE {where} removed = ?", *values, int(removed))
         return [self.load(id) for (id,) in rows]
 
-    def libraries_due_art(self) -> list[Library]:
-        due = "EXISTS (SELECT 1 FROM files WHERE art_due = 1 AND library_id = libraries.id)"
-        return [
-            self.load(id) for (id,) in self.database.execute(f"SELECT id FROM libraries WHERE removed = 0 AND {due}")
-        ]
-
     def recount(self, library: Library) -> None:
         library.change(totals=self.index.totals(library.id))
 
@@ -69,16 +55,16 @@ class LibraryService(Service):
         return operation.id
 
     def save(self, *aggregates: Aggregate) -> None:
-        for library in aggregates:
-            if library.unsaved and isinstance(library, Library):
+        for aggregate in aggregates:
+            if aggregate.unsaved and isinstance(aggregate, Library):
                 self.database.execute(
                     "INSERT INTO libraries VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET removed = excluded.removed",
-                    library.id,
-                    library.workspace,
-                    int(library.state.removed),
+                    aggregate.id,
+                    aggregate.workspace,
+                    int(aggregate.state.removed),
                 )
-            elif library.unsaved and isinstance(library, Deletion):
-                self.database.execute("DELETE FROM deletions WHERE id = ?", library.id)
-                if library.phase in (Phase.PLANNED, Phase.UNLINKING):
-                    self.database.execute("INSERT INTO deletions VALUES (?, ?)", library.id, library.workspace)
+            elif aggregate.unsaved and isinstance(aggregate, Deletion):
+                self.database.execute("DELETE FROM deletions WHERE id = ?", aggregate.id)
+                if aggregate.phase in (Phase.PLANNED, Phase.UNLINKING):
+                    self.database.execute("INSERT INTO deletions VALUES (?, ?)", aggregate.id, aggregate.workspace)
         super().save(*aggregates)

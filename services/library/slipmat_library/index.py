@@ -16,23 +16,18 @@ from slipmat_shared.contracts.files import (
     SourceFile,
 )
 from slipmat_shared.contracts.libraries import Totals
+from slipmat_shared.contracts.trash import ListTrash, TrashSummary
 from slipmat_shared.storage.service import Service
 
-# A folder has a row while it has files. Its digest is empty unless the index is known to match that listing.
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (
-    id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL, folder BYTEA NOT NULL, path BYTEA NOT NULL,
-    state TEXT NOT NULL, fingerprint TEXT NOT NULL, size_bytes BIGINT NOT NULL,
-    duration_seconds DOUBLE PRECISION NOT NULL, art_due INTEGER NOT NULL, entry BYTEA NOT NULL
-);
-CREATE INDEX IF NOT EXISTS files_by_folder ON files (library_id, folder, path, id);
-CREATE INDEX IF NOT EXISTS files_by_state ON files (library_id, state, size_bytes, duration_seconds);
-CREATE INDEX IF NOT EXISTS files_by_fingerprint ON files (fingerprint);
-CREATE INDEX IF NOT EXISTS files_due_art ON files (art_due, library_id) WHERE art_due = 1;
-CREATE TABLE IF NOT EXISTS folders (
-    library_id TEXT NOT NULL, path BYTEA NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (library_id, path)
-);
-"""
+_COLUMNS = (
+    "id, workspace, library_id, folder, path, state, fingerprint, size_bytes, duration_seconds, art_due, removed_at, "
+    "entry"
+)
+_NOT_TRASHED = "state != 'trashed'"
+_REMOVED = (
+    "workspace = ? AND state IN ('excluded', 'trashed') AND library_id IN (SELECT id FROM libraries WHERE removed = 0)"
+)
+# The column `art_due` is 0 once a file's art is settled, 1 while it is to be looked for, and 2 while that is postponed.
 
 _decode = msgspec.json.Decoder(SourceFile).decode
 
@@ -58,7 +53,7 @@ class FileIndex:
             self._service.announce(workspace, FilesChanged(part, read, added, uploaded))
         self._delete(list(known.values()))
         rows = [_row(workspace, file) for file in files]
-        self._database.execute_many("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._database.execute_many(f"INSERT INTO files ({_COLUMNS}) VALUES (?{', ?' * 11})", rows)
 
     def forget(self, workspace: str, files: Sequence[SourceFile]) -> None:
         if files:
@@ -66,22 +61,48 @@ class FileIndex:
             self._delete(files)
             self.invalidate_folders(files)
 
-    def forget_library(self, library_id: str) -> None:
-        for table in ("files", "folders"):
-            self._database.execute(f"DELETE FROM {table} WHERE library_id = ?", library_id)
+    def drop_some(self, library_id: str) -> bool:
+        """Drop one batch of a removed library's rows, without an event. False once there are no more."""
+        self._database.execute("DELETE FROM folders WHERE library_id = ?", library_id)
+        batch = "SELECT id FROM files WHERE library_id = ? LIMIT ?"
+        statement = f"DELETE FROM files WHERE id IN ({batch}) RETURNING id"
+        return bool(self._database.execute(statement, library_id, FILES_PER_EVENT))
 
     def by_id(self, workspace: str, ids: Iterable[str]) -> dict[str, SourceFile]:
         return {file.id: file for file in self._among("id", ids, "workspace = ?", workspace)}
 
     def in_folder(self, library_id: str, folder: bytes) -> list[SourceFile]:
-        return self._select("library_id = ? AND folder = ?", library_id, folder)
+        return self._select(f"library_id = ? AND folder = ? AND {_NOT_TRASHED}", library_id, folder)
 
     def at_path(self, library_id: str, path: bytes) -> list[SourceFile]:
         """Missing entries keep their last path, so there may be several."""
-        return self._select("library_id = ? AND folder = ? AND path = ?", library_id, os.path.dirname(path), path)
+        where = f"library_id = ? AND folder = ? AND path = ? AND {_NOT_TRASHED}"
+        return self._select(where, library_id, os.path.dirname(path), path)
 
     def with_fingerprints(self, workspace: str, fingerprints: Iterable[str]) -> list[SourceFile]:
-        return self._among("fingerprint", fingerprints, "workspace = ?", workspace)
+        return self._among("fingerprint", fingerprints, f"workspace = ? AND {_NOT_TRASHED}", workspace)
+
+    def unreadable(self, library_id: str) -> list[SourceFile]:
+        return self._select("library_id = ? AND state = 'unreadable'", library_id)
+
+    def sample(self, library_id: str, size: int) -> list[SourceFile]:
+        """Imported files from all over the library. Ids are random, so the first few are a fair draw."""
+        return self._select("library_id = ? AND state = 'imported' ORDER BY id LIMIT ?", library_id, size)
+
+    def library_ids_due_art(self) -> list[str]:
+        due = "EXISTS (SELECT 1 FROM files WHERE art_due = 1 AND library_id = libraries.id)"
+        return [id for (id,) in self._database.execute(f"SELECT id FROM libraries WHERE removed = 0 AND {due}")]
+
+    def postpone_art(self, files: Sequence[SourceFile]) -> None:
+        self._database.execute_many("UPDATE files SET art_due = 2 WHERE id = ?", [(file.id,) for file in files])
+
+    def has_postponed_art(self, library_id: str) -> bool:
+        return bool(self._select("art_due = 2 AND library_id = ? LIMIT 1", library_id))
+
+    def resume_art(self, library_id: str) -> bool:
+        """False if none was postponed."""
+        statement = "UPDATE files SET art_due = 1 WHERE art_due = 2 AND library_id = ? RETURNING id"
+        return bool(self._database.execute(statement, library_id))
 
     def due_art(self, library_id: str, limit: int) -> list[SourceFile]:
         return self._select("art_due = 1 AND library_id = ? LIMIT ?", library_id, limit)
@@ -95,6 +116,27 @@ class FileIndex:
             path, id = query.after
             where, values = f"{where} AND (folder, path, id) > (?, ?, ?)", [*values, os.path.dirname(path), path, id]
         return FilePage(self._select(f"{where} ORDER BY folder, path, id LIMIT ?", *values, query.limit), total)
+
+    def removed_page(self, workspace: str, query: ListTrash) -> FilePage:
+        where, values = _REMOVED, list[object]([workspace])
+        ((total,),) = self._database.execute(f"SELECT COUNT(*) FROM files WHERE {where}", *values)
+        if query.after:
+            removed_at, id = query.after
+            where += " AND removed_at <= ? AND (removed_at < ? OR id > ?)"
+            values += [removed_at, removed_at, id]
+        return FilePage(self._select(f"{where} ORDER BY removed_at DESC, id LIMIT ?", *values, query.limit), total)
+
+    def removed_ids(self, workspace: str, library_id: str) -> list[str]:
+        statement = f"SELECT id FROM files WHERE {_REMOVED} AND library_id = ?"
+        return [id for (id,) in self._database.execute(statement, workspace, library_id)]
+
+    def removed_summary(self, workspace: str) -> TrashSummary:
+        figures = "state, COUNT(*), SUM(size_bytes), MAX(removed_at)"
+        rows = self._database.execute(f"SELECT {figures} FROM files WHERE {_REMOVED} GROUP BY state", workspace)
+        by_state = {state: rest for state, *rest in rows}
+        files, size_bytes, latest = by_state.get(FileState.TRASHED, (0, 0, 0.0))
+        entries = sum(count for count, _, _ in by_state.values())
+        return TrashSummary(entries=entries, files=files, bytes=int(size_bytes), as_of=latest)
 
     def totals(self, library_id: str) -> Totals:
         sums = self._sums(library_id)
@@ -155,5 +197,6 @@ def _folder_of(file: SourceFile) -> tuple[str, bytes]:
 def _row(workspace: str, file: SourceFile) -> tuple[object, ...]:
     state = file.shown_state
     art_due = state is FileState.IMPORTED and file.wanted_art != file.art_source
-    figures = (file.fingerprint, file.size_bytes, file.duration_seconds, int(art_due))
+    size_bytes = file.trashed.size_bytes if file.trashed else file.size_bytes
+    figures = (file.fingerprint, size_bytes, file.duration_seconds, int(art_due), file.removed_at)
     return (file.id, workspace, *_folder_of(file), file.path, state.value, *figures, msgspec.json.encode(file))

@@ -22,6 +22,12 @@ from slipmat_shared.contracts.libraries import (
 from slipmat_shared.errors import Refusal, conflict, invalid
 from slipmat_shared.storage.aggregate import StateAggregate
 
+_DOING = {
+    Holder.SCAN: "is being scanned",
+    Holder.DELETE: "is being deleted from",
+    Holder.TRASH: "is having its trash restored or emptied",
+}
+
 
 class Library(StateAggregate[LibraryState]):
     kind = "library"
@@ -50,15 +56,14 @@ class Library(StateAggregate[LibraryState]):
     def busy(self) -> Refusal:
         assert self.state.claim
         holder = self.state.claim.holder
-        doing = "scanned" if holder is Holder.SCAN else "deleted from"
-        detail = f"“{self.state.name}” is being {doing}. Try again when that has finished."
+        detail = f"“{self.state.name}” {_DOING[holder]}. Try again when that has finished."
         return conflict("library_busy", detail, holder=holder.value, library_id=self.id)
 
     def take_claim(self, claim: Claim, at: float) -> None:
         if self.state.claim:
             raise self.busy()
         scan = self.state.scan
-        if claim.mode and claim.mode is not ScanMode.FOLLOW_UP:
+        if claim.mode and claim.mode is not ScanMode.AUTOMATIC:
             scan = Scan(id=claim.id, mode=claim.mode, status=ScanStatus.SCANNING, started_at=at)
         waiting = None if self.state.next_scan == claim else self.state.next_scan
         self._note(ClaimTaken, claim=claim, scan=scan, next_scan=waiting)

@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import unicodedata
+from collections.abc import Iterator
 from itertools import count
+from typing import NamedTuple
 
-from slipmat_library import claims, roots
+from slipmat_library import claims, presence, retries, roots
 from slipmat_library.application import LibraryService
 from slipmat_library.library import Library
 from slipmat_library.scanning import arrivals
@@ -14,20 +16,20 @@ from slipmat_shared import art_store, paths
 from slipmat_shared.contracts.files import INCOMING, UPLOADS, FilePage, ListFiles
 from slipmat_shared.contracts.libraries import (
     ChangeLibrary,
+    CheckLibrary,
     EnsureLibrary,
     LibraryRoot,
     LibraryState,
-    LibraryType,
     RegisterLibrary,
     ReleaseClaim,
     RemoveLibrary,
     SetMembership,
     ValidateRoot,
 )
-from slipmat_shared.contracts.messages import Caller, Record, new_id
+from slipmat_shared.contracts.messages import Caller, Effect, Record, new_id
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
-from slipmat_shared.errors import invalid
-from slipmat_shared.messaging.routes import Table
+from slipmat_shared.errors import conflict, invalid
+from slipmat_shared.messaging.routes import Prepared, Table
 
 
 def root_of(service: LibraryService, caller: Caller, query: LibraryRoot) -> bytes:
@@ -39,42 +41,88 @@ def list_files(service: LibraryService, caller: Caller, query: ListFiles) -> Fil
     return service.index.page(query)
 
 
+def check(service: LibraryService, caller: Caller, command: CheckLibrary) -> bool:
+    return presence.check(service, service.library(caller.workspace, command.library_id).state)
+
+
 def validate(service: LibraryService, caller: Caller, query: ValidateRoot) -> bytes:
     if query.library_id:
         service.library(caller.workspace, query.library_id)
-    return roots.checked_new_root(service, caller.workspace, query.path, query.library_id)
+    root = roots.checked_folder(service.settings, query.path)
+    roots.refuse_overlap(service, caller.workspace, root, query.library_id)
+    return root
 
 
-def register(service: LibraryService, caller: Caller, command: RegisterLibrary) -> LibraryState:
-    root = roots.checked_new_root(service, caller.workspace, command.path)
-    name = _checked(command.name) if command.name else paths.display(os.path.basename(root) or root)
+class Folder(NamedTuple):
+    """What was found out about a folder before the transaction began."""
+
+    root: bytes
+    moved_id: str | None = None
+    """The offline library whose files it holds."""
+    covering_id: str | None = None
+    """The library that it is already part of."""
+
+
+def examine_new(service: LibraryService, caller: Caller, command: RegisterLibrary) -> Folder:
+    root = roots.checked_folder(service.settings, command.path)
+    moved = presence.moved_to(service, caller.workspace, root)
+    moved_id = moved.id if moved and moved.state.type is command.type else None
+    roots.refuse_overlap(service, caller.workspace, root, moved_id)
+    return Folder(root, moved_id)
+
+
+def register(service: LibraryService, caller: Caller, command: RegisterLibrary, folder: Folder) -> LibraryState:
+    if folder.moved_id:
+        return change(service, caller, ChangeLibrary(folder.moved_id, command.name), folder.root)
+    roots.refuse_overlap(service, caller.workspace, folder.root, ask_disk=False)  # another request may have come first
+    name = _checked(command.name) if command.name else paths.display(os.path.basename(folder.root) or folder.root)
     state = LibraryState(
         id=new_id(),
         name=name,
         slug=free_slug(service, caller.workspace, name),
         type=command.type,
-        root=root,
+        root=folder.root,
         created_at=service.now(),
     )
     service.save(Library.register(caller.workspace, state))
     return state
 
 
-def ensure(service: LibraryService, caller: Caller, command: EnsureLibrary) -> str:
-    root = roots.checked_folder(service, command.path)
+def examine_named(service: LibraryService, caller: Caller, command: EnsureLibrary) -> Folder:
+    root = roots.resolved(service.settings, command.path)
     for library in service.libraries(caller.workspace):
-        if roots.covers(service, library, root):
-            return library.id
-    return register(service, caller, RegisterLibrary(root, type=LibraryType.MUSIC)).id
+        if not library.state.uploads and roots.covers(service.settings, library.state, root):
+            if presence.is_there(library.state):
+                roots.checked_folder(service.settings, root)  # the disk is there, so a mistyped name is refused
+            return Folder(root, covering_id=library.id)
+    root = roots.checked_folder(service.settings, root)
+    moved = presence.moved_to(service, caller.workspace, root)
+    roots.refuse_overlap(service, caller.workspace, root, moved.id if moved else None)
+    return Folder(root, moved.id if moved else None)
 
 
-def change(service: LibraryService, caller: Caller, command: ChangeLibrary) -> LibraryState:
+def ensure(service: LibraryService, caller: Caller, _command: EnsureLibrary, folder: Folder) -> str:
+    return folder.covering_id or register(service, caller, RegisterLibrary(folder.root), folder).id
+
+
+def examine_move(service: LibraryService, caller: Caller, command: ChangeLibrary) -> bytes | None:
+    library = service.library(caller.workspace, command.library_id)
+    if command.path is None or command.path == library.state.root:
+        return None
+    if claims.holder(service, _not_built_in(library)):
+        raise library.busy()
+    return validate(service, caller, ValidateRoot(command.path, library.id))
+
+
+def change(service: LibraryService, caller: Caller, command: ChangeLibrary, new_root: bytes | None) -> LibraryState:
     """The slug outlives a new name, since scripts use it."""
     library = service.library(caller.workspace, command.library_id)
-    if command.path is not None and command.path != library.state.root:
-        library = claims.require_free(service, _not_built_in(library))
-        library.change(root=roots.checked_new_root(service, caller.workspace, command.path, library.id), offline=False)
+    if new_root is not None:
+        roots.refuse_overlap(service, caller.workspace, new_root, library.id, ask_disk=False)
+        library = claims.require_free(service, library)
+        library.change(root=new_root, offline=False)
         arrivals.forget(service, library.id)
+        retries.scan_now(service, library.id)
     if command.name is not None:
         library.change(name=_checked(command.name))
     service.save(library)
@@ -84,10 +132,20 @@ def change(service: LibraryService, caller: Caller, command: ChangeLibrary) -> L
 def remove(service: LibraryService, caller: Caller, command: RemoveLibrary) -> str:
     """Its index entries stay, so that registering the folder again finds the same tracks, with all work on them."""
     library = claims.require_free(service, _not_built_in(service.library(caller.workspace, command.library_id)))
+    if library.state.totals.trashed and not library.state.offline:
+        detail = f"The trash holds files of “{library.state.name}”. Restore them or empty the trash first."
+        raise conflict("trash_not_empty", detail)
+    _remove(service, library)
+    return service.complete(caller.workspace, "remove_library")
+
+
+def _remove(service: LibraryService, library: Library) -> None:
     library.remove()
     service.save(library)
+    service.leases.release(library.id)
     arrivals.forget(service, library.id)
-    return service.complete(caller.workspace, "remove_library")
+    for work in retries.Work:
+        retries.clear(service, library.id, work)
 
 
 def set_membership(service: LibraryService, caller: Caller, command: SetMembership) -> LibraryState:
@@ -104,20 +162,27 @@ def release_claim(service: LibraryService, caller: Caller, command: ReleaseClaim
     return service.load(command.library_id).state
 
 
-def forget_workspace(service: LibraryService, record: Record[WorkspaceDeleted]) -> None:
+class RemoveStoredFiles(Effect, tag="library.remove_stored_files.v1", frozen=True):
+    """Remove the uploads and cover art of a workspace that was deleted."""
+
+
+def forget_workspace(service: LibraryService, record: Record[WorkspaceDeleted]) -> Iterator[None]:
     for library in service.libraries(record.workspace):
-        library.remove()
-        service.save(library)
-        service.leases.release(library.id)
-    for library in service.libraries(record.workspace, removed=True):
-        service.index.forget_library(library.id)
-        arrivals.forget(service, library.id)
+        _remove(service, library)
     for library in service.libraries():
         if (member := record.event.owner) and member in library.state.members:
             library.set_membership(member, False)
             service.save(library)
+    for library in service.libraries(record.workspace, removed=True):
+        while service.index.drop_some(library.id):
+            yield
+    service.database.execute("DELETE FROM uploaded_covers WHERE workspace = ?", record.workspace)
+    service.effects.add(record.workspace, RemoveStoredFiles())
+
+
+def remove_stored_files(service: LibraryService, workspace: str, _effect: RemoveStoredFiles) -> None:
     for folder in (UPLOADS, INCOMING, art_store.FOLDER):
-        if (path := service.settings.workspace_dir(record.workspace) / folder).exists():
+        if (path := service.settings.workspace_dir(workspace) / folder).exists():
             shutil.rmtree(path)
 
 
@@ -144,11 +209,13 @@ ROUTES: Table = {
     LibraryRoot: root_of,
     ListFiles: list_files,
     ValidateRoot: validate,
-    RegisterLibrary: register,
-    EnsureLibrary: ensure,
-    ChangeLibrary: change,
+    CheckLibrary: check,
+    RegisterLibrary: Prepared(examine_new, register),
+    EnsureLibrary: Prepared(examine_named, ensure),
+    ChangeLibrary: Prepared(examine_move, change),
     RemoveLibrary: remove,
     SetMembership: set_membership,
     ReleaseClaim: release_claim,
     WorkspaceDeleted: forget_workspace,
+    RemoveStoredFiles: remove_stored_files,
 }

@@ -71,9 +71,10 @@ def accept(service: LibraryService, caller: Caller, command: AcceptUpload) -> Up
 def follow_data_dir(service: LibraryService) -> None:
     """Uploads move with the data folder, as when a backup is restored elsewhere."""
     for library in service.libraries():
-        if library.state.uploads:
-            library.change(root=_root(service, library.workspace))
-            service.save(library)
+        if library.state.uploads and library.state.root != (root := _root(service, library.workspace)):
+            with service.transaction():
+                library.change(root=root)
+                service.save(library)
 
 
 def clear_abandoned(service: LibraryService, older_than_seconds: float = ABANDONED_SECONDS) -> None:

@@ -83,6 +83,8 @@ class Findings(Struct, frozen=True, kw_only=True):
     files: list[CheckedPath]
     libraries: list[HeldLibrary]
     refusal: Refused | None
+    digest: str
+    """Identifies the very files that were checked, for `StartDeletion.expected`."""
 
 
 class CheckDeletion(Query[Findings], tag="library.check_deletion", frozen=True):
@@ -98,6 +100,10 @@ class StartDeletion(Command[str], tag="library.start_deletion", frozen=True):
     selection: Selection
     library_ids: list[str]
     delete_files: bool
+    trash: bool = False
+    """With `delete_files`, move the files to their library's trash instead of unlinking them."""
+    expected: str | None = None
+    """A preview's digest. If the files are no longer those, the deletion is refused."""
 
 
 class IsDeletionApproved(Query[bool], tag="library.is_deletion_approved", frozen=True):
@@ -113,9 +119,12 @@ class StopDeletion(Command[None], tag="library.stop_deletion", frozen=True):
 
 
 class RestoreEntries(Command[str], tag="library.restore_entries", frozen=True):
-    """Undo the exclusion of tracks or videos whose files were kept. Answers with an operation's id."""
+    """Bring back removed tracks or videos, with any trashed files. Answers with an operation's id."""
 
-    ids: Ids
+    ids: Ids | None
+    """None for all of them. Those that are not removed are passed over."""
+    skip_unknown: bool = True
+    """Otherwise an id that is gone for good, or is somebody else's, refuses them all."""
 
 
 class DeletionClaimed(Event, tag="library.deletion_claimed.v1", frozen=True):
@@ -125,6 +134,9 @@ class DeletionClaimed(Event, tag="library.deletion_claimed.v1", frozen=True):
     selection: Selection
     library_ids: list[str]
     delete_files: bool
+    trash: bool = False
+    expected: str | None = None
+    action: str | None = None
 
 
 class DeletionPlanned(Event, tag="catalog.deletion_planned.v1", frozen=True):

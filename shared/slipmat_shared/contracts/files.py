@@ -1,9 +1,10 @@
 """The file index: what the library knows of each file under its roots, and what it tells the catalog."""
 
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from slipmat_shared.contracts.messages import Command, Event, Query
 from slipmat_shared.contracts.tracks import AudioFile, Tags
@@ -16,6 +17,8 @@ UPLOADS = "uploads"
 """The folder in a workspace's storage that is the root of its built-in library."""
 INCOMING = "incoming"
 """The folder in a workspace's storage where an upload waits until it is accepted or refused."""
+TRASH = b".slipmat-trash"
+"""The folder in a library that holds its trashed files. It is hidden, so no scan enters it."""
 
 
 class FileState(StrEnum):
@@ -26,6 +29,16 @@ class FileState(StrEnum):
     UNREADABLE = "unreadable"
     EXCLUDED = "excluded"
     """Only ever shown. It hides one of the others, which scans keep up to date."""
+    TRASHED = "trashed"
+    """Only ever shown, likewise. Scans know nothing of such an entry."""
+
+
+class Trashed(Struct, frozen=True, kw_only=True):
+    """A file in the trash. Both paths are relative to its library's root."""
+
+    location: bytes
+    original_path: bytes
+    size_bytes: int
 
 
 class SourceFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -38,6 +51,11 @@ class SourceFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     state: FileState
     excluded: bool = False
     """Deleted from the catalog. No scan brings it back."""
+    excluded_by: str = ""
+    """The id of that deletion."""
+    removed_at: float = 0
+    """When it was excluded or, if its file is in the trash, trashed. 0 if that is not known."""
+    trashed: Trashed | None = None
     fingerprint: str = ""
     """Empty unless it has been imported at some time."""
     duration_seconds: float = 0
@@ -45,6 +63,8 @@ class SourceFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Why it is unreadable."""
     retry: bool = False
     """The cause may pass, so the next scan reads it again."""
+    rejected_by: str = ""
+    """The version of the readers that found it unreadable. Any other version tries again."""
     picture: str = ""
     """Identifies the picture in its tags."""
     cover: str = ""
@@ -55,11 +75,16 @@ class SourceFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def shown_state(self) -> FileState:
+        if self.trashed:
+            return FileState.TRASHED
         return FileState.EXCLUDED if self.excluded else self.state
 
     @property
     def wanted_art(self) -> str:
         return self.picture or self.cover
+
+    def restored(self) -> Self:
+        return replace(self, excluded=False, excluded_by="", removed_at=0, trashed=None)
 
 
 class AudioReading(Struct, tag="audio", frozen=True):

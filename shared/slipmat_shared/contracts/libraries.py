@@ -22,6 +22,8 @@ class LibraryType(StrEnum):
 class Holder(StrEnum):
     SCAN = "scan"
     DELETE = "delete"
+    TRASH = "trash"
+    """Entries are being restored, or the trash emptied."""
 
 
 class ScanMode(StrEnum):
@@ -30,8 +32,8 @@ class ScanMode(StrEnum):
     """Reads every file again, changed or not."""
     INVENTORY = "inventory"
     """Lists new files as the library's backlog, and opens none."""
-    FOLLOW_UP = "follow_up"
-    """Slipmat's own, for files that were still arriving. It is not recorded, and gives way to any other claim."""
+    AUTOMATIC = "follow_up"
+    """Slipmat's own. It gives way to any other claim, and is recorded only in place of a scan that had failed."""
 
 
 class ScanStatus(StrEnum):
@@ -42,9 +44,11 @@ class ScanStatus(StrEnum):
 
 class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
-    """The id of the scan or deletion, which is also its operation's."""
+    """The id of the work that holds it, which is also its operation's."""
     holder: Holder
     mode: ScanMode | None = None
+    started_at: float | None = None
+    """When an automatic scan began."""
 
 
 class ScanCounts(Struct, kw_only=True):
@@ -85,6 +89,7 @@ class Totals(Struct, frozen=True, kw_only=True):
     missing: int = 0
     unreadable: int = 0
     excluded: int = 0
+    trashed: int = 0
     size_bytes: int = 0
     duration_seconds: float = 0
 
@@ -109,6 +114,12 @@ class LibraryState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The latest."""
     next_scan: Claim | None = None
     """Starts when the claim is released."""
+
+    @property
+    def scans_itself(self) -> bool:
+        """Never if its owner has only registered or inventoried it, or cancelled its last scan."""
+        last = self.scan
+        return bool(last and last.mode is not ScanMode.INVENTORY and last.reason != "cancelled" and not self.uploads)
 
 
 class LibraryEvent(Event, frozen=True):
@@ -145,6 +156,14 @@ class LibraryRoot(Query[bytes], tag="library.library_root", frozen=True):
     library_id: str
 
 
+class CheckLibrary(Command[bool], tag="library.check_library", frozen=True):
+    """Look at its folder now, and answer whether it is online. After False, an event tells of its return."""
+
+    atomic = False
+
+    library_id: str
+
+
 class ValidateRoot(Query[bytes], tag="library.validate_root", frozen=True):
     """Answers with the folder as it would be stored, or refuses as registering it would."""
 
@@ -154,13 +173,15 @@ class ValidateRoot(Query[bytes], tag="library.validate_root", frozen=True):
 
 
 class RegisterLibrary(Command[LibraryState], tag="library.register_library", frozen=True):
+    """If the folder is an offline library under a new name, that library moves there instead."""
+
     path: bytes
     name: Name | None = None
     type: LibraryType = LibraryType.MUSIC
 
 
 class EnsureLibrary(Command[str], tag="library.ensure_library", frozen=True):
-    """The id of the library that holds a folder, which is registered as music if none does."""
+    """The id of the library that holds a folder, even an absent one. If none does, it is registered as music."""
 
     path: bytes
 

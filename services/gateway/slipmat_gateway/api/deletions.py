@@ -1,10 +1,11 @@
-"""Deleting tracks, albums and videos, with or without their files; and restoring those whose files were kept."""
+"""Deleting tracks, albums and videos, with or without their files."""
 
-import msgspec
+from typing import Annotated
+
 from litestar import post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, FromQuery, JSONBody
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from slipmat_gateway.projector import wait_until
 from slipmat_gateway.responses import Accepted
@@ -21,7 +22,6 @@ from slipmat_shared.contracts.deletions import (
     IsDeletionApproved,
     PlanDeletion,
     Refused,
-    RestoreEntries,
     Selection,
     StartDeletion,
     StopDeletion,
@@ -39,10 +39,16 @@ class DeletionRequest(Struct, forbid_unknown_fields=True):
     search: str | None = None
     """A query string of `GET /api/tracks`, for every track that matches."""
     delete_files: bool = False
+    trash: bool = False
+    """With `delete_files`: move the files to the trash, from where they can be restored, instead of unlinking them."""
+    expected: Annotated[str, Meta(max_length=64)] | None = None
+    """From a preview's `confirm`. The deletion is refused if the files are no longer those that it showed."""
 
     async def selection(self, workspace: Workspace) -> Selection:
         if (self.track_ids, self.album_id, self.video_ids, self.search) == (None,) * 4:
             raise invalid("bad_selection", "Give `track_ids`, `album_id`, `video_ids` or `search`.")
+        if self.trash and not self.delete_files:
+            raise invalid("invalid_request", "`trash` says where deleted files go, so it needs `delete_files`.")
         matches = () if self.search is None else await matching_ids(workspace, self.search)
         track_ids = (*(self.track_ids or ()), *matches)
         if len(track_ids) > MAX_SELECTED:
@@ -60,11 +66,8 @@ class Preview(Struct, kw_only=True):
     libraries: list[HeldLibrary]
     refusal: Refused | None
     """What the delete itself would answer at this moment."""
-
-
-class Restoration(Struct, forbid_unknown_fields=True):
-    ids: Ids
-    """Of tracks or videos, which are also the ids of their `excluded` files."""
+    confirm: DeletionRequest
+    """Send this to `POST /api/deletions` to delete exactly what the preview shows."""
 
 
 @post("/api/deletions/preview", status_code=200)
@@ -73,8 +76,22 @@ async def preview_deletion(workspace: NamedDependency[Workspace], data: JSONBody
     plan = await workspace.send(PlanDeletion(await data.selection(workspace), data.delete_files))
     findings = await workspace.send(CheckDeletion(plan.entry_ids, data.delete_files))
     size_bytes = sum(file.size_bytes for file in findings.files if file.verdict is Verdict.DELETABLE)
+    video_ids = set(data.video_ids or ())
+    confirm = DeletionRequest(
+        track_ids=tuple(id for id in plan.entry_ids if id not in video_ids),
+        video_ids=data.video_ids,
+        delete_files=data.delete_files,
+        trash=data.trash,
+        expected=findings.digest if data.delete_files else None,
+    )
     return Preview(
-        entries=len(plan.entry_ids), bytes=size_bytes, crates=plan.crates, **msgspec.structs.asdict(findings)
+        entries=len(plan.entry_ids),
+        files=findings.files,
+        bytes=size_bytes,
+        crates=plan.crates,
+        libraries=findings.libraries,
+        refusal=findings.refusal,
+        confirm=confirm,
     )
 
 
@@ -82,14 +99,15 @@ async def preview_deletion(workspace: NamedDependency[Workspace], data: JSONBody
 async def start_deletion(
     workspace: NamedDependency[Workspace], data: JSONBody[DeletionRequest], wait: FromQuery[bool] = True
 ) -> Accepted:
-    """The operation's result lists the files `removed`, `missing` and `left`.
+    """The operation's result lists the files `removed`, `trashed`, `missing` and `left`.
 
     It answers once every path has been checked, or with the refusal. With `wait=false`, or when the checks take
     over 20 seconds, it answers at once, and a refusal becomes the operation's failure.
     """
     selection = await data.selection(workspace)
     plan = await workspace.send(PlanDeletion(selection, data.delete_files))
-    deletion_id = await workspace.send(StartDeletion(selection, plan.library_ids, data.delete_files))
+    command = StartDeletion(selection, plan.library_ids, data.delete_files, data.trash, data.expected)
+    deletion_id = await workspace.send(command)
     if wait:
         await wait_until(lambda: workspace.send(IsDeletionApproved(deletion_id)), VERDICT_WAIT_SECONDS)
     return Accepted(deletion_id)
@@ -97,16 +115,10 @@ async def start_deletion(
 
 @post("/api/deletions/{id:str}/stop", status_code=202)
 async def stop_deletion(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Accepted:
-    """Before approval nothing changes. After it, the entries go all the same, and the remaining files are left."""
+    """Before approval nothing changes. After it, the remaining files are left, and with `trash` their tracks too."""
     await workspace.operation(id)
     await workspace.send(StopDeletion(id))
     return Accepted(id)
 
 
-@post("/api/restorations", status_code=202)
-async def restore_entries(workspace: NamedDependency[Workspace], data: JSONBody[Restoration]) -> Accepted:
-    """They come back with their reviews, cues and places in crates."""
-    return Accepted(await workspace.send(RestoreEntries(data.ids)))
-
-
-ROUTES = (preview_deletion, start_deletion, stop_deletion, restore_entries)
+ROUTES = (preview_deletion, start_deletion, stop_deletion)

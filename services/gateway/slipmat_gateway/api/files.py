@@ -32,7 +32,7 @@ async def list_files(
     paging: NamedDependency[Paging],
     file_state: Annotated[FileState | None, QueryParameter(name="state")] = None,
 ) -> Page[FileItem]:
-    """Folder by folder. `excluded` files were deleted from the catalog, and can be restored."""
+    """Folder by folder. `excluded` and `trashed` files were deleted from the catalog, and can be restored."""
     await workspace.row(LIBRARIES, id, "library")
     # Latin-1 carries any bytes through the cursor's text.
     after = paging.after and (str(paging.after[0]).encode("latin-1", "replace"), paging.after[1].replace("\0", ""))

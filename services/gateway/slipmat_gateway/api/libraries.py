@@ -67,6 +67,8 @@ class LibraryItem(Struct, kw_only=True):
     owned: bool
     """False for a library that somebody shares with you."""
     offline: bool
+    watched: bool
+    """New music appears without a scan being asked for."""
     totals: Totals
     holder: Holder | None
     scan_status: ScanStatus | None
@@ -125,7 +127,7 @@ async def list_libraries(workspace: NamedDependency[Workspace], paging: NamedDep
 
 @post("/api/libraries")
 async def register_library(workspace: NamedDependency[Workspace], data: JSONBody[NewLibrary]) -> LibraryItem:
-    """Nothing is scanned or copied until you ask."""
+    """Nothing is scanned or copied until you ask. An offline library whose files are in that folder moves there."""
     workspace.require_admin()
     return await _own_item(workspace, await workspace.send(RegisterLibrary(data.path.encode(), data.name, data.type)))
 
@@ -228,8 +230,10 @@ async def _own_item(workspace: Workspace, library: LibraryState) -> LibraryItem:
 
 async def _item(workspace: Workspace, row: LibraryRow) -> LibraryItem:
     library, owned = row.state, row.workspace == workspace.id
-    claim = library.claim if owned and library.claim and library.claim.mode is not ScanMode.FOLLOW_UP else None
-    status, scan = await _scan(workspace, library.scan) if owned and library.scan else (None, None)
+    claim = library.claim if owned and library.claim and library.claim.mode is not ScanMode.AUTOMATIC else None
+    # A scan that failed for want of its disk says nothing of a library that is back.
+    outdated = library.scan and library.scan.reason == "root_unavailable" and not library.offline
+    status, scan = await _scan(workspace, library.scan) if owned and library.scan and not outdated else (None, None)
     return LibraryItem(
         id=library.id,
         name=library.name,
@@ -239,6 +243,7 @@ async def _item(workspace: Workspace, row: LibraryRow) -> LibraryItem:
         uploads=library.uploads,
         owned=owned,
         offline=library.offline,
+        watched=workspace.settings.watch and library.scans_itself,
         totals=library.totals,
         holder=claim.holder if claim else None,
         scan_status=ScanStatus.SCANNING if owned and library.next_scan else status,

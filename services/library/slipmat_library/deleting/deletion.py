@@ -4,10 +4,11 @@ from enum import IntEnum, auto
 from typing import Any, ClassVar, Literal, Self
 
 from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from slipmat_shared import paths
-from slipmat_shared.contracts.deletions import DeletionApproved, DeletionClaimed, Refused, Selection
-from slipmat_shared.contracts.messages import Event
+from slipmat_shared.contracts.deletions import DeletionApproved, DeletionClaimed, Refused, StartDeletion
+from slipmat_shared.contracts.messages import Caller, Event
 from slipmat_shared.contracts.operations import Operation, OperationStatus
 from slipmat_shared.storage.aggregate import Aggregate
 
@@ -16,8 +17,9 @@ class Phase(IntEnum):
     CLAIMED = auto()
     PLANNED = auto()
     APPROVED = auto()
-    """The catalog's entries are going. Until the index's have gone too, nothing can end the claim."""
+    """The catalog's entries are going. From here on, only the deletion's last step ends the claim."""
     UNLINKING = auto()
+    """The files are being unlinked, or moved to the trash."""
     ENDED = auto()
 
 
@@ -30,11 +32,17 @@ class Target(Struct, frozen=True, kw_only=True):
     identity: tuple[int, int, int] | None
     """Size, modification time and inode; None if it was missing."""
 
+    @property
+    def size_bytes(self) -> int:
+        return self.identity[0] if self.identity else 0
+
 
 class FileOutcome(Struct, frozen=True, omit_defaults=True):
-    outcome: Literal["removed", "missing", "left"]
+    outcome: Literal["removed", "trashed", "missing", "left"]
     reason: str | None = None
     detail: str | None = None
+    location: bytes | None = None
+    """Where in the library's trash it now lies."""
 
 
 class _Private(Event, frozen=True):
@@ -73,6 +81,9 @@ class Deletion(Aggregate):
         self.phase = Phase.CLAIMED
         self.library_ids: list[str] = []
         self.delete_files = False
+        self.trash = False
+        self.expected: str | None = None
+        self.action: str | None = None
         self.entry_ids: list[str] = []
         self.targets: list[Target] = []
         self.outcomes: list[FileOutcome] = []
@@ -83,6 +94,8 @@ class Deletion(Aggregate):
         match event:
             case DeletionClaimed():
                 self.library_ids, self.delete_files = event.library_ids, event.delete_files
+                self.trash, self.expected = event.trash and event.delete_files, event.expected
+                self.action = event.action
             case PlanReceived():
                 self.phase, self.entry_ids = Phase.PLANNED, event.entry_ids
             case TargetsFixed():
@@ -99,10 +112,14 @@ class Deletion(Aggregate):
                 self.phase, self.refusal = Phase.ENDED, event.refusal
 
     @classmethod
-    def claim(cls, id: str, workspace: str, selection: Selection, library_ids: list[str], delete_files: bool) -> Self:
-        deletion = cls(id, workspace)
-        deletion.record(DeletionClaimed(id, selection, library_ids, delete_files))
+    def claim(cls, id: str, caller: Caller, command: StartDeletion) -> Self:
+        deletion = cls(id, caller.workspace)
+        deletion.record(DeletionClaimed(id, **asdict(command), action=caller.action))
         return deletion
+
+    @property
+    def restorable(self) -> bool:
+        return self.trash or not self.delete_files
 
     @property
     def remaining(self) -> list[Target]:
@@ -113,14 +130,11 @@ class Deletion(Aggregate):
 
     def approve(self, targets: list[Target]) -> None:
         self.record(TargetsFixed(targets))
-        self.record(DeletionApproved(self.id, self.entry_ids))
+        self.record(DeletionApproved(self.id, self.entry_ids, self.action, self.restorable, self.trash))
 
-    def note_index_updated(self) -> None:
+    def record_index_updated(self) -> None:
         self.record(IndexUpdated())
-        if self.stop_cause:
-            self.stop(self.stop_cause)
-        else:
-            self.record_outcomes([])
+        self.record_outcomes([])
 
     def record_outcomes(self, outcomes: list[FileOutcome]) -> None:
         if outcomes:
@@ -129,13 +143,10 @@ class Deletion(Aggregate):
             self.record(DeletionEnded(None))
 
     def stop(self, cause: Refused) -> None:
-        """Before approval nothing changes. After it, entries go all the same, and the remaining files are spared."""
+        """Before approval nothing changes. After it, the next steps spare the remaining files."""
         if self.phase < Phase.APPROVED:
             self.record(DeletionEnded(cause))
-        elif self.phase is Phase.UNLINKING:
-            left = FileOutcome("left", cause.reason, cause.detail)
-            self.record_outcomes([left if target.identity else FileOutcome("missing") for target in self.remaining])
-        elif self.phase is Phase.APPROVED and not self.stop_cause:
+        elif self.phase is not Phase.ENDED and not self.stop_cause:
             self.record(StopRequested(cause))
 
     @property
@@ -154,11 +165,17 @@ class Deletion(Aggregate):
         )
 
     def _result(self) -> dict[str, Any]:
-        files: dict[str, list[dict[str, Any]]] = {"removed": [], "missing": [], "left": []}
-        size_bytes = 0
+        files: dict[str, list[dict[str, Any]]] = {"removed": [], "trashed": [], "missing": [], "left": []}
+        size_bytes = dict.fromkeys(files, 0)
         for target, handled in zip(self.targets, self.outcomes, strict=True):
             why = {"reason": handled.reason, "detail": handled.detail} if handled.reason else {}
             place = {"id": target.id, "library_id": target.library_id, "path": paths.display(target.path)}
             files[handled.outcome].append(place | why)
-            size_bytes += target.identity[0] if target.identity and handled.outcome == "removed" else 0
-        return {"deleted": len(self.entry_ids), "removed_bytes": size_bytes, **files}
+            size_bytes[handled.outcome] += target.size_bytes
+        brought_back = len(files["left"]) if self.trash else 0
+        return {
+            "deleted": len(self.entry_ids) - brought_back,
+            "removed_bytes": size_bytes["removed"],
+            "trashed_bytes": size_bytes["trashed"],
+            **files,
+        }

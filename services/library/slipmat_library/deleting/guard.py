@@ -1,20 +1,27 @@
-"""The checks that come before any file is deleted, and the only code that unlinks a user's file."""
+"""The checks that come before any file is deleted, and the only code that unlinks or moves a user's file."""
 
 import errno
+import hashlib
 import os
 import stat
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NamedTuple
 
+import msgspec
+
 from slipmat_library.deleting.deletion import FileOutcome, Target
 from slipmat_library.index import FileIndex
-from slipmat_library.roots import within
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import Refused, Verdict
-from slipmat_shared.contracts.files import FileState, SourceFile
+from slipmat_shared.contracts.files import TRASH, FileState, SourceFile, Trashed
+from slipmat_shared.paths import within
 
+ROOT_UNAVAILABLE = FileOutcome("left", "root_unavailable", "The library's folder is gone.")
+PATH_TAKEN = FileOutcome("left", "path_taken", "Another file is at its path now. Move or rename that one first.")
+
+_NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS)
 _MISSING = FileOutcome("missing")
 _CHANGED = FileOutcome("left", "changed", "The file, or a folder on its path, changed after the delete was approved.")
 
@@ -78,44 +85,153 @@ def refusal(roots: Mapping[str, bytes], checked: Sequence[Checked]) -> Refused |
     return None
 
 
+def digest(checked: Sequence[Checked]) -> str:
+    """The same for two checks only if they found the very same files."""
+    targets = sorted((item.target for item in checked), key=lambda target: target.id)
+    return hashlib.sha256(msgspec.msgpack.encode(targets)).hexdigest()[:32]
+
+
 def unlink(root: bytes, target: Target) -> FileOutcome:
     """Only the very file that was approved. If that is a link, the link goes and what it leads to stays."""
-    if target.identity is None:
-        return _MISSING
-    *folders, name = target.path.split(b"/")
+
+    def remove(folder: int, name: bytes) -> FileOutcome:
+        os.unlink(name, dir_fd=folder)
+        return FileOutcome("removed")
+
+    return _if_unchanged(root, target, remove)
+
+
+def spare(root: bytes, target: Target, cause: Refused) -> FileOutcome:
+    """What to report of a file that a stopped deletion leaves alone."""
+    return _if_unchanged(root, target, lambda *_: FileOutcome("left", cause.reason, cause.detail))
+
+
+def move_to_trash(root: bytes, target: Target, deletion_id: str) -> FileOutcome:
+    """Like `unlink`. The file is only renamed, so it never leaves its disk."""
+
+    def move(folder: int, name: bytes) -> FileOutcome:
+        *others, last = _trash_locations(target.path, deletion_id)
+        for location in others:
+            try:
+                return _rename_into(root, location, folder, name)
+            except OSError as error:
+                if error.errno not in (errno.EXDEV, *_NOT_WRITABLE):
+                    raise
+        return _rename_into(root, last, folder, name)
+
+    return _if_unchanged(root, target, move)
+
+
+def find_in_trash(root: bytes, target: Target, deletion_id: str) -> FileOutcome | None:
+    """For a file that was moved just before a crash."""
+    for location in _trash_locations(target.path, deletion_id):
+        with suppress(OSError), _folder_of(root, location) as (folder, name):
+            os.lstat(name, dir_fd=folder)
+            return FileOutcome("trashed", location=location)
+    return None
+
+
+def move_back(root: bytes, trashed: Trashed) -> FileOutcome | None:
+    """None once the file is at its path again. It never replaces another."""
     try:
-        with _opened(root, folders) as folder:
-            if _identity(os.lstat(name, dir_fd=folder)) != target.identity:
-                return _CHANGED
-            os.unlink(name, dir_fd=folder)
-    except FileNotFoundError:
-        return (
-            _MISSING
-            if os.path.isdir(root)
-            else FileOutcome("left", "root_unavailable", "The library's folder is gone.")
-        )
+        with _folder_of(root, trashed.location) as (trash, name):
+            os.lstat(name, dir_fd=trash)
+            with _folder_of(root, trashed.original_path, create=True) as (folder, _):
+                if _size_in(folder, name) is not None:
+                    return PATH_TAKEN
+                os.rename(name, name, src_dir_fd=trash, dst_dir_fd=folder)
+    except FileNotFoundError as error:
+        with suppress(OSError), _folder_of(root, trashed.original_path) as (folder, name):
+            if _size_in(folder, name) == trashed.size_bytes:
+                return None  # it was moved back just before a crash
+        return _failure(root, error)
     except OSError as error:
-        if error.errno in (errno.ELOOP, errno.ENOTDIR):
-            return _CHANGED
-        reason = "directory_not_writable" if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) else "failed"
-        return FileOutcome("left", reason, f"{error.strerror}.")
+        return _failure(root, error)
+    _remove_empty_trash_folders(root, trashed.location)
+    return None
+
+
+def unlink_from_trash(root: bytes, trashed: Trashed) -> FileOutcome:
+    """Its size is all that can be checked, since a backup or another mount gives it a new inode."""
+    try:
+        with _folder_of(root, trashed.location) as (trash, name):
+            if os.lstat(name, dir_fd=trash).st_size != trashed.size_bytes:
+                return FileOutcome("left", "changed", "The file in the trash is not the one that was put there.")
+            os.unlink(name, dir_fd=trash)
+    except OSError as error:
+        return _failure(root, error)
+    _remove_empty_trash_folders(root, trashed.location)
     return FileOutcome("removed")
 
 
+def _if_unchanged(root: bytes, target: Target, act: Callable[[int, bytes], FileOutcome]) -> FileOutcome:
+    if target.identity is None:
+        return _MISSING
+    try:
+        with _folder_of(root, target.path) as (folder, name):
+            return act(folder, name) if _identity(os.lstat(name, dir_fd=folder)) == target.identity else _CHANGED
+    except OSError as error:
+        return _failure(root, error)
+
+
+def _failure(root: bytes, error: OSError) -> FileOutcome:
+    if isinstance(error, FileNotFoundError):
+        return _MISSING if os.path.isdir(root) else ROOT_UNAVAILABLE
+    if error.errno in (errno.ELOOP, errno.ENOTDIR):
+        return _CHANGED
+    reason = "directory_not_writable" if error.errno in _NOT_WRITABLE else "failed"
+    return FileOutcome("left", reason, f"{error.strerror}.")
+
+
+def _trash_locations(path: bytes, deletion_id: str) -> list[bytes]:
+    """The trash at the root comes first. Those further down are for a disk that is mounted inside the library."""
+    parts = path.split(b"/")
+    return [b"/".join((*parts[:depth], TRASH, deletion_id.encode(), *parts[depth:])) for depth in range(len(parts))]
+
+
+def _rename_into(root: bytes, location: bytes, folder: int, name: bytes) -> FileOutcome:
+    try:
+        with _folder_of(root, location, create=True) as (trash, _):
+            os.rename(name, name, src_dir_fd=folder, dst_dir_fd=trash)
+    except OSError:
+        _remove_empty_trash_folders(root, location)
+        raise
+    return FileOutcome("trashed", location=location)
+
+
+def _remove_empty_trash_folders(root: bytes, location: bytes) -> None:
+    with suppress(OSError):  # the first folder that still holds something ends it
+        while TRASH in (location := os.path.dirname(location)).split(b"/"):
+            with _folder_of(root, location) as (parent, name):
+                os.rmdir(name, dir_fd=parent)
+
+
 @contextmanager
-def _opened(root: bytes, folders: Sequence[bytes]) -> Iterator[int]:
-    """Step down from the root without following a link, so that swapping a folder for one cannot redirect us."""
+def _folder_of(root: bytes, path: bytes, *, create: bool = False) -> Iterator[tuple[int, bytes]]:
+    """The open folder that holds a path, and the path's last name.
+
+    It steps down from the root without following a link, so that swapping a folder for one cannot redirect us.
+    """
+    *folders, last = path.split(b"/")
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         for name in folders:
-            parent, descriptor = (
-                descriptor,
-                os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=descriptor),
-            )
-            os.close(parent)
-        yield descriptor
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=descriptor)
+            child = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=descriptor)
+            os.close(descriptor)
+            descriptor = child
+        yield descriptor, last
     finally:
         os.close(descriptor)
+
+
+def _size_in(folder: int, name: bytes) -> int | None:
+    try:
+        return os.lstat(name, dir_fd=folder).st_size
+    except FileNotFoundError:
+        return None
 
 
 def _is_its_own(index: FileIndex, file: SourceFile, path: bytes, status: os.stat_result) -> bool:

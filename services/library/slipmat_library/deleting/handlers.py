@@ -1,6 +1,4 @@
-"""Previewing, following and stopping a deletion, and restoring what one has excluded."""
-
-from msgspec.structs import replace
+"""Previewing, following and stopping a deletion."""
 
 from slipmat_library import claims
 from slipmat_library.application import LibraryService
@@ -16,20 +14,17 @@ from slipmat_shared.contracts.deletions import (
     HeldLibrary,
     IsDeletionApproved,
     Refused,
-    RestoreEntries,
     StartDeletion,
     StopDeletion,
 )
 from slipmat_shared.contracts.messages import Caller
-from slipmat_shared.errors import not_found
 from slipmat_shared.messaging.routes import Table
 
 
 def preview(service: LibraryService, caller: Caller, query: CheckDeletion) -> Findings:
-    known = service.index.by_id(caller.workspace, query.entry_ids)
-    if len(known) < len(query.entry_ids):
+    files = steps.selected_files(service, caller.workspace, query.entry_ids)
+    if files is None:
         raise steps.ALREADY_GONE.error()
-    files = [known[id] for id in query.entry_ids]
     libraries = [service.library(caller.workspace, id) for id in dict.fromkeys(file.library_id for file in files)]
     holders = {library.id: claims.holder(service, library) for library in libraries}
     roots = {library.id: library.state.root for library in libraries}
@@ -42,12 +37,13 @@ def preview(service: LibraryService, caller: Caller, query: CheckDeletion) -> Fi
                 library_id=target.library_id,
                 path=paths.display(target.path),
                 verdict=verdict,
-                size_bytes=target.identity[0] if target.identity else 0,
+                size_bytes=target.size_bytes,
             )
             for target, verdict in checked
         ],
         libraries=[HeldLibrary(library.id, library.state.name, holders[library.id]) for library in libraries],
-        refusal=busy or (guard.refusal(roots, checked) if query.delete_files else None),
+        refusal=busy or (steps.refusal_to_delete_files(service, roots, checked) if query.delete_files else None),
+        digest=guard.digest(checked),
     )
 
 
@@ -64,20 +60,6 @@ def stop(service: LibraryService, caller: Caller, command: StopDeletion) -> None
     claims.save_deletion(service, deletion)
 
 
-def restore(service: LibraryService, caller: Caller, command: RestoreEntries) -> str:
-    files = service.index.by_id(caller.workspace, command.ids)
-    if len(files) < len(set(command.ids)):
-        raise not_found("file to restore")
-    library_ids = {file.library_id for file in files.values()}
-    libraries = [claims.require_free(service, service.library(caller.workspace, id)) for id in library_ids]
-    excluded = [replace(file, excluded=False) for file in files.values() if file.excluded]
-    service.index.put(caller.workspace, excluded)
-    for library in libraries:
-        service.recount(library)
-        service.save(library)
-    return service.complete(caller.workspace, "restore", {"restored": len(excluded)})
-
-
 ROUTES: Table = {
     CheckDeletion: preview,
     StartDeletion: steps.claim,
@@ -85,5 +67,4 @@ ROUTES: Table = {
     EntriesDeleted: steps.update_index,
     IsDeletionApproved: is_approved,
     StopDeletion: stop,
-    RestoreEntries: restore,
 }

@@ -33,7 +33,7 @@ def read_audio(file: BinaryIO, task: ReadFile) -> Read:
         duration_seconds=info.duration_seconds or 0,
     )
     picture = hashlib.sha256(found.picture).hexdigest()[:32] if found.picture else ""
-    return Read(AudioReading(audio, tags.interpret(found.texts, task.path)), audio.fingerprint, picture)
+    return Read(AudioReading(audio, tags.interpret(found.texts, task.path)), audio.fingerprint, picture, found.fault)
 
 
 def _decode_opening(location: bytes) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from datetime import UTC, datetime
 
 from slipmat_shared import paths
 from slipmat_shared.contracts.tracks import Details
@@ -12,7 +13,8 @@ _NUMBERED = re.compile(
     r"(?:(\d)-(?=\d\d))?((?:0\d\d|[0-2]\d)(?= )|\d{1,3}(?=[.)] | - |\.\D)|(?<=-)\d\d(?= )|0\d(?=-))[ .)-]+(.+)"
 )
 _DASH = re.compile(r" [-–—] ")
-_YEAR = re.compile(r"(.+?)\s*[(\[]((?:19|20)\d\d)[)\]].*|(.+) ((?:19|20)\d\d)(?: .*)?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_BRACKETED_YEAR = re.compile(r"(.+?)\s*[(\[]((?:19|20)\d\d)[)\]].*")
 
 
 def of_track(path: bytes) -> Details:
@@ -27,9 +29,19 @@ def of_track(path: bytes) -> Details:
 def of_video(path: bytes) -> tuple[str, int | None]:
     """The title and year, from names like `Title (1999).mkv` and `The.Title.1999.1080p.mkv`."""
     name = _stem(path)
-    if dated := _YEAR.fullmatch(name if " " in name else name.replace(".", " ")):
-        return dated[1] or dated[3], int(dated[2] or dated[4])
+    if bracketed := _BRACKETED_YEAR.fullmatch(name):
+        title = bracketed[1] if " " in name else bracketed[1].replace(".", " ").strip()
+        return title, int(bracketed[2])
+    words = name.split(" " if " " in name else ".")
+    # A number that is not yet a year is part of the title, as in "Blade Runner 2049".
+    years = [at for at, word in enumerate(words) if at and _YEAR.fullmatch(word) and int(word) <= _next_year()]
+    if years:
+        return " ".join(words[: years[-1]]), int(words[years[-1]])
     return name, None
+
+
+def _next_year() -> int:
+    return datetime.now(UTC).year + 1
 
 
 def _stem(path: bytes) -> str:

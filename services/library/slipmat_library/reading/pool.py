@@ -8,10 +8,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+import structlog
+
 from slipmat_library.reading import worker
-from slipmat_library.reading.tasks import Outcome, Rejected, Task
+from slipmat_library.reading.tasks import Outcome, Read, Rejected, Task
+from slipmat_shared import paths
 from slipmat_shared.errors import Refusal, unavailable
 from slipmat_shared.isolation import ProcessLost, ProcessPool
+
+log = structlog.get_logger()
 
 Key = TypeVar("Key")
 
@@ -33,11 +38,13 @@ class Readers:
     def run(self, tasks: Sequence[Task]) -> list[Outcome]:
         """If the process is lost, each task is tried by itself, and only one that loses it again is rejected."""
         try:
-            return self._call(tasks)
+            outcomes = self._call(tasks)
         except ProcessLost as loss:
             if len(tasks) == 1:
                 return [Rejected(str(loss), may_pass=True)]
             return [outcome for task in tasks for outcome in self.run([task])]
+        log_faults(tasks, outcomes)
+        return outcomes
 
     def map(self, tasks: Iterable[tuple[Key, Task]]) -> Generator[list[tuple[Key, Outcome]]]:
         """On every core, in order, a chunk at a time. Chunks start small, so that the first results come at once."""
@@ -83,6 +90,17 @@ class Readers:
         finally:
             with self._lock:
                 self._callers, self._last_used = self._callers - 1, time.monotonic()
+
+
+def log_faults(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> None:
+    """Each traceback once in a chunk, since a fault that fails one file often fails thousands."""
+    failed = {
+        outcome.fault: task
+        for task, outcome in zip(tasks, outcomes, strict=True)
+        if isinstance(outcome, Read | Rejected) and outcome.fault
+    }
+    for traceback, task in failed.items():
+        log.error("reader_failed", path=paths.display(task.path), exception=traceback)
 
 
 def _stopping() -> Refusal:

@@ -3,10 +3,12 @@
 # mypy: allow-untyped-calls
 
 import base64
+import errno
 import re
+import traceback
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
@@ -54,23 +56,30 @@ _DECIMAL = re.compile(r"[0-9]{1,4}(?:[.,][0-9]+)?")
 class Found(NamedTuple):
     texts: Texts
     picture: bytes | None = None
+    fault: str = ""
+    """The traceback of an exception that no damage explains."""
 
 
 def read(file: BinaryIO, info: AudioInfo) -> Found:
     """Damaged tags never keep good audio out. FFmpeg reads what mutagen cannot, such as a WAV file's INFO list."""
-    found = Found({})
+    found, fault = Found({}), ""
     for reader in _READERS.get((info.container, info.codec)) or _READERS.get(info.container, (_id3, _ape)):
-        with suppress(Exception):
-            file.seek(0)
-            texts, picture = reader(file)
-            found = Found(texts, picture or found.picture)
-            if found.texts:
-                break
+        try:
+            with _passing_over_damage():
+                file.seek(0)
+                texts, picture, _ = reader(file)
+                found = Found(texts, picture or found.picture)
+        except OSError:
+            raise
+        except Exception:
+            fault = traceback.format_exc()
+        if found.texts:
+            break
     if not _first(found.texts, _TEXT_FIELDS["title"]):
         with open_stream(file) as (container, stream):
             fallback = {name: [value] for name, value in readable_tags(stream.metadata | container.metadata).items()}
         found = Found({**fallback, **found.texts}, found.picture)
-    return found
+    return found._replace(fault=fault)
 
 
 def interpret(texts: Texts, path: bytes) -> Tags:
@@ -89,6 +98,19 @@ def interpret(texts: Texts, path: bytes) -> Tags:
 
 def clean(text: str) -> str:
     return unicodedata.normalize("NFC", _CONTROLS.sub("", text[:MAX_TEXT])).strip()[:MAX_TEXT]
+
+
+@contextmanager
+def _passing_over_damage() -> Iterator[None]:
+    """Mutagen wraps a failed read in the same errors as a damaged tag, and a failed read must not pass for no tags."""
+    try:
+        yield
+    except MutagenError as error:
+        cause: BaseException | None = error
+        while cause := cause and cause.__context__:
+            # A damaged length can lead to a seek before the start of the file.
+            if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL):
+                raise OSError(cause.errno, cause.strerror) from error
 
 
 def _first(texts: Texts, tags: Sequence[str]) -> str | None:
@@ -129,7 +151,7 @@ def _from_id3(tags: Any) -> Found:
 def _id3(file: BinaryIO) -> Found:
     """Version 1 only fills the gaps. Left to merge the two, mutagen lets its year win."""
     found = Found({})
-    with suppress(MutagenError):
+    with _passing_over_damage():
         found = _from_id3(id3.ID3(file, load_v1=False))
     file.seek(max(size_of(file) - 128, 0))
     if (tail := file.read()).startswith(b"TAG"):

@@ -29,6 +29,8 @@ class Read(Struct, frozen=True):
     reading: Reading
     fingerprint: str
     picture: str = ""
+    fault: str = ""
+    """The traceback of an exception that cost the file some of its tags, for the log."""
 
     def entry(self, seen: SourceFile, old: SourceFile | None = None) -> SourceFile:
         """The index entry of a file that was listed as `seen`, and that had the entry `old` until now."""
@@ -46,6 +48,7 @@ class Read(Struct, frozen=True):
             art_source="" if self.picture or seen.cover else (old or seen).art_source,
             detail=None,
             retry=False,
+            rejected_by="",
         )
 
 
@@ -53,6 +56,8 @@ class Rejected(Struct, frozen=True):
     detail: str
     may_pass: bool = False
     """The cause may not be the file's content."""
+    fault: str = ""
+    """The traceback of an exception of Slipmat's own, for the log."""
 
 
 class Gone(Struct, frozen=True): ...

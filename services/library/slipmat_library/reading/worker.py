@@ -1,7 +1,10 @@
 """What runs inside a reader process."""
 
 import os
+import traceback
 from collections.abc import Sequence
+
+import av
 
 from slipmat_library.reading.audio import read_audio
 from slipmat_library.reading.tasks import Gone, MakeThumbnail, Outcome, ReadFile, Rejected, StillArriving, Task
@@ -21,12 +24,18 @@ def perform(task: Task) -> Outcome:
 
             return make_thumbnail(task)
         return _read(task)
+    except UndecodableAudio as error:
+        return Rejected(str(error))
     except (FileNotFoundError, NotADirectoryError):
         return Gone()
     except OSError as error:
         return Rejected(f"The file cannot be read: {error.strerror}.", may_pass=True)
-    except Exception as error:  # parsers of damaged files fail in every way there is
-        return Rejected(f"The file is damaged ({type(error).__name__}).")
+    except Exception as error:
+        detail = (
+            f"Slipmat failed while reading this file ({type(error).__name__}). That is Slipmat's fault, "
+            "not the file's, and it will try again. The server's log has the details."
+        )
+        return Rejected(detail, may_pass=True, fault=traceback.format_exc())
 
 
 def _read(task: ReadFile) -> Outcome:
@@ -36,5 +45,7 @@ def _read(task: ReadFile) -> Outcome:
             outcome = read_video(file, task) if task.video else read_audio(file, task)
         except UndecodableAudio as error:
             outcome = Rejected(str(error))
+        except av.FFmpegError as error:
+            outcome = Rejected(f"The file is damaged: {error.strerror}.")
         status = os.fstat(file.fileno())
         return outcome if (status.st_size, status.st_mtime_ns) == task.stamp else StillArriving()

@@ -1,4 +1,4 @@
-"""Keeps an eye on folders that were being written to, so that files still on their way in are picked up unasked."""
+"""Polls the folders that were being written to during a scan, for files that were still on their way in."""
 
 import time
 from typing import Literal
@@ -9,6 +9,7 @@ from slipmat_library import roots
 from slipmat_library.application import LibraryService
 from slipmat_library.library import Library
 from slipmat_library.scanning.walk import Walk
+from slipmat_shared.contracts.libraries import LibraryState
 
 SETTLE_SECONDS = 1.0
 """A file is read only once it has stood still this long."""
@@ -30,35 +31,30 @@ def forget(service: LibraryService, library_id: str) -> None:
     service.database.execute("DELETE FROM watches WHERE library_id = ?", library_id)
 
 
-def is_watched(service: LibraryService, library_id: str) -> bool:
-    return bool(service.database.execute("SELECT 1 FROM watches WHERE library_id = ?", library_id))
+def is_due(service: LibraryService, library: LibraryState) -> bool:
+    """Whether something has arrived. A file that only goes on growing, like a recording, has not yet."""
+    rows = service.database.execute("SELECT expires_at, folders FROM watches WHERE library_id = ?", library.id)
+    if not rows:
+        return False
+    ((expires_at, packed),) = rows
+    folders, owed = msgspec.msgpack.decode(packed, type=tuple[Watched, bool])
+    walk = Walk(library.root, library.type, roots.real(service.settings.data_dir))
+    news = {_news(walk, folder, *seen) for folder, seen in folders.items()}
+    if "arrived" in news or (owed and "growing" not in news):
+        return True
+    if "growing" not in news and expires_at < service.now():
+        with service.transaction():
+            statement = "DELETE FROM watches WHERE library_id = ? AND expires_at = ?"
+            service.database.execute(statement, library.id, expires_at)
+    return False
 
 
-def due(service: LibraryService) -> list[str]:
-    """The libraries in which something has arrived. A file that only goes on growing, like a recording, has not yet."""
-    found = []
-    for library_id, expires_at, packed in service.database.execute("SELECT * FROM watches"):
-        state = service.load(library_id).state
-        if state.claim:
-            continue
-        folders, owed = msgspec.msgpack.decode(packed, type=tuple[Watched, bool])
-        walk = Walk(state.root, state.type, roots.real(service.settings.data_dir))
-        news = {_news(walk, folder, *seen) for folder, seen in folders.items()}
-        if "arrived" in news or (owed and "growing" not in news):
-            found.append(library_id)
-        elif "growing" not in news and expires_at < service.now():
-            with service.transaction():
-                statement = "DELETE FROM watches WHERE library_id = ? AND expires_at = ?"
-                service.database.execute(statement, library_id, expires_at)
-    return found
-
-
-def _news(walk: Walk, folder: bytes, newest_ns: int, libraries: int) -> Literal["arrived", "growing"] | None:
+def _news(walk: Walk, folder: bytes, newest_ns: int, entries: int) -> Literal["arrived", "growing"] | None:
     try:
         listing = walk.look(folder)
     except OSError:
         return None
-    if listing.entries > libraries:
+    if listing.entries > entries:
         return "arrived"
     if listing.newest_ns > newest_ns:
         return "growing" if abs(time.time() - listing.newest_ns / 1e9) < SETTLE_SECONDS else "arrived"

@@ -1,10 +1,10 @@
-"""Starting and cancelling scans: on request, by the clock, and for files that are still arriving."""
+"""Starting and cancelling the scans that people ask for. `watcher.py` starts the automatic ones."""
 
-from slipmat_library import claims
+from slipmat_library import claims, retries
 from slipmat_library.application import LibraryService
-from slipmat_library.library import Library
+from slipmat_library.reading.version import readers_version
 from slipmat_library.scanning import arrivals
-from slipmat_shared.contracts.libraries import CancelScan, Claim, Holder, LibraryState, ScanLibrary, ScanMode
+from slipmat_shared.contracts.libraries import CancelScan, Claim, Holder, LibraryState, ScanLibrary
 from slipmat_shared.contracts.messages import Caller, new_id
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationProgressed, OperationStatus
 from slipmat_shared.errors import conflict
@@ -43,30 +43,14 @@ def cancel(service: LibraryService, caller: Caller, command: CancelScan) -> Libr
     return service.load(library.id).state
 
 
-def start_automatic_scans(service: LibraryService) -> None:
-    """Follow up on arriving files, and rescan whatever is due."""
-    for library_id in arrivals.due(service):
-        with service.transaction():
-            if arrivals.is_watched(service, library_id):
-                _start_if_free(service, service.load(library_id), ScanMode.FOLLOW_UP)
-    for library in service.libraries() if service.settings.rescan_minutes else ():
-        if _rescan_is_due(service, library):
+def retry_unreadable(service: LibraryService) -> None:
+    """After an upgrade, files that the earlier readers could not read get another try."""
+    for library in service.libraries():
+        rejected = [file for file in service.index.unreadable(library.id) if file.rejected_by != readers_version()]
+        if rejected and library.state.scans_itself:
             with service.transaction():
-                if _rescan_is_due(service, library := service.load(library.id)):
-                    _start_if_free(service, library, ScanMode.IMPORT)
-
-
-def _rescan_is_due(service: LibraryService, library: Library) -> bool:
-    """Never for a library that its owner has not imported, or whose last scan they cancelled."""
-    last = library.state.scan
-    if not last or not last.finished_at or last.mode is ScanMode.INVENTORY or last.reason == claims.CANCELLED.reason:
-        return False
-    return service.now() - last.finished_at >= (service.settings.rescan_minutes or 0) * 60
-
-
-def _start_if_free(service: LibraryService, library: Library, mode: ScanMode) -> None:
-    if not library.state.claim and not library.state.removed:
-        claims.take(service, library, Claim(id=new_id(), holder=Holder.SCAN, mode=mode))
+                service.index.invalidate_folders(rejected)
+                retries.scan_now(service, library.id)
 
 
 ROUTES: Table = {ScanLibrary: scan, CancelScan: cancel}

@@ -8,7 +8,8 @@ from functools import cache
 from slipmat_library import claims
 from slipmat_library.application import LibraryService
 from slipmat_library.library import Library
-from slipmat_library.scanning.walk import holds_anything, inode
+from slipmat_library.scanning.walk import holds_anything
+from slipmat_shared import paths
 from slipmat_shared.contracts.files import FileState, SourceFile
 from slipmat_shared.contracts.libraries import Holder
 
@@ -55,7 +56,8 @@ class Vacancies:
             os.stat(os.path.join(owner.state.root, entry.path))
         except FileNotFoundError:
             # An inbox that has been emptied is still the same folder. The mount point of an absent share is not.
-            return holds_anything(owner.state.root) or inode(owner.state.root) == (owner.state.root_inode or ())
+            root, inode = owner.state.root, owner.state.root_inode
+            return holds_anything(root) or (inode is not None and paths.device_and_inode(root) == inode)
         except OSError:
             pass
         return False
@@ -64,7 +66,7 @@ class Vacancies:
 def being_deleted_from(service: LibraryService, library_id: str) -> bool:
     """If so, none of its entries may move out. Takes over a lapsed claim, which would otherwise stand in the way."""
     library = service.load(library_id)
-    if not library.state.claim or library.state.claim.holder is not Holder.DELETE:
+    if not library.state.claim or library.state.claim.holder is Holder.SCAN:
         return False
     if claims.holder(service, library):
         return True

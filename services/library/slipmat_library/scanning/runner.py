@@ -4,7 +4,7 @@ import threading
 
 import structlog
 
-from slipmat_library import claims
+from slipmat_library import claims, retries
 from slipmat_library.application import LibraryService
 from slipmat_library.library import Library
 from slipmat_library.scanning import arrivals
@@ -21,24 +21,25 @@ RETRY_SECONDS = 2
 _FAULT = Refused(500, "internal_error", "The scan failed. The server's log has the details.", {})
 
 
-def run_scan(service: LibraryService, library_id: str, stopping: threading.Event) -> None:
-    """Run the library's scan, if it has one that nobody is running."""
+def run_scan(service: LibraryService, library_id: str, stopping: threading.Event) -> bool:
+    """Run the library's scan. False if it has none that is waiting for a worker."""
     token = new_id()
     with service.transaction():
         library = service.load(library_id)
         claim = library.state.claim
-        if not claim or claim.holder is not Holder.SCAN or service.leases.holder(library_id) != claims.NO_WORKER:
-            return None
+        if not claim or claim.holder is not Holder.SCAN or not claims.keep(service, library_id, claims.NO_WORKER):
+            return False
         service.leases.grant(library_id, token, claims.LEASE_SECONDS)
     (latest,) = service.history(Library, library_id, latest=1)
     with logs.caused_by(latest.correlation_id, latest.user):
         while True:
             try:
-                return _run(service, library, token, stopping)
+                _run(service, library, token, stopping)
+                return True
             except service.database.outages as error:
                 log.warning("scan_paused", library=library.state.name, error=str(error))
                 if stopping.wait(RETRY_SECONDS):
-                    return None
+                    return False
 
 
 def _run(service: LibraryService, library: Library, token: str, stopping: threading.Event) -> None:
@@ -51,10 +52,11 @@ def _run(service: LibraryService, library: Library, token: str, stopping: thread
         if not interrupted:
             log.exception("scan_failed", library=library.state.name)
         with service.transaction():
-            if service.leases.holder(library.id) != token:
+            if not claims.keep(service, library.id, token):
                 return
             if interrupted:
                 service.leases.grant(library.id, claims.NO_WORKER, claims.LEASE_SECONDS)
             else:
                 arrivals.forget(service, library.id)
+                retries.try_later(service, library.id, retries.Work.SCAN)
                 claims.end_scan(service, service.load(library.id), failure=_FAULT)

@@ -8,19 +8,19 @@ from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
-from slipmat_library import claims, roots
+from slipmat_library import claims, retries, roots
 from slipmat_library.application import LibraryService
 from slipmat_library.library import Library
 from slipmat_library.reading.tasks import Gone, Outcome, Read, ReadFile, Rejected, StillArriving
+from slipmat_library.reading.version import readers_version
 from slipmat_library.scanning import arrivals
 from slipmat_library.scanning.moves import Vacancies, being_deleted_from
 from slipmat_library.scanning.survey import Change, Survey
-from slipmat_library.scanning.walk import Walk, holds_anything, inode
+from slipmat_library.scanning.walk import Walk, holds_anything
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import Refused
 from slipmat_shared.contracts.files import FILES_PER_EVENT, FileState, Reading, SourceFile
 from slipmat_shared.contracts.libraries import LibraryType, Problem, ScanCounts, ScanMode
-from slipmat_shared.contracts.operations import Operation, OperationProgressed
 
 COMMIT_SECONDS = 0.5
 MAX_PROBLEMS = 100
@@ -163,7 +163,8 @@ class Scanner:
             if old and old.state is FileState.IMPORTED:
                 return
         stamped = replace(old or seen, size_bytes=seen.size_bytes, modified_ns=seen.modified_ns, cover=seen.cover)
-        file = replace(stamped, state=FileState.UNREADABLE, detail=rejected.detail, retry=rejected.may_pass)
+        verdict = replace(stamped, state=FileState.UNREADABLE, detail=rejected.detail)
+        file = replace(verdict, retry=rejected.may_pass, rejected_by=readers_version())
         if file != old:
             self._changes.append((old, file))
 
@@ -178,6 +179,7 @@ class Scanner:
         self._vacancies.add(old for old, _, _ in self._undecided if old and old.fingerprint)
         self._place(self._undecided)
         self._commit()
+        self._survey.confirm_gone()
         inventory = self._claim.mode is ScanMode.INVENTORY  # it opens no file, so it cannot tell a move from a loss
         for entry in self._survey.gone:
             if entry.id not in self._vacancies.taken and not (inventory and entry.fingerprint):
@@ -187,7 +189,7 @@ class Scanner:
     def _finish(self, failure: Refused | None) -> None:
         service = self._service
         self._commit()
-        root_inode = self._state.root_inode if failure else inode(self._state.root)
+        root_inode = self._state.root_inode if failure else paths.device_and_inode(self._state.root)
         with self._fenced():
             complete = not failure and self._claim.mode is not ScanMode.INVENTORY
             if complete:
@@ -199,6 +201,11 @@ class Scanner:
                 arrivals.remember(service, self._library, self._survey.recently_written, owed=owed)
             else:
                 arrivals.forget(service, self._library.id)
+            if failure or self._unfinished:
+                retries.try_later(service, self._library.id, retries.Work.SCAN)
+            else:
+                retries.clear(service, self._library.id, retries.Work.SCAN)
+            service.index.resume_art(self._library.id)
             for source in map(service.load, self._sources):
                 service.recount(source)
                 service.save(source)
@@ -225,9 +232,8 @@ class Scanner:
             index.invalidate_folders(files)
             index.forget(workspace, [file for file in files if _was_never_imported(file)])
             index.put(workspace, [file for file in files if not _was_never_imported(file)], self._readings)
-            if self._done and self._claim.mode is not ScanMode.FOLLOW_UP:
-                progress = Operation(id=self._claim.id, kind="scan", done=self._done, total=self._survey.files_to_read)
-                self._service.announce(workspace, OperationProgressed(progress))
+            if self._done and self._claim.mode is not ScanMode.AUTOMATIC:
+                self._service.progress.set(self._claim.id, self._done, self._survey.files_to_read)
         self._changes, self._readings, self._checked_at = [], {}, time.monotonic()
 
     def _still_current(self) -> list[SourceFile]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from slipmat_library.index import FileIndex
+from slipmat_library.reading.version import readers_version
 from slipmat_library.scanning.arrivals import WATCH_SECONDS, Watched
 from slipmat_library.scanning.walk import Listing, Walk
 from slipmat_shared.contracts.files import FileState, SourceFile
@@ -72,6 +73,12 @@ class Survey:
                 entries = self._index.in_folder(self._library_id, folder)
                 self.gone += [entry for entry in entries if entry.state is not FileState.MISSING]
 
+    def confirm_gone(self) -> None:
+        """A share that is reconnecting can show an empty folder for a moment, so each loss needs a second look."""
+        back = self._walk.still_listed(entry.path for entry in self.gone)
+        self._walk.unreadable.update(back)
+        self.gone = [entry for entry in self.gone if entry.path not in back]
+
     def compare(self, listing: Listing) -> Difference:
         # Where a missing entry shares its path with a present one, the present one is what the path means.
         entries = self._index.in_folder(self._library_id, listing.folder)
@@ -113,5 +120,6 @@ class Survey:
             self.last_write_ns = max(self.last_write_ns, listing.newest_ns)
 
     def _needs_reading(self, entry: SourceFile, stamp: tuple[int, int]) -> bool:
-        settled = entry.state in (FileState.IMPORTED, FileState.UNREADABLE) and not entry.retry
+        rejected_for_good = entry.state is FileState.UNREADABLE and entry.rejected_by == readers_version()
+        settled = (entry.state is FileState.IMPORTED or rejected_for_good) and not entry.retry
         return self._force or not settled or (entry.size_bytes, entry.modified_ns) != stamp

@@ -3,14 +3,15 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import msgspec
 
-from slipmat_library.roots import within
 from slipmat_shared import paths
 from slipmat_shared.contracts.libraries import LibraryType, Problem
+from slipmat_shared.paths import within
 
 AUDIO_SUFFIXES = frozenset(
     b"aac ac3 adts aif aifc aiff alac amr ape asf au bwf caf dff dsf dts eac3 flac m4a m4b m4p m4r mka mp+ mp1 mp2 mp3 "
@@ -62,6 +63,7 @@ class Walk:
     def __init__(self, root: bytes, type: LibraryType, data_dir: bytes) -> None:
         self._root = os.path.realpath(root)
         self._data_dir = data_dir
+        self._data_dir_name = os.path.basename(data_dir).lower()
         self._suffixes = AUDIO_SUFFIXES if type is LibraryType.MUSIC else VIDEO_SUFFIXES
         self._link_targets: set[bytes] = set()
         self.problems: list[Problem] = []
@@ -75,6 +77,7 @@ class Walk:
             try:
                 listing = self.look(folder)
             except (FileNotFoundError, NotADirectoryError):
+                self.unreadable.add(folder)  # it was listed a moment ago, so the next scan has to tell
                 continue
             except OSError as error:
                 self._cannot_read(folder, error)
@@ -88,6 +91,28 @@ class Walk:
             path = os.path.dirname(path)
         return path in self.unreadable
 
+    def still_listed(self, file_paths: Iterable[bytes]) -> set[bytes]:
+        """Those files that a fresh look from the root down finds, or cannot rule out."""
+        reported = len(self.problems)
+
+        @cache
+        def contents(folder: bytes) -> set[bytes] | None:
+            """None if they cannot be told."""
+            if folder:
+                siblings = contents(os.path.dirname(folder))
+                if siblings is None or folder + b"/" not in siblings:
+                    return None if siblings is None else set()
+            try:
+                listing = self.look(folder)
+            except OSError:
+                return None
+            files = {os.path.join(folder, name) for name, _, _ in listing.files}
+            return files | {subfolder + b"/" for subfolder in listing.subfolders}
+
+        found = {path for path in file_paths if (listed := contents(os.path.dirname(path))) is None or path in listed}
+        del self.problems[reported:]  # the first look has reported them
+        return found
+
     def look(self, folder: bytes) -> Listing:
         files, covers, subfolders, newest_ns = [], {}, [], 0
         prefix, suffixes = folder + b"/" if folder else b"", self._suffixes
@@ -97,7 +122,7 @@ class Walk:
                 lower = name.lower()
                 try:
                     if entry.is_dir(follow_symlinks=False):
-                        if not passed_over(lower) and entry.path != self._data_dir:
+                        if not passed_over(lower) and not self._is_data_dir(entry.path, lower):
                             subfolders.append(prefix + name)
                         continue
                     _, dot, suffix = lower.rpartition(b".")
@@ -114,13 +139,20 @@ class Walk:
                         else:
                             covers[lower] = (prefix + name, status.st_size, status.st_mtime_ns)
                 except FileNotFoundError:
-                    continue
+                    self.unreadable.add(prefix + name)
                 except OSError as error:
                     self._cannot_read(prefix + name, error)
         files.sort()
         cover = _hash(msgspec.msgpack.encode(covers[min(covers, key=COVER_NAMES.index)])) if covers else ""
         packed = msgspec.msgpack.encode(files)
         return Listing(folder, packed, cover, subfolders, len(files) + len(subfolders), newest_ns)
+
+    def _is_data_dir(self, location: bytes, lower_name: bytes) -> bool:
+        return lower_name == self._data_dir_name and paths.lies_in(location, self._data_dir) and not self._in_data_dir
+
+    @cached_property
+    def _in_data_dir(self) -> bool:
+        return paths.lies_in(self._root, self._data_dir)
 
     def _follows(self, link: os.DirEntry[bytes], path: bytes, media: bool) -> bool:
         """Each file counts once, so a link counts only where its target would not, as in a git-annex store."""
@@ -155,14 +187,6 @@ def holds_anything(root: bytes) -> bool:
             return not all(passed_over(entry.name.lower()) for entry in entries)
     except OSError:
         return False
-
-
-def inode(root: bytes) -> tuple[int, int] | None:
-    try:
-        status = os.stat(root)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def cover_in(root: bytes, folder: bytes) -> bytes | None:
