@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import closing
+from enum import Enum, auto
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,16 @@ from slipmat_shared.settings import from_environment
 
 if TYPE_CHECKING:
     from slipmat_indexer.application import Indexer
+
+
+class VectorStore(Enum):
+    SERVER = auto()
+    IN_PROCESS = auto()
+    """For tests and benchmarks that have no Qdrant server. The one indexer then runs the index stage too."""
+
+
+def vector_store() -> VectorStore:
+    return VectorStore.IN_PROCESS if server_url("qdrant") == ":memory:" else VectorStore.SERVER
 
 
 async def library(process: Process) -> None:
@@ -56,20 +67,18 @@ async def analysis_stage(stage: Stage, process: Process) -> None:
 
 async def indexer(process: Process) -> None:
     from slipmat_indexer import service
-    from slipmat_indexer.qdrant_server import IN_PROCESS
 
     app = await _open_indexer(process)
     loops = [service.run(app, process.bus)]
-    if server_url("qdrant") == IN_PROCESS:  # no other process could reach these vectors
+    if vector_store() is VectorStore.IN_PROCESS:  # no other process could reach these vectors
         loops.append(process.work(service.stage_worker(app, process.bus)))
     await together(*loops)
 
 
 async def index_stage(process: Process) -> None:
     from slipmat_indexer import service
-    from slipmat_indexer.qdrant_server import IN_PROCESS
 
-    if server_url("qdrant") == IN_PROCESS:
+    if vector_store() is VectorStore.IN_PROCESS:
         raise invalid("bad_setting", "Without a Qdrant server, the indexer runs the index stage itself.")
     await process.work(service.stage_worker(await _open_indexer(process), process.bus))
 
@@ -97,7 +106,11 @@ async def _open_indexer(process: Process) -> "Indexer":
     from slipmat_indexer.application import Indexer
     from slipmat_indexer.qdrant_server import ServerVectors
 
-    vectors = await once_reachable(partial(ServerVectors, server_url("qdrant"), process.cluster.qdrant_api_key))
+    if vector_store() is VectorStore.IN_PROCESS:
+        vectors = ServerVectors.in_process()
+    else:
+        url, api_key = server_url("qdrant"), process.cluster.qdrant_api_key
+        vectors = await once_reachable(partial(ServerVectors.connect, url, api_key))
     process.resources.enter_context(closing(vectors))
     app = await process.open(Source.INDEXER, partial(Indexer, vectors=vectors))
 

@@ -18,7 +18,6 @@ import httpx2 as httpx
 import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
-from slipmat_indexer.qdrant_server import IN_PROCESS
 from slipmat_shared.errors import Refusal
 from tests.deploy.rendering import image_distributions, image_environment, output
 from tests.support.oidc import http_client
@@ -128,7 +127,7 @@ class Cluster:
             "SLIPMAT_ALLOWED_ROOTS": str(self.music),
             "SLIPMAT_BROKER_URL": self.rabbitmq.url,
             "SLIPMAT_MONGODB_URL": self.mongodb_url,
-            "SLIPMAT_QDRANT_URL": IN_PROCESS,
+            "SLIPMAT_QDRANT_URL": ":memory:",
             "SLIPMAT_OIDC_INTERNAL_ISSUER": self._provider.internal_issuer,
             **self._provider.environment("http://127.0.0.1"),
         }

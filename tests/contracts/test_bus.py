@@ -10,7 +10,7 @@ import pytest
 from msgspec import Raw
 
 from slipmat_shared.contracts.jobs import Stage, Work
-from slipmat_shared.contracts.messages import Batch, Entry, Source
+from slipmat_shared.contracts.messages import Batch, LogEntry, Source
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging import local, rabbit_commands, rabbit_work
 from slipmat_shared.messaging.local import LocalBus
@@ -86,7 +86,7 @@ def work(name, stage=Stage.NATIVE):
 
 
 def entries(**topics):
-    return [Entry(int(place[1:]), topic, Raw(b"{}")) for place, topic in topics.items()]
+    return [LogEntry(int(place[1:]), topic, Raw(b"{}")) for place, topic in topics.items()]
 
 
 BATCH = Batch(

@@ -6,7 +6,7 @@ import pytest
 
 from slipmat_indexer import qdrant_server
 from slipmat_indexer.qdrant_edge import EdgeVectors
-from slipmat_indexer.qdrant_server import IN_PROCESS, ServerVectors
+from slipmat_indexer.qdrant_server import ServerVectors
 from slipmat_indexer.vectors import Point, Within
 from slipmat_shared.contracts.reports import EMBEDDING_SIZE
 from slipmat_shared.errors import Refusal
@@ -40,7 +40,8 @@ def vectors(request, tmp_path, monkeypatch):
             yield vectors
     else:
         monkeypatch.setattr(qdrant_server, "COLLECTION", unique_name())
-        with closing(ServerVectors(os.environ.get("SLIPMAT_TEST_QDRANT_URL", IN_PROCESS))) as vectors:
+        url = os.environ.get("SLIPMAT_TEST_QDRANT_URL")
+        with closing(ServerVectors.connect(url) if url else ServerVectors.in_process()) as vectors:
             yield vectors
             vectors._client.delete_collection(qdrant_server.COLLECTION)
 
@@ -79,5 +80,5 @@ def test_a_server_that_cannot_be_reached_is_an_outage():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(Refusal) as caught:
-            ServerVectors(f"http://127.0.0.1:{closed.getsockname()[1]}")
+            ServerVectors.connect(f"http://127.0.0.1:{closed.getsockname()[1]}")
     assert caught.value.status == 503

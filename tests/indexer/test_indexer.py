@@ -1,11 +1,12 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
 from msgspec.structs import replace
 
 from slipmat_indexer import handlers
-from slipmat_indexer.application import Indexer
+from slipmat_indexer.application import LEASE_SECONDS, Indexer
 from slipmat_indexer.profile import Traits
 from slipmat_indexer.qdrant_edge import EdgeVectors
 from slipmat_shared.contracts.messages import Caller, new_id
@@ -103,6 +104,35 @@ def test_lost_vectors_come_back_from_the_log(open_indexer, settings):
     while indexer.write_points():
         pass
     assert similar(indexer, track) == [other]
+
+
+def test_the_log_takes_writes_while_qdrant_is_called(indexer, monkeypatch):
+    def take_the_lock():
+        with indexer.transaction():
+            return "written"
+
+    results = []
+    with ThreadPoolExecutor() as other_thread:
+        monkeypatch.setattr(
+            indexer.vectors, "write", lambda *_: results.append(other_thread.submit(take_the_lock).result(30))
+        )
+        add(indexer)
+    assert results == ["written", "written"]
+
+
+def test_a_replica_that_froze_while_writing_cannot_bring_back_a_deleted_point(indexer, settings, monkeypatch):
+    track, other, write = add(indexer), add(indexer, 1), indexer.vectors.write
+    replica = Indexer(indexer.database, settings, indexer.vectors)
+
+    def freeze_then_write(points, removed):
+        monkeypatch.undo()
+        replica.clock = indexer.clock = lambda: indexer.database.now() + LEASE_SECONDS
+        change(replica, other, lambda profile: profile.describe(None))
+        write(points, removed)
+
+    monkeypatch.setattr(indexer.vectors, "write", freeze_then_write)
+    change(indexer, other, lambda profile: profile.place(other, vector(2), job_requested_at=11))
+    assert similar(indexer, track) == []
 
 
 def test_what_mixes_comes_before_what_only_sounds_alike(indexer):

@@ -19,7 +19,7 @@ from slipmat_gateway.read_models.store import (
     Value,
     Write,
 )
-from slipmat_shared.contracts.messages import Entry
+from slipmat_shared.contracts.messages import LogEntry
 from slipmat_shared.messaging.parking import workspace_of
 from slipmat_shared.messaging.routes import Routes
 
@@ -30,7 +30,7 @@ Key = tuple[Table[Any], str]
 class Step(NamedTuple):
     """What one event asks for, or the error that it ended in."""
 
-    entry: Entry
+    entry: LogEntry
     workspace: str
     changes: Sequence[Change] = ()
     error: Exception | None = None
@@ -42,7 +42,7 @@ class Folded(NamedTuple):
     """Each workspace's first event that failed. Neither it nor the workspace's later ones are among the writes."""
 
 
-def translate(routes: Routes, entries: Iterable[Entry]) -> list[Step]:
+def translate(routes: Routes, entries: Iterable[LogEntry]) -> list[Step]:
     steps = []
     for entry in entries:
         try:

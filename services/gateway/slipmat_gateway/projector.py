@@ -15,7 +15,7 @@ from slipmat_gateway.projections import crates, jobs, libraries, operations, tra
 from slipmat_gateway.projections.parked import PARKED, hold, parked_id, release
 from slipmat_gateway.read_models.store import Condition, In, Is, Order, Put, ReadModels, Table, Write
 from slipmat_shared import metrics
-from slipmat_shared.contracts.messages import Batch, Entry, Source, new_id
+from slipmat_shared.contracts.messages import Batch, LogEntry, Source, new_id
 from slipmat_shared.contracts.parked import AT_ONCE, Parked
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import Bus
@@ -183,7 +183,7 @@ class Projector:
             log.info("events_resumed", service=Source.GATEWAY.value, workspace=workspace, source=source.value)
         return more
 
-    async def _project(self, source: Source, entries: Sequence[Entry], earlier: Parked | None = None) -> list[Write]:
+    async def _project(self, source: Source, entries: Sequence[LogEntry], earlier: Parked | None = None) -> list[Write]:
         """The writes for these events, with a parked row for each workspace whose event failed."""
         if not entries:
             return []
@@ -210,7 +210,7 @@ class Projector:
             writes.append(hold(workspace, with_waiting(parked, -done if earlier else len(positions) - done - 1)))
         return writes
 
-    def _relevant(self, batch: Batch) -> list[Entry]:
+    def _relevant(self, batch: Batch) -> list[LogEntry]:
         return [entry for entry in batch.entries if self._routes.concerns(entry.topic)]
 
     async def _parked_rows(self, where: Sequence[Condition]) -> list[tuple[str, Parked]]:

@@ -1,6 +1,7 @@
 """The index stage: it takes a stored musical report's embedding to Qdrant, and neither decodes nor runs a model."""
 
 import asyncio
+import time
 
 from slipmat_indexer.application import Indexer
 from slipmat_shared.contracts.jobs import Assignment, Stage, StageResult
@@ -11,6 +12,8 @@ from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.follower import Consumer, Follower
 from slipmat_shared.messaging.stage_worker import StageWorker
 from slipmat_shared.report_store import ReportStore
+
+PAUSE_SECONDS = 0.05
 
 
 def stage_worker(indexer: Indexer, consumer: Consumer, bus: Bus) -> StageWorker:
@@ -34,7 +37,8 @@ def index(indexer: Indexer, assignment: Assignment) -> StageResult:
         profile = indexer.profile(workspace, job.track_id)
         profile.place(report.pcm_id, report.embedding, job.requested_at)
         indexer.save(profile)
-        indexer.write_points()
-    while indexer.write_points():
-        pass
+        position = indexer.head()
+    while not indexer.has_written(position):
+        if not indexer.write_points():
+            time.sleep(PAUSE_SECONDS)  # another replica is writing, and may take our point along
     return StageResult(pcm_id=report.pcm_id, pipeline=report.pipeline)

@@ -3,7 +3,8 @@
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Self
 
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
@@ -13,8 +14,6 @@ from slipmat_indexer.vectors import Point, Within
 from slipmat_shared.contracts.reports import EMBEDDING_SIZE
 from slipmat_shared.errors import unavailable
 
-IN_PROCESS = ":memory:"
-"""In place of a URL: `qdrant-client`'s own imitation of a server. It is slow, and only one process can see it."""
 COLLECTION = "slipmat_tracks"
 TIMEOUT_SECONDS = 10
 
@@ -27,16 +26,27 @@ _INDEXES: dict[str, models.PayloadFieldSchema] = {
 
 
 class ServerVectors:
-    def __init__(self, url: str, api_key: str | None = None) -> None:
-        self._client = QdrantClient(url, api_key=api_key, timeout=TIMEOUT_SECONDS, check_compatibility=False)
-        self._lock = threading.Lock() if url == IN_PROCESS else nullcontext()
-        with self._using() as client:
+    def __init__(self, client: QdrantClient, lock: AbstractContextManager[object]) -> None:
+        self._client = client
+        self._lock = lock
+        with self._using():
             if not client.collection_exists(COLLECTION):  # a replica that loses this race tries again
                 shape = models.VectorParams(size=EMBEDDING_SIZE, distance=models.Distance.COSINE)
                 client.create_collection(COLLECTION, shape)
-            if url != IN_PROCESS:
-                for field in _INDEXES.keys() - client.get_collection(COLLECTION).payload_schema.keys():
-                    client.create_payload_index(COLLECTION, field, _INDEXES[field])
+
+    @classmethod
+    def connect(cls, url: str, api_key: str | None = None) -> Self:
+        client = QdrantClient(url=url, api_key=api_key, timeout=TIMEOUT_SECONDS, check_compatibility=False)
+        vectors = cls(client, nullcontext())
+        with vectors._using():
+            for field in _INDEXES.keys() - client.get_collection(COLLECTION).payload_schema.keys():
+                client.create_payload_index(COLLECTION, field, _INDEXES[field])
+        return vectors
+
+    @classmethod
+    def in_process(cls) -> Self:
+        """`qdrant-client`'s own imitation of a server. It is slow, has no indexes, and only one process can see it."""
+        return cls(QdrantClient(location=":memory:"), threading.Lock())
 
     def write(self, points: Sequence[Point], removed_track_ids: Sequence[str]) -> None:
         stored = [

@@ -127,7 +127,7 @@ class Record(Struct, Generic[E], frozen=True, kw_only=True):
         return self.originator_id.partition("/")[2]
 
 
-class Entry(Struct, frozen=True):
+class LogEntry(Struct, frozen=True):
     """A record at its place in a log. It stays encoded, so that a consumer pays only for what it reads."""
 
     position: int
@@ -141,7 +141,7 @@ class Batch(Struct, frozen=True):
     source: Source
     after: int
     through: int
-    entries: list[Entry]
+    entries: list[LogEntry]
 
     def since(self, position: int) -> "Batch":
         return Batch(self.source, position, self.through, [e for e in self.entries if e.position > position])

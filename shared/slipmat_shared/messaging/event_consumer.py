@@ -13,7 +13,7 @@ import structlog
 from msgspec.structs import replace
 
 from slipmat_shared import logs
-from slipmat_shared.contracts.messages import Batch, Entry, Record, Source
+from slipmat_shared.contracts.messages import Batch, LogEntry, Record, Source
 from slipmat_shared.contracts.parked import Parked
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.follower import read_log
@@ -29,7 +29,7 @@ SKIPPED_EVENTS_PER_COMMIT = 1000
 class _Delivery:
     """One event on its way through its handlers, which may take several transactions."""
 
-    def __init__(self, service: Service, routes: Routes, entry: Entry) -> None:
+    def __init__(self, service: Service, routes: Routes, entry: LogEntry) -> None:
         self.entry = entry
         self._service = service
         self._routes = routes

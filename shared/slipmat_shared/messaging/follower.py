@@ -9,7 +9,7 @@ import time
 from collections import deque
 from typing import Protocol
 
-from slipmat_shared.contracts.messages import NOBODY, Batch, Entry, ReadLog, Source
+from slipmat_shared.contracts.messages import NOBODY, Batch, LogEntry, ReadLog, Source
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.loops import repeat
 from slipmat_shared.storage.service import BATCH_EVENTS
@@ -73,7 +73,7 @@ class Follower:
         start = position = await self._consumer.position(self._source)
         heard = sorted(self._inbox, key=lambda batch: batch.after)
         self._inbox.clear()
-        entries: list[Entry] = []
+        entries: list[LogEntry] = []
         for batch in heard:
             if batch.after <= position < batch.through and len(entries) < BATCH_EVENTS:
                 entries += batch.since(position).entries

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from slipmat_shared import metrics
-from slipmat_shared.contracts.messages import Entry, Source
+from slipmat_shared.contracts.messages import LogEntry, Source
 from slipmat_shared.contracts.parked import Parked, ParkedReason, retry_seconds
 from slipmat_shared.errors import NewerData, Refusal
 
@@ -20,7 +20,7 @@ class _Envelope(Struct):
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 
 
-def workspace_of(entry: Entry) -> str:
+def workspace_of(entry: LogEntry) -> str:
     """This works for an event that cannot be decoded, too."""
     return _decode_envelope(entry.record).workspace
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from slipmat_shared.contracts.messages import Entry, Message, Record, decode_record, event_type
+from slipmat_shared.contracts.messages import LogEntry, Message, Record, decode_record, event_type
 from slipmat_shared.errors import NewerData
 
 Table = Mapping[type[Message], Callable[..., Any]]
@@ -54,7 +54,7 @@ class Routes:
             raise NewerData(topic)
         return self._kinds[topic], self._handlers[topic][0]
 
-    def event(self, entry: Entry) -> tuple[Record[Any], Sequence[Callable[..., Any]]]:
+    def event(self, entry: LogEntry) -> tuple[Record[Any], Sequence[Callable[..., Any]]]:
         """The decoded record, and the handlers that hear it."""
         record = decode_record(entry.topic, entry.record)
         return record, self._handlers.get(record.event.topic(), ())

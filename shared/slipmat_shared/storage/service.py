@@ -11,7 +11,7 @@ from eventsourcing.application import AggregateNotFoundError, Repository
 from eventsourcing.persistence import EventStore, JSONTranscoder, Mapper, StoredEvent
 
 from slipmat_shared import logs
-from slipmat_shared.contracts.messages import Batch, Entry, Event, Record, Source, decode_record, event_type, new_id
+from slipmat_shared.contracts.messages import Batch, Event, LogEntry, Record, Source, decode_record, event_type, new_id
 from slipmat_shared.contracts.operations import OperationEnded
 from slipmat_shared.errors import not_found
 from slipmat_shared.settings import Settings
@@ -184,7 +184,7 @@ class Service:
         for stored in self.database.recorder.select_notifications(after + 1, BATCH_EVENTS):
             through = stored.id
             if private or (event_type(stored.topic) or Event).public:
-                entries.append(Entry(stored.id, stored.topic, msgspec.Raw(stored.state)))
+                entries.append(LogEntry(stored.id, stored.topic, msgspec.Raw(stored.state)))
                 size += len(stored.state)
             if size > BATCH_BYTES:
                 break
