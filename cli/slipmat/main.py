@@ -24,6 +24,7 @@ _MODULES = {
     "backup": "backup",
     "restore": "backup",
     "rebuild": "rebuild",
+    "parked": "parked",
     "run": "run",
     "asyncapi": "asyncapi",
 }

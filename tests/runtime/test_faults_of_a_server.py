@@ -15,6 +15,7 @@ from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import Refusal
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.library.rig import noise
+from tests.support.command import slipmat
 from tests.support.server import start_server
 from tests.support.waiting import eventually
 
@@ -74,6 +75,17 @@ def test_a_delete_waits_for_a_faulty_handler_and_the_mended_release_frees_the_li
         assert server.finish(deletion)["status"] == "completed"
         server.scan(music)
         assert len(server.tracks()) == 1
+
+
+def test_the_command_line_lists_and_retries_what_is_parked(faults, server, settings, music):
+    faults.add(FilesChanged)
+    held_up(server, start_scan(server, music, files=1))
+    still = slipmat(settings.data_dir, "parked", "retry", check=False)
+    assert still.returncode == 1
+    assert f"({FilesChanged.topic()})" in still.stdout
+
+    faults.clear()
+    assert json.loads(slipmat(settings.data_dir, "parked", "retry", "--json").stdout)["items"] == []
 
 
 def test_a_command_stops_waiting_for_an_operation_that_stays_parked(faults, server, music, monkeypatch):
