@@ -2,6 +2,7 @@ import json
 
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import unavailable
+from tests.support.audio import write_tone
 from tests.support.tracks import new_track
 from tests.support.waiting import eventually
 
@@ -66,3 +67,31 @@ def test_live_events_carry_the_queue(server, add):
 def test_a_selection_of_the_wrong_type_is_the_callers_fault(server):
     response = server.http.post("/api/jobs", json={"search": False})
     assert (response.status_code, response.json()["reason"]) == (422, "invalid_request")
+
+
+def test_jobs_that_ended_early_can_be_dismissed_and_their_tracks_queued_again(server, add):
+    add(new_track(), new_track(), new_track())
+    first, *_ = server.items("/api/jobs")
+    assert server.http.post(f"/api/jobs/{first['id']}/dismiss").json()["reason"] == "not_dismissable"
+    server.post("/api/jobs/cancel")
+    server.post(f"/api/jobs/{first['id']}/dismiss")
+    assert counts(server) == {"cancelled": 2}
+    assert server.post("/api/jobs/dismiss?state=failed") == {"changed": 0}
+    assert server.post("/api/jobs/dismiss") == {"changed": 2}
+    server.post("/api/rebuild")
+    assert counts(server) == {}
+    assert server.post("/api/jobs", {"search": ""})["total"] == 3
+
+
+def test_a_track_whose_file_is_missing_is_neither_queued_nor_retried(server, music):
+    write_tone(music / "kept.flac", seconds=1)
+    gone = write_tone(music / "gone.flac", seed=1, seconds=1)
+    server.scan(music)
+    gone.unlink()
+    server.scan(music)
+    (job,) = server.items("/api/jobs", state="cancelled")
+    assert server.http.post(f"/api/jobs/{job['id']}/retry").json()["reason"] == "file_missing"
+    assert server.http.post("/api/jobs", json={"track_ids": [job["track_id"]]}).json()["reason"] == "file_missing"
+    assert server.post("/api/jobs/retry") == {"changed": 0}
+    assert server.post("/api/jobs", {"search": ""})["missing"] == 1
+    assert counts(server) == {"queued": 1, "cancelled": 1}

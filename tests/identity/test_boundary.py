@@ -16,7 +16,7 @@ from tests.support.audio import write_tone
 PUBLIC = re.compile(r"/healthz|/readyz|/sign-in(/callback|/ended)?|/sign-out|/static/.*")
 SHARED_WITH_MEMBERS = re.compile(
     r"GET (/library/tracks/\{id\}|/api/libraries/\{id\}|/api/videos/\{id\}(/file)?"
-    r"|/api/tracks/\{id\}(/(art|audio|listen|waveform|timeline|report|similar|next))?)"
+    r"|/api/tracks/\{id\}(/(art|audio|listen|stream|waveform|timeline|report|similar|next))?)"
 )
 BROWSED_BY_MEMBERS = re.compile(r"GET /api/(libraries|tracks|albums|artists|genres|videos)")
 FOR_ADMINISTRATORS = {

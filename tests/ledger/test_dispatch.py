@@ -1,5 +1,6 @@
 import asyncio
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
@@ -7,6 +8,7 @@ from slipmat_analysis.ledger import dispatcher
 from slipmat_shared.contracts.jobs import StageFailure
 from slipmat_shared.errors import Refusal, unavailable
 from slipmat_shared.messaging.local import LocalBus
+from tests.support.tracks import audio_file
 
 
 def offered(world):
@@ -34,6 +36,32 @@ def test_uploads_and_picked_tracks_go_before_a_scans_backlog(world):
     upload = world.add_track(uploaded=True)
     world.request(backlog[-1])
     assert offered(world) == [backlog[-1], upload]
+
+
+def test_a_workspaces_libraries_share_its_two_places_in_the_order_of_asking(world):
+    tracks = [world.add_track(file=audio_file(library_id=library)) for library in "babc"]
+    assert offered(world) == tracks[:2]
+
+
+def test_the_native_stage_pauses_while_the_neural_one_is_far_behind(world, monkeypatch):
+    monkeypatch.setattr(dispatcher, "MAX_HANDOVERS", 1)
+    tracks = [world.add_track() for _ in range(3)]
+    for track in tracks[:2]:
+        world.run_stage(track)
+    assert [offer.work.stage for offer in world.offers()] == ["neural", "neural"]
+
+
+def test_dispatching_takes_no_more_queries_with_more_busy_workspaces(world, monkeypatch):
+    def queries_to_dispatch_one_job(workspaces):
+        tracks = [world.add_track(workspace) for workspace in workspaces for _ in range(3)]
+        world.offers()
+        world.start(tracks[0])
+        with monkeypatch.context() as patch:
+            patch.setattr(world.ledger.database, "execute", execute := Mock(wraps=world.ledger.database.execute))
+            assert offered(world) == [tracks[2]]
+        return execute.call_count
+
+    assert queries_to_dispatch_one_job("a") == queries_to_dispatch_one_job("bcdefghi")
 
 
 def test_a_job_unclaimed_after_sixty_seconds_is_published_again(world):

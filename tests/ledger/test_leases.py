@@ -30,6 +30,17 @@ def test_a_renewed_lease_lasts_until_the_thirty_minute_deadline_and_no_longer(wo
     assert world.job(track).state == "retrying"
 
 
+def test_a_nights_sleep_costs_a_running_stage_nothing(world, monkeypatch):
+    track = world.add_track()
+    work, token = world.start(track)
+    monkeypatch.setattr(world.ledger.database, "seconds_asleep", lambda: 8 * 3600)
+    let_pass(world, 8 * 3600)
+    assert world.ask(RenewLease(work, token))
+    let_pass(world, 100)
+    assert world.ask(FinishStage(work, token, stage_result("native")))
+    assert world.job(track).stages[0].attempts == 1
+
+
 def test_a_stale_token_cannot_write(world):
     track = world.add_track()
     work, stale = world.start(track)

@@ -13,7 +13,7 @@ _STATES = ("queued", "processing", "retrying", "completed", "failed", "cancelled
 @json_option
 @click.pass_context
 def queue(context: click.Context, as_json: bool) -> None:
-    """Show how far analysis has got, and add, cancel or retry jobs."""
+    """Show how far analysis has got, and add, cancel, retry or dismiss jobs."""
     if context.invoked_subcommand is None:
         from slipmat.client import connect
 
@@ -61,7 +61,11 @@ def wait(as_json: bool) -> None:
     from slipmat.client import connect
 
     with connect(analyse=True) as api:
+        told = False
         while (state := api.get("/api/queue"))["remaining"]:
+            if state["waiting_for_files"] and not told:
+                click.echo(_waiting_note(state), err=True)
+                told = True
             time.sleep(0.5)
     _print_queue(state, as_json)
 
@@ -89,6 +93,7 @@ def _job_action(verb: str, summary: str) -> None:
 
 _job_action("cancel", "Cancel queued, retrying or running jobs.")
 _job_action("retry", "Queue failed or cancelled jobs again.")
+_job_action("dismiss", "Take failed or cancelled jobs off the list.")
 
 
 def _print_queue(state: Any, as_json: bool) -> None:
@@ -96,6 +101,12 @@ def _print_queue(state: Any, as_json: bool) -> None:
         print_json(state)
     else:
         print_table([*_STATES, "backlog"], [[*(state["counts"][name] for name in _STATES), state["backlog"]]])
+        if state["waiting_for_files"]:
+            click.echo(_waiting_note(state))
+
+
+def _waiting_note(state: Any) -> str:
+    return f"{state['waiting_for_files']} jobs wait for a disk that is away, and go on when it is back."
 
 
 def _print_jobs(page: Any, as_json: bool) -> None:
@@ -105,3 +116,5 @@ def _print_jobs(page: Any, as_json: bool) -> None:
         columns = ("id", "state", "stage", "attempts", "title", "detail")
         print_table([name.title() for name in columns], [[job[name] for name in columns] for job in page["items"]])
         click.echo(f"{page['total']} jobs")
+        if page.get("missing"):
+            click.echo(f"{page['missing']} tracks were left out, because their files are missing.")

@@ -1,6 +1,6 @@
 """Runs the ledger and its dispatcher. Workers run apart from them: see `worker`."""
 
-from slipmat_analysis.ledger import dispatcher, following, presence, requests, stage_leases
+from slipmat_analysis.ledger import dispatcher, effects, following, offline_libraries, presence, requests, stage_leases
 from slipmat_analysis.ledger.application import Ledger
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging import operations
@@ -10,9 +10,16 @@ from slipmat_shared.messaging.loops import together
 
 
 def host(ledger: Ledger) -> Host:
-    tables = (requests.ROUTES, stage_leases.ROUTES, following.ROUTES, presence.ROUTES, operations.ROUTES)
+    tables = (
+        requests.ROUTES,
+        stage_leases.ROUTES,
+        following.ROUTES,
+        effects.ROUTES,
+        presence.ROUTES,
+        operations.ROUTES,
+    )
     return Host(ledger, tables, follows=(Source.CATALOG, Source.GATEWAY))
 
 
 async def run(ledger: Ledger, bus: Bus) -> None:
-    await together(host(ledger).run(bus), dispatcher.run(ledger, bus))
+    await together(host(ledger).run(bus), dispatcher.run(ledger, bus), offline_libraries.run(ledger, bus))

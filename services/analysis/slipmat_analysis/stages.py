@@ -36,6 +36,7 @@ class TrackStages:
     def neural(self) -> StageResult:
         native, features = self._stored_native(), None
         if native and (musical := self._stored_musical(native)):
+            self._handover.discard()
             return self._result(native, musical, reused=True)
         if native:
             features = self._handover.collect(_address(native))

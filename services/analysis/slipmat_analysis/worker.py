@@ -1,8 +1,8 @@
 """A worker for the native stage, the neural stage or both. The numeric libraries load only in its child processes."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Coroutine, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import structlog
@@ -10,17 +10,28 @@ from msgspec.structs import replace
 
 from slipmat_analysis import second_opinion
 from slipmat_shared import paths
-from slipmat_shared.contracts.jobs import DEADLINE_SECONDS, Assignment, Stage, StageFailure, StageResult
-from slipmat_shared.contracts.libraries import LibraryRoot
+from slipmat_shared.contracts.jobs import (
+    DEADLINE_SECONDS,
+    FILE_UNREADABLE,
+    LIBRARY_OFFLINE,
+    Assignment,
+    Stage,
+    StageFailure,
+    StageResult,
+)
+from slipmat_shared.contracts.libraries import CheckLibrary, LibraryRoot
 from slipmat_shared.contracts.messages import Caller
+from slipmat_shared.errors import Refusal
 from slipmat_shared.isolation import ProcessLost, ProcessPool
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.stage_worker import Outcome, StageWorker, insist
 from slipmat_shared.settings import Settings
+from slipmat_shared.slow_disks import on_disk
 
 log = structlog.get_logger()
 
 NICENESS = 10  # pages stay quick while analysis uses every core
+SLOW_STAGE_SECONDS = 15
 
 
 @contextmanager
@@ -30,7 +41,10 @@ def stage_worker(bus: Bus, settings: Settings, stages: Sequence[Stage]) -> Itera
     async def run_stage(assignment: Assignment) -> Outcome:
         work = assignment.work
         root = await insist(bus, Caller(work.workspace), LibraryRoot(assignment.library_id))
-        file = await asyncio.to_thread(paths.locate, root, assignment.path)
+        try:
+            file = await on_disk(root, paths.locate, root, assignment.path)
+        except OSError as error:
+            return StageFailure(FILE_UNREADABLE, f"The file cannot be read: {error.strerror}.")
         try:
             workspace_dir = settings.workspace_dir(work.workspace)
             result = await pool.run(_run_in_child, assignment, file, workspace_dir, timeout=DEADLINE_SECONDS)
@@ -42,8 +56,29 @@ def stage_worker(bus: Bus, settings: Settings, stages: Sequence[Stage]) -> Itera
             return await _with_second_opinion(pool, file, result)
         return result
 
+    async def run(assignment: Assignment) -> Outcome:
+        return await unless_library_offline(bus, assignment, run_stage(assignment))
+
     with ProcessPool(settings.workers, niceness=NICENESS) as pool:
-        yield StageWorker(bus, dict.fromkeys(stages, run_stage), settings.workers, second_opinion=offers_opinion)
+        yield StageWorker(bus, dict.fromkeys(stages, run), settings.workers, second_opinion=offers_opinion)
+
+
+async def unless_library_offline(bus: Bus, assignment: Assignment, stage: Coroutine[None, None, Outcome]) -> Outcome:
+    """A stage that fails or hangs while its disk is away says nothing about the file."""
+    caller, check = Caller(assignment.work.workspace), CheckLibrary(assignment.library_id)
+    running = asyncio.create_task(stage)
+    try:
+        while True:
+            ended, _ = await asyncio.wait([running], timeout=SLOW_STAGE_SECONDS)
+            if ended and not running.exception() and isinstance(running.result(), StageResult):
+                return running.result()
+            with suppress(Refusal):  # without an answer, the stage's own outcome stands
+                if not await bus.ask(caller, check):
+                    return StageFailure(LIBRARY_OFFLINE, "The library's disk is away.")
+            if ended:
+                return running.result()
+    finally:
+        running.cancel()
 
 
 async def _with_second_opinion(pool: ProcessPool, file: Path, result: StageResult) -> StageResult:

@@ -88,11 +88,19 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The first stage that is not complete."""
         return next((run for run in self.stages if run.finished_at is None), None)
 
+    @property
+    def needs_file(self) -> bool:
+        """It waits for a stage that reads the track's file."""
+        waiting = self.state in (JobState.QUEUED, JobState.RETRYING)
+        return waiting and self.pending is not None and self.pending.stage is not Stage.INDEX
+
 
 STALE = "stale"
 """The reason of a job that a review or new audio overtook. Only a fresh job can replace it."""
 FILE_UNREADABLE = "file_unreadable"
 """The reason of a job whose file was away. The track is queued again when a scan next sees it."""
+LIBRARY_OFFLINE = "library_offline"
+"""The reason of a stage that found its library's disk away. It costs no attempt, and the library's jobs wait."""
 
 
 class StageResult(Struct, tag="result", frozen=True, kw_only=True, omit_defaults=True):
@@ -145,6 +153,10 @@ class JobDropped(JobEvent, tag="analysis.job_dropped.v1", frozen=True):
     """Its track was deleted."""
 
 
+class JobDismissed(JobEvent, tag="analysis.job_dismissed.v1", frozen=True):
+    """It failed or was cancelled, and its user no longer wants it listed."""
+
+
 class Queued(Struct, frozen=True):
     jobs: list[Job]
     busy: list[str]
@@ -193,6 +205,13 @@ class CancelJobs(Command[list[Job]], tag="analysis.cancel_jobs", frozen=True):
 
 class RetryJobs(Command[list[Job]], tag="analysis.retry_jobs", frozen=True):
     """Answers with the jobs that were queued again: those failed or cancelled, unless stale."""
+
+    job_ids: dict[str, str]
+    """By track id."""
+
+
+class DismissJobs(Command[list[Job]], tag="analysis.dismiss_jobs", frozen=True):
+    """Answers with the jobs that were dismissed: those failed or cancelled."""
 
     job_ids: dict[str, str]
     """By track id."""
@@ -268,6 +287,8 @@ class Capacity(Struct, frozen=True):
     """Each worker heard from lately, and how many seconds ago."""
     native_pipeline: str
     musical_pipeline: str
+    waiting_for_libraries: dict[str, int] = {}
+    """How many of the caller's jobs wait for each library whose disk is away."""
 
 
 class DescribeCapacity(Query[Capacity], tag="analysis.describe_capacity", frozen=True): ...

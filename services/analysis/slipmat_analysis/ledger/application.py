@@ -1,19 +1,31 @@
 """The ledger's store. Saving a pipeline also updates what can be dispatched, in the same commit."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
 import structlog
 
-from slipmat_analysis.handover import Handover
+from slipmat_analysis.ledger.effects import DiscardHandover
+from slipmat_analysis.ledger.migrations import MIGRATIONS
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared import logs
 from slipmat_shared.contracts.jobs import FileStamp, JobFailed, JobState, Stage, Work
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.storage.aggregate import Aggregate
+from slipmat_shared.storage.database import marks
 from slipmat_shared.storage.service import Service
 
 log = structlog.get_logger()
+
+_PUT_WAITING = """
+INSERT INTO waiting (track_id, workspace, job_id, stage, correlation_id, priority, requested_at, retry_at, lane)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, coalesce((SELECT workspace || '/' || library_id FROM tracks WHERE id = ?), ''))
+ON CONFLICT (track_id) DO UPDATE SET
+    stage = excluded.stage, correlation_id = excluded.correlation_id, priority = excluded.priority,
+    requested_at = excluded.requested_at, retry_at = excluded.retry_at, job_id = excluded.job_id,
+    offered_at = CASE WHEN waiting.job_id = excluded.job_id THEN waiting.offered_at END
+"""
 
 
 class KnownTrack(NamedTuple):
@@ -34,69 +46,77 @@ class KnownTrack(NamedTuple):
 
 class Ledger(Service):
     source = Source.ANALYSIS
-    schema = """
-    CREATE TABLE IF NOT EXISTS tracks (
-        id TEXT PRIMARY KEY, workspace TEXT NOT NULL, revision BIGINT NOT NULL, basis_revision BIGINT NOT NULL,
-        pcm_id TEXT, library_id TEXT NOT NULL, path BYTEA NOT NULL, decoded_size BIGINT, decoded_modified_ns BIGINT
-    );
-    CREATE INDEX IF NOT EXISTS tracks_by_audio ON tracks (workspace, pcm_id);
-    CREATE TABLE IF NOT EXISTS waiting (
-        track_id TEXT PRIMARY KEY, workspace TEXT NOT NULL, job_id TEXT NOT NULL, stage TEXT NOT NULL,
-        correlation_id TEXT NOT NULL, priority BIGINT NOT NULL, requested_at DOUBLE PRECISION NOT NULL,
-        retry_at DOUBLE PRECISION, offered_at DOUBLE PRECISION
-    );
-    CREATE INDEX IF NOT EXISTS waiting_in_order ON waiting (stage, workspace, priority, requested_at);
-    CREATE INDEX IF NOT EXISTS waiting_offered ON waiting (offered_at) WHERE offered_at IS NOT NULL;
-    CREATE INDEX IF NOT EXISTS waiting_retries ON waiting (retry_at) WHERE retry_at IS NOT NULL;
-    CREATE TABLE IF NOT EXISTS unburied (work BYTEA PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS taken_requests (id TEXT PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS deleted_workspaces (id TEXT PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS workers (
-        id TEXT PRIMARY KEY, presence BYTEA NOT NULL, seen_at DOUBLE PRECISION NOT NULL
-    );
-    """
+    migrations = MIGRATIONS
 
     def pipeline(self, workspace: str, track_id: str) -> Pipeline:
         """A new one if the track has never had a job. Callers check the track's workspace with `track` first."""
         return self.find(Pipeline, track_id) or Pipeline(track_id, workspace)
 
     def track(self, workspace: str, id: str) -> KnownTrack | None:
+        return self.tracks(workspace, [id]).get(id)
+
+    def tracks(self, workspace: str, ids: Collection[str]) -> dict[str, KnownTrack]:
+        """Leaves out those that are removed, or another workspace's."""
+        if not ids:
+            return {}
+        # Without a condition on the workspace, SQLite is sure to choose the primary key.
         columns = ", ".join(KnownTrack._fields)
-        rows = self.database.execute(f"SELECT {columns} FROM tracks WHERE id = ? AND workspace = ?", id, workspace)
-        return KnownTrack(*rows[0]) if rows else None
+        query = f"SELECT id, workspace, {columns} FROM tracks WHERE id IN ({marks([*ids])}) AND removed = 0"
+        rows = self.database.execute(query, *ids)
+        return {id: KnownTrack(*values) for id, owner, *values in rows if owner == workspace}
 
     def is_deleted(self, workspace: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM deleted_workspaces WHERE id = ?", workspace))
 
     def backlog(self) -> dict[Stage, int]:
-        """How many jobs wait for each stage, over all workspaces. It is for operators, never for users."""
-        rows = self.database.execute("SELECT stage, count(*) FROM waiting GROUP BY stage")
+        """How many jobs are ready for each stage, over all workspaces. It is for operators, never for users."""
+        rows = self.database.execute(
+            "SELECT stage, count(*) FROM waiting "
+            "WHERE stage = ? OR lane NOT IN (SELECT lane FROM offline_libraries) GROUP BY stage",
+            Stage.INDEX.value,
+        )
         return dict.fromkeys(Stage, 0) | {Stage(stage): count for stage, count in rows}
 
     def save(self, *aggregates: Aggregate) -> None:
-        for pipeline in aggregates:
-            if pipeline.unsaved and isinstance(pipeline, Pipeline):
-                self._keep_in_step(pipeline)
+        changed = [pipeline for pipeline in aggregates if pipeline.unsaved and isinstance(pipeline, Pipeline)]
+        self._update_waiting(changed)
+        leased = set(self.leases.names()) if changed else set()
+        for pipeline in changed:
+            if pipeline.id in leased and not pipeline.running:
+                self.leases.release(pipeline.id)
+                self.leases.release(deadline_lease(pipeline.id))
+            if pipeline.has_abandoned_features:
+                self.effects.add(pipeline.workspace, DiscardHandover(pipeline.id))
+            if isinstance(pipeline.unsaved[-1], JobFailed):
+                self._add_dead_letter(pipeline)
         super().save(*aggregates)
 
-    def _keep_in_step(self, pipeline: Pipeline) -> None:
-        job, correlation_id = pipeline.job, logs.current_cause()[0]
-        if job.state in (JobState.QUEUED, JobState.RETRYING):
-            self.database.execute(
-                "INSERT INTO waiting VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (track_id) DO UPDATE SET "
-                "stage = excluded.stage, correlation_id = excluded.correlation_id, priority = excluded.priority, "
-                "requested_at = excluded.requested_at, retry_at = excluded.retry_at, job_id = excluded.job_id, "
-                "offered_at = CASE WHEN waiting.job_id = excluded.job_id THEN waiting.offered_at END",
-                *(job.track_id, pipeline.workspace, job.id, pipeline.stage.stage.value, correlation_id),
-                *(int(job.priority), job.requested_at, job.retry_at),
-            )
-        else:
-            self.database.execute("DELETE FROM waiting WHERE track_id = ?", job.track_id)
-        if not pipeline.running:
-            self.leases.release(job.track_id)
-        if not job.state.active:
-            Handover(self.settings.workspace_dir(pipeline.workspace), job.track_id).discard()
-        if isinstance(pipeline.unsaved[-1], JobFailed):
-            log.warning("job_failed", job=job.id, track=job.track_id, reason=job.reason)
-            work = Work(pipeline.workspace, job.track_id, job.id, pipeline.stage.stage, correlation_id)
-            self.database.execute("INSERT INTO unburied VALUES (?) ON CONFLICT DO NOTHING", msgspec.json.encode(work))
+    def _update_waiting(self, pipelines: list[Pipeline]) -> None:
+        correlation_id = logs.current_cause()[0]
+        waiting, others = [], []
+        for pipeline in pipelines:
+            job, workspace = pipeline.job, pipeline.workspace
+            if job.state in (JobState.QUEUED, JobState.RETRYING):
+                work = job.track_id, workspace, job.id, pipeline.stage.stage.value, correlation_id
+                waiting.append((*work, int(job.priority), job.requested_at, job.retry_at, job.track_id))
+            else:
+                others.append((job.track_id,))
+        if waiting:
+            self.database.execute_many(_PUT_WAITING, waiting)
+        if others:
+            self.database.execute_many("DELETE FROM waiting WHERE track_id = ?", others)
+
+    def _add_dead_letter(self, pipeline: Pipeline) -> None:
+        job = pipeline.job
+        log.warning("job_failed", job=job.id, track=job.track_id, reason=job.reason)
+        work = Work(pipeline.workspace, job.track_id, job.id, pipeline.stage.stage, logs.current_cause()[0])
+        self.database.execute("INSERT INTO dead_letters VALUES (?) ON CONFLICT DO NOTHING", msgspec.json.encode(work))
+
+
+def lane_name(workspace: str, library_id: str) -> str:
+    return f"{workspace}/{library_id}"
+
+
+def deadline_lease(track_id: str) -> str:
+    """A second lease, which is never renewed. As a lease, a stage's deadline moves on while a laptop sleeps."""
+    return f"{track_id}/deadline"

@@ -6,24 +6,44 @@ stage, so none can bury another; and each claim wakes the dispatcher, so a works
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from slipmat_analysis.ledger.application import Ledger
+from slipmat_analysis.ledger.offline_libraries import READING_STAGES
 from slipmat_analysis.ledger.stage_leases import expire_leases
 from slipmat_shared.contracts.jobs import RETRY_SECONDS, Stage, Work
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.loops import commits, repeat
+from slipmat_shared.storage.database import marks
 
 OFFERS_PER_WORKSPACE = 2
 OFFER_AGAIN_SECONDS = 60
 TICK_SECONDS = 2
 MAX_HANDOVERS = 500
-"""The native stage pauses when this many tracks wait for the neural one, since each has its features on disk."""
+"""The native stage pauses when this many of a library's tracks wait for the neural one. Each has features on disk."""
 
 _WORK = "SELECT workspace, track_id, job_id, stage, correlation_id"
+
+# It hops along the index, where DISTINCT would read the whole backlog.
+_LANES = """
+WITH RECURSIVE lanes (lane) AS (
+    SELECT min(lane) FROM waiting WHERE stage = ?
+    UNION ALL
+    SELECT (SELECT min(lane) FROM waiting WHERE stage = ? AND lane > lanes.lane) FROM lanes WHERE lane IS NOT NULL
+)
+SELECT lane, lane IN (SELECT lane FROM offline_libraries) FROM lanes WHERE lane IS NOT NULL
+"""
+_NTH_DUE = """(
+    SELECT track_id FROM waiting
+    WHERE stage = '{stage}' AND lane = lanes.lane AND offered_at IS NULL AND (retry_at IS NULL OR retry_at <= ?)
+    ORDER BY priority, requested_at LIMIT 1 OFFSET {place}
+)"""
+_NEURAL_IS_BEHIND = """EXISTS (
+    SELECT 1 FROM waiting WHERE stage = 'neural' AND lane = lanes.lane LIMIT 1 OFFSET {most}
+)"""
 
 
 class Offer(NamedTuple):
@@ -43,12 +63,12 @@ async def dispatch(ledger: Ledger, bus: Bus) -> None:
             await bus.offer(offers[0].work, delayed=offers[0].delayed)
             del offers[0]
     except Exception:
-        await asyncio.to_thread(_mark, ledger, [(None, offer.work.track_id) for offer in offers])
+        await asyncio.to_thread(_mark_offered, ledger, [(None, offer.work.track_id) for offer in offers])
         raise
     for failure in failures:
         await bus.bury(msgspec.json.decode(failure, type=Work))
     if failures:
-        await asyncio.to_thread(_forget_failures, ledger, failures)
+        await asyncio.to_thread(_forget_dead_letters, ledger, failures)
 
 
 def plan(ledger: Ledger) -> tuple[list[Offer], list[bytes]]:
@@ -58,11 +78,12 @@ def plan(ledger: Ledger) -> tuple[list[Offer], list[bytes]]:
     if offers:
         with ledger.transaction():
             offers, now = _choose(ledger), ledger.now()  # again, now that no other replica can be choosing
-            _mark(ledger, [(now + RETRY_SECONDS * offer.delayed, offer.work.track_id) for offer in offers])
-    return offers, [bytes(work) for (work,) in ledger.database.execute("SELECT work FROM unburied LIMIT 500")]
+            _mark_offered(ledger, [(now + RETRY_SECONDS * offer.delayed, offer.work.track_id) for offer in offers])
+    return offers, [bytes(work) for (work,) in ledger.database.execute("SELECT work FROM dead_letters LIMIT 500")]
 
 
 def _choose(ledger: Ledger) -> list[Offer]:
+    """It takes the same few queries however many workspaces have work."""
     now, query = ledger.now(), ledger.database.execute
     offers: list[Offer] = []
     unclaimed: Counter[tuple[str, Stage]] = Counter()
@@ -79,34 +100,45 @@ def _choose(ledger: Ledger) -> list[Offer]:
     # One of a workspace's two messages may sit out its delay in the broker. Other retries wait here until due.
     just_failed = f"{_WORK} FROM waiting WHERE retry_at > ? AND offered_at IS NULL"
     for work in map(_work, query(just_failed, now + RETRY_SECONDS - TICK_SECONDS)):
-        lane = work.workspace, work.stage
-        if lane not in in_retry_queue and unclaimed[lane] < OFFERS_PER_WORKSPACE:
+        queue = work.workspace, work.stage
+        if queue not in in_retry_queue and unclaimed[queue] < OFFERS_PER_WORKSPACE:
             offers.append(Offer(work, delayed=True))
-            in_retry_queue.add(lane)
-            unclaimed[lane] += 1
+            in_retry_queue.add(queue)
+            unclaimed[queue] += 1
 
     for stage in Stage:
-        for workspace in _workspaces_waiting(ledger, stage):
-            room = OFFERS_PER_WORKSPACE - unclaimed[workspace, stage]
-            if room > 0 and not (stage is Stage.NATIVE and _neural_is_behind(ledger, workspace)):
-                due = (
-                    f"{_WORK} FROM waiting WHERE stage = ? AND workspace = ? AND offered_at IS NULL "
-                    "AND (retry_at IS NULL OR retry_at <= ?) ORDER BY priority, requested_at LIMIT ?"
-                )
-                offers += [Offer(_work(row)) for row in query(due, stage.value, workspace, now, room)]
+        full = {
+            workspace for (workspace, of), count in unclaimed.items() if of is stage and count >= OFFERS_PER_WORKSPACE
+        }
+        for work in _next_in_each_lane(ledger, stage, now, except_workspaces=full):
+            if unclaimed[work.workspace, stage] < OFFERS_PER_WORKSPACE:
+                offers.append(Offer(work))
+                unclaimed[work.workspace, stage] += 1
     return offers
 
 
-def _workspaces_waiting(ledger: Ledger, stage: Stage) -> Iterator[str]:
-    """Hops along the index, where DISTINCT would read the whole backlog."""
-    workspace, following = "", "SELECT min(workspace) FROM waiting WHERE stage = ? AND workspace > ?"
-    while workspace := ledger.database.execute(following, stage.value, workspace)[0][0]:
-        yield workspace
-
-
-def _neural_is_behind(ledger: Ledger, workspace: str) -> bool:
-    beyond = "SELECT 1 FROM waiting WHERE stage = ? AND workspace = ? LIMIT 1 OFFSET ?"
-    return bool(ledger.database.execute(beyond, Stage.NEURAL.value, workspace, MAX_HANDOVERS))
+def _next_in_each_lane(ledger: Ledger, stage: Stage, now: float, except_workspaces: set[str]) -> list[Work]:
+    """The first jobs that are due in each library, with the most urgent first."""
+    rows = ledger.database.execute(_LANES, stage.value, stage.value)
+    lanes = [
+        lane
+        for lane, offline in rows
+        if lane.rpartition("/")[0] not in except_workspaces and not (offline and stage in READING_STAGES)
+    ]
+    if not lanes:
+        return []
+    due = [_NTH_DUE.format(stage=stage.value, place=place) for place in range(OFFERS_PER_WORKSPACE)]
+    with_room = f"WHERE NOT {_NEURAL_IS_BEHIND.format(most=MAX_HANDOVERS)}" if stage is Stage.NATIVE else ""
+    values = ", ".join(["(?)"] * len(lanes))
+    heads = ledger.database.execute(
+        f"WITH lanes (lane) AS (VALUES {values}) SELECT {', '.join(due)} FROM lanes {with_room}",
+        *lanes,
+        *[now] * len(due),
+    )
+    if not (track_ids := [id for row in heads for id in row if id]):
+        return []
+    in_order = f"{_WORK} FROM waiting WHERE track_id IN ({marks(track_ids)}) ORDER BY priority, requested_at"
+    return [_work(row) for row in ledger.database.execute(in_order, *track_ids)]
 
 
 def _work(row: Sequence[Any]) -> Work:
@@ -114,11 +146,11 @@ def _work(row: Sequence[Any]) -> Work:
     return Work(workspace, track_id, job_id, Stage(stage), correlation_id)
 
 
-def _mark(ledger: Ledger, offered_at_by_track: Sequence[tuple[float | None, str]]) -> None:
+def _mark_offered(ledger: Ledger, offered_at_by_track: Sequence[tuple[float | None, str]]) -> None:
     with ledger.transaction():
         ledger.database.execute_many("UPDATE waiting SET offered_at = ? WHERE track_id = ?", offered_at_by_track)
 
 
-def _forget_failures(ledger: Ledger, failures: list[bytes]) -> None:
+def _forget_dead_letters(ledger: Ledger, failures: list[bytes]) -> None:
     with ledger.transaction():
-        ledger.database.execute_many("DELETE FROM unburied WHERE work = ?", [(failure,) for failure in failures])
+        ledger.database.execute_many("DELETE FROM dead_letters WHERE work = ?", [(failure,) for failure in failures])

@@ -5,17 +5,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from slipmat_shared.contracts.jobs import (
+    FILE_UNREADABLE,
     MAX_ATTEMPTS,
     RETRY_SECONDS,
     STALE,
     Job,
     JobCancelled,
     JobCompleted,
+    JobDismissed,
     JobDropped,
     JobEvent,
     JobFailed,
     JobQueued,
     JobState,
+    Mode,
     Priority,
     Stage,
     StageCompleted,
@@ -58,6 +61,14 @@ class Pipeline(Aggregate):
     @property
     def running(self) -> bool:
         return self.job.state is JobState.PROCESSING and not self.awaits_catalog
+
+    @property
+    def has_abandoned_features(self) -> bool:
+        """It ended after its native stage had begun to leave features, and before the neural one had used them."""
+        if self.job.state.active or self.job.mode is not Mode.FULL:
+            return False
+        native, neural, _ = self.job.stages
+        return native.attempts > 0 and neural.pipeline is None
 
     def is_at(self, work: Work) -> bool:
         return self.active and (self.workspace, self.job.id, self.stage.stage) == (
@@ -118,9 +129,20 @@ class Pipeline(Aggregate):
     def cancel(self, now: float) -> None:
         self._change(JobCancelled, **_CLEAN | {"finished_at": now}, state=JobState.CANCELLED)
 
+    def cancel_for_missing_file(self, now: float) -> None:
+        detail = "The file is missing. The track will be analysed when it is back."
+        changes = _CLEAN | {"reason": FILE_UNREADABLE, "detail": detail, "finished_at": now}
+        self._change(JobCancelled, **changes, state=JobState.CANCELLED)
+
+    def dismiss(self) -> None:
+        self._change(JobDismissed)
+
+    @property
+    def ended_early(self) -> bool:
+        return self.job.state in (JobState.FAILED, JobState.CANCELLED)
+
     def can_retry(self, basis_revision: int) -> bool:
-        ended_early = self.job.state in (JobState.FAILED, JobState.CANCELLED)
-        return ended_early and self.job.reason != STALE and self.job.current_revision >= basis_revision
+        return self.ended_early and self.job.reason != STALE and self.job.current_revision >= basis_revision
 
     def retry(self) -> None:
         """From the first incomplete stage, with the same input revision and a fresh set of attempts."""

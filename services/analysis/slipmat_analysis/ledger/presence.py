@@ -3,6 +3,7 @@
 import msgspec
 
 from slipmat_analysis import identity
+from slipmat_analysis.ledger import offline_libraries
 from slipmat_analysis.ledger.application import Ledger
 from slipmat_shared.contracts.jobs import RENEW_SECONDS, Capacity, DescribeCapacity, Presence, ReportPresence
 from slipmat_shared.contracts.messages import Caller
@@ -19,8 +20,9 @@ def report_presence(ledger: Ledger, _caller: Caller, command: ReportPresence) ->
     )
 
 
-def describe_capacity(ledger: Ledger, _caller: Caller, _query: DescribeCapacity) -> Capacity:
-    return Capacity(present_workers(ledger), identity.native_pipeline(), identity.musical_pipeline())
+def describe_capacity(ledger: Ledger, caller: Caller, _query: DescribeCapacity) -> Capacity:
+    waiting = offline_libraries.count_waiting(ledger, caller.workspace)
+    return Capacity(present_workers(ledger), identity.native_pipeline(), identity.musical_pipeline(), waiting)
 
 
 def present_workers(ledger: Ledger) -> list[tuple[Presence, float]]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from slipmat_analysis.ledger.application import KnownTrack, Ledger
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_analysis.ledger.presence import present_workers
-from slipmat_shared.contracts.jobs import CancelJobs, Job, JobsRequested, Queued, RequestJobs, RetryJobs
+from slipmat_shared.contracts.jobs import CancelJobs, DismissJobs, Job, JobsRequested, Queued, RequestJobs, RetryJobs
 from slipmat_shared.contracts.messages import Caller, Record
 from slipmat_shared.contracts.operations import OperationPassed
 from slipmat_shared.errors import invalid
@@ -42,34 +42,44 @@ def retry_jobs(ledger: Ledger, caller: Caller, command: RetryJobs) -> list[Job]:
     return [pipeline.job for pipeline in retried]
 
 
+def dismiss_jobs(ledger: Ledger, caller: Caller, command: DismissJobs) -> list[Job]:
+    dismissed = [pipeline for pipeline, _ in _named(ledger, caller, command.job_ids) if pipeline.ended_early]
+    for pipeline in dismissed:
+        pipeline.dismiss()
+    ledger.save(*dismissed)
+    return [pipeline.job for pipeline in dismissed]
+
+
 def _queue(ledger: Ledger, workspace: str, request: RequestJobs) -> Queued:
     taken = "INSERT INTO taken_requests VALUES (?) ON CONFLICT DO NOTHING RETURNING id"
     is_new = bool(ledger.database.execute(taken, request.request_id))
+    tracks = {} if ledger.is_deleted(workspace) else ledger.tracks(workspace, request.revisions)
+    pipelines = ledger.find_many(Pipeline, tracks)
     queued = Queued([], [])
     for track_id, seen_revision in request.revisions.items():
-        if ledger.is_deleted(workspace) or not (track := ledger.track(workspace, track_id)):
+        if track_id not in tracks:
             continue
-        pipeline = ledger.pipeline(workspace, track_id)
+        pipeline = pipelines.setdefault(track_id, Pipeline(track_id, workspace))
         if is_new and not pipeline.active:
             # Either of us may be the one who is behind in the catalog's log.
-            revision = max(track.revision, seen_revision)
+            revision = max(tracks[track_id].revision, seen_revision)
             job = request.job(track_id, ledger.now())
             pipeline.queue(replace(job, input_revision=revision, current_revision=revision))
         elif is_new and request.asks_for(pipeline.job):
             pipeline.move_ahead()
-        ledger.save(pipeline)
         if request.asks_for(pipeline.job):
             queued.jobs.append(pipeline.job)
         else:
             queued.busy.append(track_id)
+    ledger.save(*pipelines.values())
     return queued
 
 
 def _named(ledger: Ledger, caller: Caller, job_ids: dict[str, str]) -> Iterator[tuple[Pipeline, KnownTrack]]:
-    for track_id, job_id in job_ids.items():
-        track, pipeline = ledger.track(caller.workspace, track_id), ledger.find(Pipeline, track_id)
-        if track and pipeline and pipeline.job.id == job_id:
-            yield pipeline, track
+    tracks = ledger.tracks(caller.workspace, job_ids)
+    for track_id, pipeline in ledger.find_many(Pipeline, (id for id in job_ids if id in tracks)).items():
+        if pipeline.job.id == job_ids[track_id]:
+            yield pipeline, tracks[track_id]
 
 
 ROUTES: Table = {
@@ -77,4 +87,5 @@ ROUTES: Table = {
     JobsRequested: take_held_request,
     CancelJobs: cancel_jobs,
     RetryJobs: retry_jobs,
+    DismissJobs: dismiss_jobs,
 }

@@ -1,11 +1,13 @@
 """Who may run a stage. A started stage has a token, and nothing is accepted without it."""
 
 from slipmat_analysis import identity
-from slipmat_analysis.ledger.application import Ledger
+from slipmat_analysis.ledger import offline_libraries
+from slipmat_analysis.ledger.application import Ledger, deadline_lease
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared.contracts.jobs import (
     DEADLINE_SECONDS,
     LEASE_SECONDS,
+    LIBRARY_OFFLINE,
     Assignment,
     FinishStage,
     ReleaseStage,
@@ -24,11 +26,16 @@ def start_stage(ledger: Ledger, _caller: Caller, command: StartStage) -> Assignm
     pipeline, track = ledger.find(Pipeline, work.track_id), ledger.track(work.workspace, work.track_id)
     if not (pipeline and track and pipeline.is_at(work)):
         return None
+    if pipeline.job.needs_file and offline_libraries.is_held(ledger, work.workspace, track.library_id):
+        ledger.database.execute("UPDATE waiting SET offered_at = NULL WHERE track_id = ?", work.track_id)
+        ledger.call_after_commit(ledger.on_commit)  # the dispatcher can offer another library's job instead
+        return None
     if pipeline.waits_for_worker(now):
         pipeline.start(pipeline.job.pcm_id or track.pcm_id, now)
         ledger.save(pipeline)
         ledger.leases.grant(work.track_id, command.token, LEASE_SECONDS)
-    elif not _held(ledger, command):  # the holder may be asking again because our answer was lost
+        ledger.leases.grant(deadline_lease(work.track_id), command.token, DEADLINE_SECONDS)
+    elif not _leased_pipeline(ledger, command):  # the holder may be asking again because our answer was lost
         return None
     return Assignment(
         work=work,
@@ -41,16 +48,18 @@ def start_stage(ledger: Ledger, _caller: Caller, command: StartStage) -> Assignm
 
 
 def renew_lease(ledger: Ledger, _caller: Caller, command: RenewLease) -> bool:
-    if not (pipeline := _held(ledger, command)):
-        return False
-    until_deadline = (pipeline.stage.started_at or 0) + DEADLINE_SECONDS - ledger.now()
-    return ledger.leases.renew(pipeline.id, command.token, min(LEASE_SECONDS, until_deadline))
+    return ledger.leases.renew(command.work.track_id, command.token, LEASE_SECONDS)
 
 
 def finish_stage(ledger: Ledger, _caller: Caller, command: FinishStage) -> bool:
-    if not (pipeline := _held(ledger, command)):
+    if not (pipeline := _leased_pipeline(ledger, command)):
         return False
-    if isinstance(outcome := command.outcome, StageFailure):
+    outcome = command.outcome
+    if isinstance(outcome, StageFailure) and outcome.reason == LIBRARY_OFFLINE:
+        pipeline.hand_back()
+        if track := ledger.track(pipeline.workspace, pipeline.id):
+            offline_libraries.hold(ledger, pipeline.workspace, track.library_id)
+    elif isinstance(outcome, StageFailure):
         pipeline.fail_stage(outcome, ledger.now())
     else:
         pipeline.finish(outcome, ledger.now())
@@ -62,7 +71,7 @@ def finish_stage(ledger: Ledger, _caller: Caller, command: FinishStage) -> bool:
 
 
 def release_stage(ledger: Ledger, _caller: Caller, command: ReleaseStage) -> None:
-    if pipeline := _held(ledger, command):
+    if pipeline := _leased_pipeline(ledger, command):
         pipeline.hand_back()
         ledger.save(pipeline)
 
@@ -86,14 +95,15 @@ def take_over(ledger: Ledger) -> None:
         ledger.database.execute("DELETE FROM workers")
 
 
-def _held(ledger: Ledger, command: StartStage | RenewLease | FinishStage | ReleaseStage) -> Pipeline | None:
+def _leased_pipeline(ledger: Ledger, command: StartStage | FinishStage | ReleaseStage) -> Pipeline | None:
     if ledger.leases.holder(command.work.track_id) != command.token:
         return None
     return ledger.get(Pipeline, command.work.track_id, command.work.workspace)
 
 
-def _pipelines(ledger: Ledger, track_ids: list[str]) -> list[Pipeline]:
-    return [pipeline for id in track_ids if (pipeline := ledger.find(Pipeline, id))]
+def _pipelines(ledger: Ledger, lease_names: list[str]) -> list[Pipeline]:
+    track_ids = [name.partition("/")[0] for name in lease_names]
+    return list(ledger.find_many(Pipeline, track_ids).values())
 
 
 ROUTES: Table = {

@@ -3,60 +3,37 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated, Literal
 
 from litestar import get, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
-from msgspec import Struct
 
-from slipmat_gateway.api.track_views import moment
+from slipmat_gateway.api.job_views import JobView, job_views
 from slipmat_gateway.paging import MAX_LIMIT, Page, Paging
 from slipmat_gateway.projections.jobs import JOBS
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.read_models.store import Condition, In, Is, NotIn, Order
 from slipmat_gateway.selection import Changed, Selection, in_batches
 from slipmat_gateway.workspace import Workspace
-from slipmat_shared.contracts.jobs import STALE, CancelJobs, Job, JobState, Mode, Queued, RequestJobs, RetryJobs, Stage
+from slipmat_shared.contracts.jobs import (
+    STALE,
+    CancelJobs,
+    DismissJobs,
+    Job,
+    JobState,
+    Mode,
+    Queued,
+    RequestJobs,
+    RetryJobs,
+)
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.errors import Refusal, conflict, not_found
 
 DELIVERY_SECONDS = 5
+ENDED_EARLY = (JobState.FAILED, JobState.CANCELLED)
 
-StageStatus = Literal["completed", "running", "waiting", "failed"]
-
-
-class StageView(Struct):
-    stage: Stage
-    status: StageStatus
-    attempts: int
-    reused: bool
-    pipeline: str | None
-    started_at: datetime | None
-    finished_at: datetime | None
-
-
-class JobView(Struct, kw_only=True):
-    id: str
-    track_id: str
-    title: str | None
-    artist: str | None
-    mode: Mode
-    second_opinion: bool
-    state: JobState
-    stage: Stage | None
-    """The first stage that is not complete."""
-    stages: list[StageView]
-    attempts: int
-    input_revision: int
-    current_revision: int
-    reason: str | None
-    """`stale` means that the track changed: ask for a fresh job, since a retry would be refused."""
-    detail: str | None
-    requested_at: datetime
-    retry_at: datetime | None
-    finished_at: datetime | None
+EndedEarly = Annotated[Literal["failed", "cancelled"] | None, QueryParameter(name="state")]
 
 
 class JobRequest(Selection, kw_only=True):
@@ -65,9 +42,12 @@ class JobRequest(Selection, kw_only=True):
 
 
 class QueuedJobs(Page[JobView]):
-    """Lists the first 1,000 jobs. `busy` counts the tracks left out because they have an active job of another kind."""
+    """Lists the first 1,000 jobs."""
 
     busy: int = 0
+    """Tracks left out because they have an active job of another kind."""
+    missing: int = 0
+    """Tracks left out because their file is missing."""
 
 
 @get("/api/jobs")
@@ -88,7 +68,7 @@ async def list_jobs(
         page = Page(
             [*held[: 0 if paging.cursor else paging.limit], *page.items], page.total + len(held), page.next_cursor
         )
-    return page.holding(await _views(workspace, page.items))
+    return page.holding(await job_views(workspace, page.items))
 
 
 @post("/api/jobs", status_code=202)
@@ -96,9 +76,11 @@ async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[Job
     """A track that already has an equivalent active job keeps it."""
     request_id = workspace.idempotency_key or new_id()
     shown: list[Job] = []
-    total, busy, reachable = 0, 0, True
+    total, busy, missing, reachable = 0, 0, 0, True
     for ids in in_batches(await data.resolve(workspace)):
-        revisions = dict(await workspace.models.select(TRACKS, ["id", "revision"], [In("id", ids), workspace.own]))
+        rows = await workspace.models.select(TRACKS, ["id", "revision", "available"], [In("id", ids), workspace.own])
+        revisions = {id: revision for id, revision, available in rows if available or data.mode is Mode.INDEX}
+        missing += len(rows) - len(revisions)
         name = hashlib.sha256(
             repr((workspace.id, request_id, data.mode, data.second_opinion, ids)).encode()
         ).hexdigest()
@@ -112,12 +94,14 @@ async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[Job
         total, busy = total + len(queued.jobs), busy + len(queued.busy)
     if busy and not total:
         raise conflict("job_active", "Another kind of job is active for that track. Wait for it, or cancel it.")
-    return QueuedJobs(await _views(workspace, shown), total, busy=busy)
+    if missing and not total:
+        raise _file_missing()
+    return QueuedJobs(await job_views(workspace, shown), total, busy=busy, missing=missing)
 
 
 @get("/api/jobs/{id:str}")
 async def get_job(workspace: NamedDependency[Workspace], id: FromPath[str]) -> JobView:
-    return (await _views(workspace, [await _job(workspace, id)]))[0]
+    return (await job_views(workspace, [await _job(workspace, id)]))[0]
 
 
 @post("/api/jobs/{id:str}/cancel", status_code=200)
@@ -125,15 +109,17 @@ async def cancel_job(workspace: NamedDependency[Workspace], id: FromPath[str]) -
     await workspace.send(CancelJobs({(await _job(workspace, id)).track_id: id}))
     if (job := await _job(workspace, id)).state is not JobState.CANCELLED:
         raise conflict("job_ended", "The job has already ended.")
-    return (await _views(workspace, [job]))[0]
+    return (await job_views(workspace, [job]))[0]
 
 
 @post("/api/jobs/{id:str}/retry", status_code=200)
 async def retry_job(workspace: NamedDependency[Workspace], id: FromPath[str]) -> JobView:
     job = await _job(workspace, id)
+    if await _missing_among(workspace, [job.track_id]):
+        raise _file_missing()
     if retried := await workspace.send(RetryJobs({job.track_id: id})):
-        return (await _views(workspace, retried))[0]
-    if job.reason == STALE or job.state in (JobState.FAILED, JobState.CANCELLED):
+        return (await job_views(workspace, retried))[0]
+    if job.reason == STALE or job.state in ENDED_EARLY:
         raise conflict(STALE, "The track has changed since this job began. Queue a fresh job.", track_id=job.track_id)
     raise conflict("not_retryable", "Only a failed or cancelled job can be retried.")
 
@@ -144,12 +130,23 @@ async def cancel_all_jobs(workspace: NamedDependency[Workspace]) -> Changed:
 
 
 @post("/api/jobs/retry", status_code=200)
-async def retry_all_jobs(
-    workspace: NamedDependency[Workspace],
-    wanted: Annotated[Literal["failed", "cancelled"] | None, QueryParameter(name="state")] = None,
-) -> Changed:
-    """Every failed and cancelled job, or those in one state. Stale ones are left as they are."""
-    return await _change_all(workspace, RetryJobs, [wanted] if wanted else [JobState.FAILED, JobState.CANCELLED])
+async def retry_all_jobs(workspace: NamedDependency[Workspace], wanted: EndedEarly = None) -> Changed:
+    """Every failed and cancelled job, or those in one state. Stale ones, and those of missing files, are left."""
+    return await _change_all(workspace, RetryJobs, [wanted] if wanted else ENDED_EARLY)
+
+
+@post("/api/jobs/{id:str}/dismiss", status_code=200)
+async def dismiss_job(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Changed:
+    """Takes a failed or cancelled job off the list and out of the counts. Its track can still be queued."""
+    if not await workspace.send(DismissJobs({(await _job(workspace, id)).track_id: id})):
+        raise conflict("not_dismissable", "Only a failed or cancelled job can be dismissed.")
+    return Changed(1)
+
+
+@post("/api/jobs/dismiss", status_code=200)
+async def dismiss_all_jobs(workspace: NamedDependency[Workspace], wanted: EndedEarly = None) -> Changed:
+    """Every failed and cancelled job, or those in one state."""
+    return await _change_all(workspace, DismissJobs, [wanted] if wanted else ENDED_EARLY)
 
 
 async def held_jobs(workspace: Workspace) -> list[Job]:
@@ -189,56 +186,29 @@ async def _job(workspace: Workspace, id: str) -> Job:
     raise not_found("job")
 
 
-async def _change_all(workspace: Workspace, command: type[CancelJobs | RetryJobs], states: Sequence[str]) -> Changed:
-    jobs = await workspace.models.select(JOBS, ["id", "job_id"], [workspace.own, In("state", states)])
-    return Changed(sum([len(await workspace.send(command(dict(batch)))) for batch in in_batches(jobs)]))
+async def _change_all(
+    workspace: Workspace, command: type[CancelJobs | RetryJobs | DismissJobs], states: Sequence[str]
+) -> Changed:
+    rows = await workspace.models.select(JOBS, ["id", "job_id"], [workspace.own, In("state", states)])
+    changed = 0
+    for batch in in_batches(rows):
+        missing = await _missing_among(workspace, [id for id, _ in batch]) if command is RetryJobs else set()
+        job_ids = {track_id: job_id for track_id, job_id in batch if track_id not in missing}
+        changed += len(await workspace.send(command(job_ids)))
+    return Changed(changed)
 
 
-async def _views(workspace: Workspace, jobs: Sequence[Job]) -> list[JobView]:
-    tracks = await workspace.rows(TRACKS, [job.track_id for job in jobs])
-    names = {id: track.details for id, track in tracks.items()}
-    return [
-        JobView(
-            id=job.id,
-            track_id=job.track_id,
-            title=names[job.track_id].title if job.track_id in names else None,
-            artist=names[job.track_id].artist if job.track_id in names else None,
-            mode=job.mode,
-            second_opinion=job.second_opinion,
-            state=job.state,
-            stage=job.pending.stage if job.pending else None,
-            stages=_stage_views(job),
-            attempts=(job.pending or job.stages[-1]).attempts,
-            input_revision=job.input_revision,
-            current_revision=job.current_revision,
-            reason=job.reason,
-            detail=job.detail,
-            requested_at=moment(job.requested_at),
-            retry_at=_moment_if(job.retry_at),
-            finished_at=_moment_if(job.finished_at),
-        )
-        for job in jobs
-    ]
+async def _missing_among(workspace: Workspace, track_ids: Sequence[str]) -> set[str]:
+    rows = await workspace.models.select(TRACKS, ["id", "available"], [In("id", track_ids), workspace.own])
+    return {id for id, available in rows if not available}
 
 
-def _stage_views(job: Job) -> list[StageView]:
-    current: dict[JobState, StageStatus] = {JobState.PROCESSING: "running", JobState.FAILED: "failed"}
-    return [
-        StageView(
-            run.stage,
-            "completed" if run.finished_at else current.get(job.state, "waiting") if run is job.pending else "waiting",
-            run.attempts,
-            run.reused,
-            run.pipeline,
-            _moment_if(run.started_at),
-            _moment_if(run.finished_at),
-        )
-        for run in job.stages
-    ]
+def _file_missing() -> Refusal:
+    return conflict("file_missing", "The track's file is missing, so it cannot be analysed. Put it back, and scan.")
 
 
-def _moment_if(seconds: float | None) -> datetime | None:
-    return None if seconds is None else moment(seconds)
-
-
-ROUTES = (list_jobs, request_jobs, get_job, cancel_job, retry_job, cancel_all_jobs, retry_all_jobs)
+ROUTES = (
+    *(list_jobs, request_jobs, get_job),
+    *(cancel_job, retry_job, dismiss_job),
+    *(cancel_all_jobs, retry_all_jobs, dismiss_all_jobs),
+)

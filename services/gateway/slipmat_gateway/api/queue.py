@@ -10,18 +10,17 @@ from litestar.di import NamedDependency
 from litestar.response import ServerSentEvent, ServerSentEventMessage
 from msgspec import Struct
 
+from slipmat_gateway.api.job_views import describe_capacity
 from slipmat_gateway.api.jobs import held_jobs
 from slipmat_gateway.api.libraries import backlog
 from slipmat_gateway.projections.jobs import JOBS, place
 from slipmat_gateway.projector import SOURCES
 from slipmat_gateway.read_models.store import Between, Condition, NotIn, Order
 from slipmat_gateway.workspace import Workspace
-from slipmat_shared.contracts.jobs import DescribeCapacity, JobState, Stage
-from slipmat_shared.errors import Refusal
+from slipmat_shared.contracts.jobs import JobState, Stage
 
 PACE_SECONDS = 120
 PACE_JOBS = 200
-CAPACITY_TIMEOUT_SECONDS = 1
 LIVE_PERIOD_SECONDS = 1
 LIVE_REFRESH_SECONDS = 15
 STREAM_SECONDS = 300
@@ -43,6 +42,8 @@ class Queue(Struct):
     backlog: int
     """Files that have been inventoried and not imported. They are not jobs."""
     workers: list[Worker]
+    waiting_for_files: int = 0
+    """Of the remaining jobs, those that wait for a library whose disk is away."""
 
 
 @get("/api/queue")
@@ -62,9 +63,10 @@ async def live_events(workspace: NamedDependency[Workspace]) -> ServerSentEvent:
             if positions != seen or refresh:
                 queue, seen = await _queue(workspace), positions
                 # Other people's work moves the positions too, and must not show.
-                if refresh or (queue.counts, queue.backlog) != sent:
+                shown = queue.counts, queue.backlog, queue.waiting_for_files
+                if refresh or shown != sent:
                     yield ServerSentEventMessage(msgspec.json.encode(queue).decode(), event="queue")
-                    sent, due = (queue.counts, queue.backlog), time.monotonic() + LIVE_REFRESH_SECONDS
+                    sent, due = shown, time.monotonic() + LIVE_REFRESH_SECONDS
             await asyncio.sleep(LIVE_PERIOD_SECONDS)
 
     return ServerSentEvent(events(), retry_duration=1000)
@@ -77,8 +79,13 @@ async def _queue(workspace: Workspace) -> Queue:
     counts = {state.value: groups.get(state, 0) for state in JobState}
     counts[JobState.QUEUED] += len(held)
     remaining = sum(counts[state] for state in JobState if state.active)
-    eta = await _eta_seconds(workspace, remaining) if remaining else 0
-    return Queue(counts, remaining, eta, await backlog(workspace), await _workers(workspace))
+    capacity = await describe_capacity(workspace)
+    workers = [Worker(w.stages, w.slots, w.second_opinion, round(seconds)) for w, seconds in capacity.workers]
+    waiting = min(sum(capacity.waiting_for_libraries.values()), remaining)
+    eta: int | None = 0
+    if remaining:
+        eta = None if waiting else await _eta_seconds(workspace, remaining)
+    return Queue(counts, remaining, eta, await backlog(workspace), workers, waiting)
 
 
 async def _eta_seconds(workspace: Workspace, remaining: int) -> int | None:
@@ -91,14 +98,6 @@ async def _eta_seconds(workspace: Workspace, remaining: int) -> int | None:
     if len(jobs) < 3:
         return None
     return round(remaining * max(now - (jobs[-1][1].finished_at or now), 0) / (len(jobs) - 1))
-
-
-async def _workers(workspace: Workspace) -> list[Worker]:
-    try:
-        capacity = await workspace.send(DescribeCapacity(), timeout=CAPACITY_TIMEOUT_SECONDS)
-    except Refusal:
-        return []  # with analysis out of reach, no worker can take anything
-    return [Worker(w.stages, w.slots, w.second_opinion, round(seconds)) for w, seconds in capacity.workers]
 
 
 ROUTES = (get_queue, live_events)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slipmat_gateway.read_models.store import Change, Drop, Is, Put, Table, Value
-from slipmat_shared.contracts.jobs import Job, JobDropped, JobEvent, JobState
+from slipmat_shared.contracts.jobs import Job, JobDismissed, JobDropped, JobEvent, JobState
 from slipmat_shared.contracts.messages import Record
 from slipmat_shared.messaging import routes
 
@@ -33,7 +33,7 @@ JOBS = Table("jobs", Job, ("job_id", "state", "place"), _values, indexes=(("job_
 
 def project_job(record: Record[JobEvent]) -> Iterator[Change]:
     job = record.event.job
-    if isinstance(record.event, JobDropped):
+    if isinstance(record.event, JobDropped | JobDismissed):
         yield Drop(JOBS, [Is("id", job.track_id)])
     else:
         yield Put(JOBS, job.track_id, record.workspace, job)
