@@ -79,7 +79,8 @@ def _analyse(entry: TrackEntry, chance: random.Random, catalog: Catalog, ledger:
     profile.describe(Traits.of(entry.state))
     profile.place(pcm_id, tuple(round(chance.gauss(0, 0.125), 5) for _ in range(EMBEDDING_SIZE)), now)
     row = (entry.id, WORKSPACE, entry.state.revision, pcm_id, entry.state.file.library_id, entry.state.file.path)
-    ledger.database.execute("INSERT INTO tracks VALUES (?, ?, ?, 1, ?, ?, ?, NULL, NULL)", *row)
+    columns = "id, workspace, revision, pcm_id, library_id, path, basis_revision"
+    ledger.database.execute(f"INSERT INTO tracks ({columns}) VALUES (?, ?, ?, ?, ?, ?, 1)", *row)
     catalog.save(entry)
     ledger.save(pipeline)
     indexer.save(profile)

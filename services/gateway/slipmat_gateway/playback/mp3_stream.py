@@ -5,6 +5,7 @@ byte range can be made by itself, and a browser finds any time by arithmetic. Th
 layout.
 """
 
+import asyncio
 import math
 import struct
 from collections.abc import AsyncIterator
@@ -58,9 +59,10 @@ class Mp3Streams:
         self._encoders.close()
 
     async def warm_up(self) -> None:
-        """Starting a process takes longer than the first segment does."""
+        """Starting a process takes longer than the first segment does, and a seek often needs the second process."""
+        starting = (self._encoders.run(_load_libraries, timeout=TIMEOUT_SECONDS) for _ in range(PROCESSES))
         with suppress(ProcessLost):
-            await self._encoders.run(_load_libraries, timeout=TIMEOUT_SECONDS)
+            await asyncio.gather(*starting)
 
     async def read(self, source: Source, layout: Mp3Layout, start: int, end: int) -> AsyncIterator[bytes]:
         """The header comes with the first segment, so that a file with no audio fails before anything is sent."""
