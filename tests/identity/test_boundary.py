@@ -18,7 +18,8 @@ SHARED_WITH_MEMBERS = re.compile(
     r"GET (/library/tracks/\{id\}|/api/libraries/\{id\}|/api/videos/\{id\}(/file)?"
     r"|/api/tracks/\{id\}(/(art|audio|listen|stream|waveform|timeline|report|similar|next))?)"
 )
-BROWSED_BY_MEMBERS = re.compile(r"GET /api/(libraries|tracks|albums|artists|genres|videos)")
+BROWSED_BY_MEMBERS = re.compile(r"GET /api/(libraries|tracks|track-order|track-rows|albums|artists|genres|videos)")
+LISTS_OF_IDS = {"GET /api/track-order", "GET /api/review-order"}
 FOR_ADMINISTRATORS = {
     "POST /api/libraries",
     "POST /api/libraries/validate",
@@ -157,7 +158,7 @@ def owners_faults(scene):
             status, body = send(owner.http, route.request(owner.ids, values, slot, owner.ids[slot.kind]))
             # A conflict, such as cancelling a job that has ended, is about a thing that was found.
             through = status < 300 or status == 409 or OWNER_LACKS.get(str(route), "\0") in body
-            if not through or (slot.place == "query" and MARK not in body):
+            if not through or (slot.place == "query" and MARK not in body and str(route) not in LISTS_OF_IDS):
                 yield f"owner: {route} {slot} gave {status} {body[:200]!r}"
             if status == 202 and "operation" in (accepted := json.loads(body)):
                 owner.finish(accepted)

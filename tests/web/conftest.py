@@ -44,7 +44,9 @@ def track(site):
 def own_music(site, page, music):
     """A folder for a test's own tracks. Its library is removed afterwards."""
     yield music
-    page.close()
+    page.context.close()
+    if (trash := site.get("/api/trash/summary"))["files"]:
+        site.finish(site.post("/api/trash/empty", {"all": True, "as_of": trash["as_of"]}))
     for library in site.items("/api/libraries"):
         if library["path"] == str(music):
             site.finish(site.call("DELETE", f"/api/libraries/{library['id']}"))
@@ -52,7 +54,7 @@ def own_music(site, page, music):
 
 @pytest.fixture
 def failed_requests():
-    """The statuses that a test expects the browser to complain of. Any other complaint fails it."""
+    """The statuses, or words, that a test expects the browser to complain of. Any other complaint fails it."""
     return []
 
 
@@ -66,7 +68,14 @@ def page(browser, site, failed_requests):
         context.on("weberror", lambda error: complaints.append(str(error.error)))
         context.on("console", lambda line: line.type == "error" and complaints.append(f"{line.text} {line.location}"))
         yield context.new_page()
-    assert [text for text in complaints if not any(f"status of {status}" in text for status in failed_requests)] == []
+    expected = [f"status of {cause}" if isinstance(cause, int) else cause for cause in failed_requests]
+    assert [text for text in complaints if not any(cause in text for cause in expected)] == []
+
+
+@pytest.fixture
+def other_tab(page):
+    """A second tab of the same browser."""
+    return page.context.new_page()
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.test_library_page import titles
+from tests.web.driving import titles
 
 pytestmark = pytest.mark.browser
 

@@ -5,13 +5,9 @@ from playwright.sync_api import expect
 
 from tests.library.pictures import write_video
 from tests.support.audio import write_tone
-from tests.support.waiting import eventually
+from tests.web.driving import titles
 
 pytestmark = pytest.mark.browser
-
-
-def titles(page):
-    return page.locator(".track-rows .title-cell a")
 
 
 def test_searching_and_filtering_live_in_the_url_and_back_undoes_each(page):
@@ -40,7 +36,7 @@ def test_searching_and_filtering_live_in_the_url_and_back_undoes_each(page):
 def test_a_key_is_found_in_any_notation_and_a_column_sorts_both_ways(page, track):
     page.goto("/library?kind=track")
     for order in (["Café Noir", "Полночь", "Long Way"], ["Long Way", "Полночь", "Café Noir"]):
-        page.get_by_role("button", name="BPM").click()
+        page.get_by_role("button", name="BPM", exact=True).click()
         expect(titles(page)).to_have_text(order)
     for name, notation in (("cafe", "open_key"), ("пол", "key"), ("long", "camelot")):
         page.get_by_label("Key", exact=True).fill(track(name)[notation])
@@ -89,7 +85,8 @@ def test_a_long_list_pages_keeps_few_rows_and_selects_all_but_one(page, press, s
     expect(page.get_by_text("Changed 129 tracks.")).to_be_visible()
     assert [t["title"] for t in site.tracks(q="stab") if t["labels"] != ["short", "sharp"]] == ["Stab 000"]
 
-    eventually(lambda: press("End") or titles(page).last.text_content() == "Stab 129")
+    press("End")
+    expect(titles(page).last).to_have_text("Stab 129")
     assert titles(page).count() < 40
 
 
@@ -101,15 +98,16 @@ def test_deleting_shows_each_verdict_and_takes_only_the_files_it_showed(page, pr
     page.goto("/library?q=doomed")
     expect(titles(page)).to_have_count(2)
     press("Control+a", "Shift+Delete")
-    page.get_by_label("Also delete the files").check()
-    expect(page.locator("dialog li")).to_have_text(["1.flacAlready missing", "0.flacWill be deleted"])
+    page.get_by_label("Also move the files").check()
+    expect(page.locator("dialog li")).to_have_text(["1.flacAlready missing", "0.flacGoes to the trash"])
 
     latecomer = write_tone(own_music / "late.flac", 5, 1, title="Doomed late")
     site.scan(own_music)
-    page.get_by_role("button", name="Delete the files").click()
+    page.get_by_role("button", name="Move to the trash").click()
     expect(titles(page)).to_have_text(["Doomed late"])
     expect(page.locator("dialog")).to_have_count(0)
-    assert (doomed.exists(), latecomer.exists()) == (False, True)
+    assert not doomed.exists()
+    assert latecomer.exists()
 
 
 def test_a_delete_that_would_be_refused_cannot_be_confirmed(page, press, site, own_music):
@@ -120,9 +118,9 @@ def test_a_delete_that_would_be_refused_cannot_be_confirmed(page, press, site, o
     page.goto("/library?q=unplugged")
     expect(titles(page)).to_have_count(1)
     press("x", "Shift+Delete")
-    page.get_by_label("Also delete the files").check()
+    page.get_by_label("Also move the files").check()
     expect(page.get_by_role("alert")).to_contain_text("None of the files is there")
-    expect(page.get_by_role("button", name="Delete the files")).to_be_disabled()
+    expect(page.get_by_role("button", name="Move to the trash")).to_be_disabled()
 
 
 def test_albums_lead_to_their_tracks_and_videos_are_listed(page, site, own_music):

@@ -41,8 +41,8 @@ def open_deck(page, track):
 
 
 def seek(page, seconds):
-    page.get_by_label("Position").fill(str(seconds))
-    page.get_by_label("Position").blur()
+    page.get_by_label("Position", exact=True).fill(str(seconds))
+    page.get_by_label("Position", exact=True).blur()
 
 
 def hear(page, seconds):

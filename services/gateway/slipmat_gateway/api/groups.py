@@ -6,19 +6,21 @@ from msgspec import Struct
 
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.tracks import TRACKS
-from slipmat_gateway.read_models.store import NotIn
+from slipmat_gateway.read_models.store import In, NotIn
 from slipmat_gateway.track_search import TrackSearch
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.tracks import Track
 
 
 class Album(Struct, kw_only=True):
-    id: str | None
+    id: str
     title: str | None
     artist: str | None
     year: int | None
     library_id: str
     tracks: int
+    """How many of its tracks match the filters."""
+    all_tracks: int
     art_track_id: str | None
     """A track whose `/art` is the cover."""
 
@@ -32,20 +34,26 @@ class Named(Struct):
 async def list_albums(
     workspace: NamedDependency[Workspace], search: NamedDependency[TrackSearch], paging: NamedDependency[Paging]
 ) -> Page[Album]:
+    """An album is described by all its tracks, whichever of them match."""
     page = await _groups(workspace, "album", search, paging)
-    return page.holding(
-        [
-            Album(
-                id=track.album_id,
-                title=track.details.album,
-                artist=track.details.album_artist or track.details.artist,
-                year=track.details.year or None,
-                library_id=track.file.library_id,
-                tracks=size,
-                art_track_id=track.id if track.art_id else None,
-            )
-            for track, size in page.items
-        ]
+    matching = {track.album_id: size for track, size in page.items if track.album_id}
+    scope = await workspace.visible()
+    groups = await workspace.models.group(TRACKS, "album_id", [scope, In("album_id", list(matching))])
+    tracks = await workspace.rows(TRACKS, [group.first_id for group in groups], scope)
+    whole = {group.value: (tracks[group.first_id], group.size) for group in groups if group.first_id in tracks}
+    return page.holding([_album(id, size, *whole[id]) for id, size in matching.items() if id in whole])
+
+
+def _album(id: str, matching: int, track: Track, size: int) -> Album:
+    return Album(
+        id=id,
+        title=track.details.album,
+        artist=track.details.album_artist or track.details.artist,
+        year=track.details.year or None,
+        library_id=track.file.library_id,
+        tracks=matching,
+        all_tracks=size,
+        art_track_id=track.id if track.art_id else None,
     )
 
 

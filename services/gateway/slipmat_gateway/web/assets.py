@@ -1,6 +1,9 @@
 """Scripts and styles, under an address that changes with their content, so that a browser fetches each only once."""
 
 import hashlib
+import posixpath
+import re
+from functools import cache
 from pathlib import Path
 
 from litestar import Response, get
@@ -18,7 +21,24 @@ _FILES = {
 }
 _VERSION = hashlib.sha256(repr(_FILES).encode()).hexdigest()[:12]
 
+_IMPORT = re.compile(rb'^(?:import |} from |import .* from )"(\.[^"]+)";', re.MULTILINE)
+_FIRST_STYLES = ("base", "shell", "parts", "tracks")
+
 STATIC = f"/static/{_VERSION}"
+STYLES = tuple(dict.fromkeys([*_FIRST_STYLES, *(Path(name).stem for name in _FILES if name.endswith(".css"))]))
+"""Every style sheet is loaded with the first page, since later pages only replace its <main>."""
+
+
+@cache
+def scripts(page: str) -> list[str]:
+    """Every module that a page needs. Told of them at once, a browser saves a round trip for each level of imports."""
+    found = ["js/shell.js", *([f"js/pages/{page}.js"] if page else [])]
+    for name in found:
+        for relative in _IMPORT.findall(_FILES[name]):
+            imported = posixpath.normpath(posixpath.join(name, "..", relative.decode()))
+            if imported not in found:
+                found.append(imported)
+    return found
 
 
 @get("/static/{path:path}", include_in_schema=False)

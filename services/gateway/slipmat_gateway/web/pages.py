@@ -21,6 +21,8 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.music.keys import Key
 
 TEMPLATES = Path(__file__).parent / "templates"
+PLAIN_PAGES = ("albums", "videos", "queue", "analysis", "transfer")
+"""Each is at /library/NAME, with templates/NAME.html and static/js/pages/NAME.js."""
 
 
 def _key_wheel() -> dict[Key, list[str]]:
@@ -37,9 +39,8 @@ _KEY_WHEEL = _key_wheel()
 
 
 def _page(name: str, status: int = 200, **context: Any) -> Template:
-    return Template(
-        f"{name}.html", context={"static": assets.STATIC, "key_wheel": _KEY_WHEEL} | context, status_code=status
-    )
+    shared = {"static": assets.STATIC, "styles": assets.STYLES, "scripts": assets.scripts, "key_wheel": _KEY_WHEEL}
+    return Template(f"{name}.html", context=shared | context, status_code=status)
 
 
 def _plain_page(path: str, name: str) -> ControllerRouterHandler:
@@ -78,7 +79,7 @@ ROUTES: list[ControllerRouterHandler] = [
             track_page,
             crate_page,
             _plain_page("/library", "library"),
-            *(_plain_page(f"/library/{name}", name) for name in ("albums", "videos", "queue", "analysis", "transfer")),
+            *(_plain_page(f"/library/{name}", name) for name in PLAIN_PAGES),
         ],
         exception_handlers={Refusal: _refusal_page},
         include_in_schema=False,

@@ -1,12 +1,13 @@
+// @ts-nocheck
 // Importing a rekordbox collection or a playlist. It is always previewed first.
 
 import { follow, lines } from "./club-report.js";
-import { announceCrates } from "./crates/crates.js";
 import { request } from "./lib/api.js";
-import { $, button, facts, h } from "./lib/dom.js";
+import { button, facts, h } from "./lib/dom.js";
 import { count, number } from "./lib/format.js";
+import { announceChange } from "./lib/live.js";
 
-const [form, result] = [$("#move-in-form"), $("#move-in-result")];
+let form, result;
 
 async function send(preview) {
   const [file] = form.elements.file.files;
@@ -38,19 +39,29 @@ function describe({ summary, unmatched, notes }) {
     ["Cues and loops", summary.cues],
     ["Reviews that stay", summary.reviews_kept],
   ];
-  if (!summary.preview) announceCrates();
+  if (!summary.preview) announceChange();
   return [
     h(`p.note.${summary.preview ? "info" : "good"}`, {}, anyChange ? outcome : "This file changes nothing."),
     h("dl.facts", {}, facts(figures.map(([name, value]) => [name, value && number(value)]))),
     remarks("Not matched", unmatched, true),
     remarks("Notes", notes, false),
-    summary.preview && anyChange && h(".row", {}, button("Import", () => run(false), "primary")),
+    summary.preview &&
+      anyChange &&
+      h(
+        ".row",
+        {},
+        button("Import", () => run(false), "primary"),
+      ),
   ];
 }
 
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  run(true);
-});
-// A preview holds only for the file and the folders that it was made with.
-form.addEventListener("input", () => (result.hidden = true));
+/** @param {Page} page */
+export function mountClubImport(page) {
+  [form, result] = [page.$("#move-in-form"), page.$("#move-in-result")];
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    run(true);
+  });
+  // A preview holds only for the file and the folders that it was made with.
+  form.addEventListener("input", () => (result.hidden = true));
+}

@@ -1,3 +1,4 @@
+// @ts-nocheck
 // What the two club panels share: following a transfer, and listing what it found.
 
 import { api, finish, Problem } from "./lib/api.js";
@@ -39,7 +40,8 @@ export function lines(label, items, line) {
   let shown = 0;
   function extend() {
     more.remove();
-    list.append(...items.slice(shown, (shown += LINES_AT_ONCE)).map(line));
+    list.append(...items.slice(shown, shown + LINES_AT_ONCE).map(line));
+    shown += LINES_AT_ONCE;
     if (shown < items.length) list.append(more);
   }
   extend();

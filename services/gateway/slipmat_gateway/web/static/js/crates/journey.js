@@ -5,16 +5,19 @@ import { clock, count, tempo } from "../lib/format.js";
 import { keyChip, keysMix } from "../music/keys.js";
 import { titleOf } from "../tracks/parts.js";
 
-const LEAST_BPM_RANGE = 8; // so that a steady set looks steady
+const LEAST_BPM_RANGE = 8; // With this, a steady set looks steady.
 
-export function journey(tracks, onChoose) {
-  const tempos = tracks.map(({ bpm }) => bpm).filter(Boolean);
+/** @param {Track[]} tracks @param {number} total How many the crate has. @param {(index: number) => void} onChoose */
+export function journey(tracks, total, onChoose) {
+  const tempos = tracks.flatMap(({ bpm }) => bpm ?? []);
   const [slowest, fastest] = [Math.min(...tempos), Math.max(...tempos)];
   const range = Math.max(fastest - slowest, LEAST_BPM_RANGE);
+  /** @param {number} bpm */
   const height = (bpm) => 0.5 + (bpm - (slowest + fastest) / 2) / range;
+  /** Whether each track's key clashes with the one before, or null where that cannot be told. */
   const clashes = tracks.map(({ camelot }, index) => {
     const before = tracks[index - 1]?.camelot;
-    return Boolean(camelot && before && !keysMix(before, camelot));
+    return camelot && before ? !keysMix(before, camelot) : null;
   });
 
   let start = 0;
@@ -31,9 +34,12 @@ export function journey(tracks, onChoose) {
     );
   });
 
+  const keyless = tracks.filter(({ camelot }) => !camelot).length;
   const summary = [
+    total > tracks.length && `The first ${tracks.length} tracks`,
     tempos.length > 0 && `${tempo(slowest)} to ${tempo(fastest)} BPM`,
-    count(clashes.filter(Boolean).length, "key clash", "key clashes"),
+    clashes.some((clash) => clash !== null) && count(clashes.filter(Boolean).length, "key clash", "key clashes"),
+    keyless > 0 && `${count(keyless, "track has", "tracks have")} no key yet`,
   ];
   const names = h(
     ".lane-names",
@@ -41,7 +47,7 @@ export function journey(tracks, onChoose) {
     ["Tempo", "Key", "Energy"].map((name) => h("span", {}, name)),
   );
   return [
-    h(".journey", { "aria-hidden": "true" }, names, columns),
+    (tempos.length > 0 || keyless < tracks.length) && h(".journey", { "aria-hidden": "true" }, names, columns),
     h("figcaption.muted", {}, summary.filter(Boolean).join(" · ")),
   ];
 }

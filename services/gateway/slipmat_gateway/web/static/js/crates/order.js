@@ -1,69 +1,81 @@
-// Reordering a crate, and taking tracks out of it.
+// Reordering a crate, and taking tracks out of it. Each change shows at once, and is sent as a move of named entries.
 
-import { api } from "../lib/api.js";
-import { commands } from "../lib/commands.js";
 import { $$ } from "../lib/dom.js";
-import { inTurn } from "../lib/in-turn.js";
-import { onSelection } from "../tracks/actions.js";
-import { DRAGGED_TRACKS } from "./tree.js";
+import { count } from "../lib/format.js";
+import { write } from "../lib/writes.js";
+import { acceptDrag, dropped } from "../tracks/dragging.js";
+import { addToCrate } from "./crates.js";
 
-/** Each chosen track swaps with its unchosen neighbour, so a block moves as one and stops at the end. */
-function shifted(ids, isChosen, direction) {
-  const order = direction < 0 ? [...ids] : ids.toReversed();
-  for (let at = 1; at < order.length; at++) {
-    if (isChosen(order[at]) && !isChosen(order[at - 1])) [order[at - 1], order[at]] = [order[at], order[at - 1]];
+/** @typedef {import("../tracks/list.js").Chosen} Chosen */
+
+/** @param {Page} page @param {import("../tracks/table.js").TrackTable} table @param {string} crateId */
+export function editableOrder(page, table, crateId) {
+  const { list, body } = table;
+
+  /** Puts the rows together in the gap above the row at `index`. @param {Chosen} chosen @param {number} index */
+  function moveTo({ keys: entry_ids, name }, index) {
+    const { order } = list.state;
+    const moved = new Set(entry_ids);
+    const [above, below] = [order.keys.slice(0, index), order.keys.slice(index)].map((part) =>
+      part.filter((key) => !moved.has(key)),
+    );
+    const keys = [...above, ...entry_ids, ...below];
+    if (keys.every((key, place) => key === order.keys[place])) return;
+    list.setOrder({ ...order, keys });
+    if (list.state.cursor) table.revealCursor();
+    const notice = `Moved ${name} to place ${above.length + 1}.`;
+    write.patch(`/api/crates/${crateId}`, { track_ids: keys }, { notice });
   }
-  return direction < 0 ? order : order.reverse();
-}
 
-function movedTo(ids, isChosen, index) {
-  const others = (part) => part.filter((id) => !isChosen(id));
-  return [...others(ids.slice(0, index)), ...ids.filter(isChosen), ...others(ids.slice(index))];
-}
+  /** @param {number} direction */
+  function move(direction) {
+    const chosen = list.chosen();
+    if (!chosen) return;
+    const { keys } = list.state.order;
+    const [first, last] = [chosen.keys[0], chosen.keys[chosen.keys.length - 1]].map((key) => keys.indexOf(key));
+    moveTo(chosen, direction < 0 ? Math.max(first - 1, 0) : last + 2);
+  }
 
-/** `shown()` gives the crate as the page shows it, and `reload()` shows it anew. */
-export function editableOrder(table, shown, reload) {
-  const rearrange = inTurn(async ({ track_ids: chosen }, change) => {
-    const { id, revision, track_ids: before } = shown();
-    const isChosen = Set.prototype.has.bind(new Set(chosen ?? before));
-    const [track_ids, followed] = [change(before, isChosen), table.current?.id];
-    try {
-      await api.patch(`/api/crates/${id}`, { expected_revision: revision, track_ids });
-    } finally {
-      await Promise.all([reload(), table.refresh()]);
-    }
-    table.moveTo(track_ids.includes(followed) ? track_ids.indexOf(followed) : table.cursor);
-  });
+  function takeOut() {
+    const chosen = list.chosen();
+    if (!chosen) return;
+    const { order } = list.state;
+    const gone = new Set(chosen.keys);
+    const keys = order.keys.filter((key) => !gone.has(key));
+    const cursor = keys[Math.min(order.keys.indexOf(chosen.keys[0]), keys.length - 1)] ?? null;
+    list.setOrder({ ...order, keys, total: keys.length }, { cursor });
+    const name = gone.size === 1 ? chosen.name : count(gone.size, "track");
+    write.patch(
+      `/api/crates/${crateId}`,
+      { track_ids: keys },
+      { notice: (crate) => `Took ${name} out of “${crate.name}”.` },
+    );
+  }
 
-  const move = (direction) =>
-    onSelection(table, (tracks) => rearrange(tracks, (ids, isChosen) => shifted(ids, isChosen, direction)));
-  const takeOut = onSelection(table, async (tracks) => {
-    await rearrange(tracks, (ids, isChosen) => ids.filter((id) => !isChosen(id)));
-    table.selectAll(false);
-  });
-  commands({
-    moveUp: { keys: ["Alt+ArrowUp"], label: "Play earlier", run: move(-1) },
-    moveDown: { keys: ["Alt+ArrowDown"], label: "Play later", run: move(1) },
+  page.commands({
+    moveUp: { keys: ["Alt+ArrowUp"], label: "Play earlier", repeats: true, run: () => move(-1) },
+    moveDown: { keys: ["Alt+ArrowDown"], label: "Play later", repeats: true, run: () => move(1) },
     takeOut: { keys: ["Delete", "Backspace"], label: "Take out of the crate", run: takeOut },
   });
 
-  const gapAt = ({ clientY }) => Math.round((clientY - table.body.getBoundingClientRect().top) / table.rowHeight);
-  const markGap = (index) => {
-    for (const row of $$(".track-row", table.body)) {
+  /** @param {DragEvent} event */
+  const gapAt = ({ clientY }) =>
+    Math.max(Math.round((clientY - body.getBoundingClientRect().top) / table.rowHeight), 0);
+  /** @param {number | null} index */
+  function markGap(index) {
+    for (const row of $$(".track-row", body)) {
       row.classList.toggle("gap-above", Number(row.dataset.index) === index);
       row.classList.toggle("gap-below", Number(row.dataset.index) + 1 === index);
     }
-  };
-  table.body.addEventListener("dragover", (event) => {
-    if (!event.dataTransfer.types.includes(DRAGGED_TRACKS)) return;
-    event.preventDefault();
-    markGap(gapAt(event));
-  });
-  table.body.addEventListener("dragend", () => markGap(null));
-  table.body.addEventListener("drop", (event) => {
-    event.preventDefault();
-    const index = gapAt(event);
+  }
+  table.element.addEventListener("dragover", (event) => acceptDrag(event) && markGap(gapAt(event)));
+  table.element.addEventListener("dragleave", () => markGap(null));
+  table.element.addEventListener("drop", (event) => {
     markGap(null);
-    rearrange(JSON.parse(event.dataTransfer.getData(DRAGGED_TRACKS)), (ids, isChosen) => movedTo(ids, isChosen, index));
+    const chosen = dropped(event);
+    if (!chosen) return;
+    const isFromHere = chosen.keys.every((key) => list.state.order.trackIds?.has(key));
+    if (isFromHere) moveTo(chosen, gapAt(event));
+    else addToCrate(crateId, chosen.track_ids);
   });
 }

@@ -1,3 +1,4 @@
+// @ts-nocheck
 // The click track. It is mixed into the music's own samples, so the two cannot drift apart.
 
 import { beatAt } from "../music/grid.js";

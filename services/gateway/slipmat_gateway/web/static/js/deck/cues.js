@@ -1,7 +1,8 @@
+// @ts-nocheck
 // Hot cues, memory cues and loops. Each change is saved at once, and can be undone.
 
-import { commands } from "../lib/commands.js";
-import { $, arrange, button, fill, h, icon, iconButton } from "../lib/dom.js";
+import { $, button, fill, h, icon, iconButton } from "../lib/dom.js";
+import { draw, memo } from "../lib/draw.js";
 import { clock, exactClock } from "../lib/format.js";
 import { beatAt, nearestBeat } from "../music/grid.js";
 import { cueColour, padName } from "./drawing.js";
@@ -22,8 +23,11 @@ async function edit(change) {
   if (!session.track.editable) return;
   const { id } = session.track;
   let before;
-  await saveCues((cues) => change((before = cues)));
-  if (id === session.track.id) session.remember(() => saveCues(() => before));
+  await saveCues((cues) => {
+    before = cues;
+    return change(cues);
+  });
+  if (id === session.track?.id) session.remember(() => saveCues(() => before));
 }
 
 const add = (cue) =>
@@ -80,9 +84,8 @@ function line(cue) {
   );
 }
 
-let lines = new Map();
-
 function show() {
+  if (!session.track) return;
   const { cues, editable } = session.track;
   PADS.forEach((pad) => {
     const [element, cue] = [$(`.pad[data-value="${pad + 1}"]`), onPad(pad)];
@@ -90,9 +93,10 @@ function show() {
     element.classList.toggle("filled", Boolean(cue));
     element.title = element.ariaLabel = `${cue ? "Go to" : "Set"} hot cue ${padName(pad)} (${pad + 1})`;
   });
-  const keyed = cues.map((cue) => [JSON.stringify([cue, editable]), cue]);
-  lines = new Map(keyed.map(([key, cue]) => [key, lines.get(key) ?? line(cue)]));
-  arrange($("#cues"), [...lines.values()]);
+  draw(
+    $("#cues"),
+    cues.map((cue) => memo(JSON.stringify(cue), editable, () => line(cue))),
+  );
   $("#no-cues").hidden = cues.length > 0;
   const isTaken = ({ seconds }) => cues.some((cue) => Math.abs(cue.seconds - place(seconds)) < 0.01);
   const offers = editable ? drawn.timeline.suggested_cues.filter((cue) => !isTaken(cue)) : [];
@@ -106,28 +110,35 @@ function offer({ name, seconds }) {
 }
 
 const digits = (prefix) => PADS.map((pad) => `${prefix}${pad + 1}`);
-commands({
-  pad: { keys: digits(""), shown: ["1 to 8"], label: "Set a hot cue, or go to it", run: (key) => pressPad(key - 1) },
-  clearPad: {
-    keys: digits("Shift+"),
-    shown: ["Shift+1 to 8"],
-    label: "Delete a hot cue",
-    run: (key) => onPad(key.at(-1) - 1) && remove(onPad(key.at(-1) - 1)),
-  },
-  memoryCue: { keys: ["M"], label: "Add a memory cue, or keep the loop", run: () => add(here(null)) },
-  loop: { keys: ["L"], label: "Start or leave a loop", run: toggleLoop },
-  snap: {
-    keys: ["S"],
-    label: "Snap cues to the grid",
-    run: () => ($("[data-command=snap]").ariaPressed = String((snaps = !snaps))),
-  },
-});
+/** @param {Page} page */
+export function mountCues(page) {
+  snaps = true;
+  page.commands({
+    pad: { keys: digits(""), shown: ["1 to 8"], label: "Set a hot cue, or go to it", run: (key) => pressPad(key - 1) },
+    clearPad: {
+      keys: digits("Shift+"),
+      shown: ["Shift+1 to 8"],
+      label: "Delete a hot cue",
+      run: (key) => onPad(key.at(-1) - 1) && remove(onPad(key.at(-1) - 1)),
+    },
+    memoryCue: { keys: ["M"], label: "Add a memory cue, or keep the loop", run: () => add(here(null)) },
+    loop: { keys: ["L"], label: "Start or leave a loop", run: toggleLoop },
+    snap: {
+      keys: ["S"],
+      label: "Snap cues to the grid",
+      run: () => {
+        snaps = !snaps;
+        $("[data-command=snap]").ariaPressed = String(snaps);
+      },
+    },
+  });
 
-session.on("track", show);
-drawn.addEventListener("change", show);
-transport.addEventListener("change", () => ($("[data-command=loop]").ariaPressed = String(Boolean(transport.loop))));
-$("#loop-beats").addEventListener("change", () => {
-  if (!transport.loop) return;
-  startLoop(transport.loop.seconds);
-  transport.seek(transport.loop.seconds);
-});
+  session.on(page, "track", show);
+  page.on(drawn, "change", show);
+  page.on(transport, "change", () => ($("[data-command=loop]").ariaPressed = String(Boolean(transport.loop))));
+  $("#loop-beats").addEventListener("change", () => {
+    if (!transport.loop) return;
+    startLoop(transport.loop.seconds);
+    transport.seek(transport.loop.seconds);
+  });
+}

@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Draws the deck's two waveforms, with the grid, sections, vocals and cues over them.
 
 import { sentence } from "../lib/format.js";

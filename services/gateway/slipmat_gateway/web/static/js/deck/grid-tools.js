@@ -1,6 +1,6 @@
+// @ts-nocheck
 // Correcting the tempo and the grid.
 
-import { commands } from "../lib/commands.js";
 import { $, button, fill } from "../lib/dom.js";
 import { notify } from "../lib/notices.js";
 import { MAX_BPM, MIN_BPM, mainBpm, nearestBeat, segmentAt } from "../music/grid.js";
@@ -11,7 +11,6 @@ import { transport } from "./transport.js";
 
 const NUDGE_SECONDS = { ",": -0.005, ".": 0.005, "<": -0.001, ">": 0.001 };
 
-const field = $("#bpm");
 const warn = (text) => notify(text, { tone: "warn" });
 const pivot = () => session.corrections.pivot ?? edits.firstDownbeat(session.grid);
 const beatHere = () => nearestBeat(session.beats, transport.seconds);
@@ -71,7 +70,10 @@ let afterLastTap;
 /** A run of taps is one step to undo. */
 function tap() {
   const bpm = nextTap(performance.now());
-  if (!bpm) return void (afterLastTap = null);
+  if (!bpm) {
+    afterLastTap = null;
+    return;
+  }
   if (session.corrections === afterLastTap) session.undo();
   const before = session.corrections;
   setTempo(Math.round(bpm * 10) / 10);
@@ -79,59 +81,64 @@ function tap() {
 }
 
 function showTempo() {
+  const field = $("#bpm");
   if (document.activeElement !== field) field.value = field.defaultValue = bpmHere()?.toFixed(2) ?? "";
 }
 
-field.addEventListener("change", () => {
-  const typed = field.value.trim().replace(",", ".");
-  const fraction = /^[x×*]?(\d+\/[1-9]\d*)$/.exec(typed)?.[1];
-  if (fraction) scale(fraction);
-  else if (Number(typed)) setTempo(Number(typed));
-  else if (typed) warn("Type a BPM such as 127.5, or a ratio such as 3/2.");
-});
-field.addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") field.value = field.defaultValue;
-  if (key === "Escape" || key === "Enter") field.blur();
-});
-field.addEventListener("focus", () => field.select());
-field.addEventListener("blur", showTempo);
+/** @param {Page} page */
+export function mountGridTools(page) {
+  const field = page.$("#bpm");
+  field.addEventListener("change", () => {
+    const typed = field.value.trim().replace(",", ".");
+    const fraction = /^[x×*]?(\d+\/[1-9]\d*)$/.exec(typed)?.[1];
+    if (fraction) scale(fraction);
+    else if (Number(typed)) setTempo(Number(typed));
+    else if (typed) warn("Type a BPM such as 127.5, or a ratio such as 3/2.");
+  });
+  field.addEventListener("keydown", ({ key }) => {
+    if (key === "Escape") field.value = field.defaultValue;
+    if (key === "Escape" || key === "Enter") field.blur();
+  });
+  field.addEventListener("focus", () => field.select());
+  field.addEventListener("blur", showTempo);
 
-commands({
-  downbeat: {
-    keys: ["D"],
-    label: "Make the nearest beat beat one",
-    run: withGrid((grid) => apply(edits.withDownbeat(grid, beatHere()), beatHere().seconds)),
-  },
-  downbeatHere: { keys: ["Shift+D"], label: "Move beat one to the playhead", run: withGrid(moveBeatOneHere) },
-  nudge: { keys: [",", "."], label: "Nudge the grid by 5 ms", repeats: true, run: withGrid(nudge) },
-  fineNudge: { keys: ["<", ">"], label: "Nudge the grid by 1 ms", repeats: true, run: withGrid(nudge) },
-  offBeat: {
-    keys: ["O"],
-    label: "Shift the grid by half a beat",
-    run: withGrid((grid) => apply(edits.offBeat(grid), pivot() + 30 / bpmHere())),
-  },
-  halve: { keys: ["H"], label: "Halve the tempo", run: () => scale("1/2") },
-  double: { keys: ["X"], label: "Double the tempo", run: () => scale("2") },
-  scale: { run: scale },
-  typeTempo: { keys: ["B"], label: "Type a BPM, or a ratio such as 3/2", run: () => field.focus() },
-  tap: { keys: ["T"], label: "Tap the tempo", run: tap },
-  marker: {
-    keys: ["G"],
-    label: "Add a tempo marker",
-    run: withGrid((grid) => apply(edits.withMarker(grid, beatHere()))),
-  },
-  removeMarker: { keys: ["Shift+G"], label: "Remove the marker before the playhead", run: withGrid(removeMarker) },
-  flatten: { keys: ["F"], label: "Use one tempo throughout", run: withGrid(flatten) },
-});
+  page.commands({
+    downbeat: {
+      keys: ["D"],
+      label: "Make the nearest beat beat one",
+      run: withGrid((grid) => apply(edits.withDownbeat(grid, beatHere()), beatHere().seconds)),
+    },
+    downbeatHere: { keys: ["Shift+D"], label: "Move beat one to the playhead", run: withGrid(moveBeatOneHere) },
+    nudge: { keys: [",", "."], label: "Nudge the grid by 5 ms", repeats: true, run: withGrid(nudge) },
+    fineNudge: { keys: ["<", ">"], label: "Nudge the grid by 1 ms", repeats: true, run: withGrid(nudge) },
+    offBeat: {
+      keys: ["O"],
+      label: "Shift the grid by half a beat",
+      run: withGrid((grid) => apply(edits.offBeat(grid), pivot() + 30 / bpmHere())),
+    },
+    halve: { keys: ["H"], label: "Halve the tempo", run: () => scale("1/2") },
+    double: { keys: ["X"], label: "Double the tempo", run: () => scale("2") },
+    scale: { run: scale },
+    typeTempo: { keys: ["B"], label: "Type a BPM, or a ratio such as 3/2", run: () => field.focus() },
+    tap: { keys: ["T"], label: "Tap the tempo", run: tap },
+    marker: {
+      keys: ["G"],
+      label: "Add a tempo marker",
+      run: withGrid((grid) => apply(edits.withMarker(grid, beatHere()))),
+    },
+    removeMarker: { keys: ["Shift+G"], label: "Remove the marker before the playhead", run: withGrid(removeMarker) },
+    flatten: { keys: ["F"], label: "Use one tempo throughout", run: withGrid(flatten) },
+  });
 
-$("#deck").addEventListener("frame", showTempo);
-session.on("change", () => {
-  showTempo();
-  $("#marker-tools").hidden = !(session.grid?.segments.length > 1);
-  const others = session.track.musical?.bpm_alternatives.filter((bpm) => Math.abs(bpm - session.bpm) > 0.05) ?? [];
-  const choose = (bpm) => (session.grid?.segments.length > 1 ? scale(`${bpm}/${session.bpm}`) : setTempo(bpm));
-  fill(
-    $("#other-tempos"),
-    others.slice(0, 2).map((bpm) => button(`or ${+bpm.toFixed(2)}`, () => choose(bpm), "quiet")),
-  );
-});
+  $("#deck").addEventListener("frame", showTempo);
+  session.on(page, "change", () => {
+    showTempo();
+    $("#marker-tools").hidden = !(session.grid?.segments.length > 1);
+    const others = session.track.musical?.bpm_alternatives.filter((bpm) => Math.abs(bpm - session.bpm) > 0.05) ?? [];
+    const choose = (bpm) => (session.grid?.segments.length > 1 ? scale(`${bpm}/${session.bpm}`) : setTempo(bpm));
+    fill(
+      $("#other-tempos"),
+      others.slice(0, 2).map((bpm) => button(`or ${+bpm.toFixed(2)}`, () => choose(bpm), "quiet")),
+    );
+  });
+}

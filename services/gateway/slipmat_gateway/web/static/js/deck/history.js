@@ -1,3 +1,4 @@
+// @ts-nocheck
 // The track's history, from its events.
 
 import { allItems } from "../lib/api.js";
@@ -26,9 +27,12 @@ function line({ event, at, user, revision, path, bpm, key }, before) {
   return h("li", {}, h("span.wraps", {}, what), h("span.muted", {}, when));
 }
 
-session.on("track", ({ id, editable }) => {
-  if (!editable) return;
-  const load = async () =>
-    (await allItems(`/api/tracks/${id}/history`)).map((item, index, all) => line(item, all[index + 1]));
-  present($("#history"), async () => h("ol.lines.history", {}, await load()), { quietly: true });
-});
+/** @param {Page} page */
+export function mountHistory(page) {
+  session.on(page, "track", ({ id, editable }) => {
+    if (!editable) return;
+    const load = async () =>
+      (await allItems(`/api/tracks/${id}/history`)).map((item, index, all) => line(item, all[index + 1]));
+    present($("#history"), async () => h("ol.lines.history", {}, await load()), { quietly: true });
+  });
+}

@@ -1,7 +1,7 @@
+// @ts-nocheck
 // Choosing the key.
 
 import { Problem } from "../lib/api.js";
-import { commands } from "../lib/commands.js";
 import { ask } from "../lib/dialog.js";
 import { $, field, fill, h } from "../lib/dom.js";
 import { allKeys, findKey, keyChip } from "../music/keys.js";
@@ -42,13 +42,20 @@ function pickKey() {
   });
 }
 
-commands({
-  key: { keys: ["K"], label: "Choose the key", run: pickKey },
-  otherKey: { keys: ["Shift+K"], label: "Take the other likely key", run: () => otherGuess() && choose(otherGuess()) },
-});
+/** @param {Page} page */
+export function mountKeyTools(page) {
+  page.commands({
+    key: { keys: ["K"], label: "Choose the key", run: pickKey },
+    otherKey: {
+      keys: ["Shift+K"],
+      label: "Take the other likely key",
+      run: () => otherGuess() && choose(otherGuess()),
+    },
+  });
 
-session.on("change", () => {
-  const other = otherGuess();
-  fill($("#key"), keyChip(session.key), session.key.key ?? "No key");
-  fill($("[data-command=otherKey]"), other && `or ${other.camelot}`).hidden = !other;
-});
+  session.on(page, "change", () => {
+    const other = otherGuess();
+    fill($("#key"), keyChip(session.key), session.key.key ?? "No key");
+    fill($("[data-command=otherKey]"), other && `or ${other.camelot}`).hidden = !other;
+  });
+}

@@ -1,13 +1,13 @@
+// @ts-nocheck
 // What to play next, and what sounds alike.
 
+import { chooseCrate } from "../crates/crates.js";
 import { api } from "../lib/api.js";
-import { commands } from "../lib/commands.js";
 import { $, $$, h, icon, iconButton } from "../lib/dom.js";
 import { percent, tempo } from "../lib/format.js";
 import { empty, present } from "../lib/states.js";
 import { keyChip } from "../music/keys.js";
-import { chooseCrate } from "../tracks/actions.js";
-import { titleOf, trackHref } from "../tracks/parts.js";
+import { damageBadge, titleOf, trackHref } from "../tracks/parts.js";
 import { playButton } from "../tracks/player.js";
 import { session } from "./session.js";
 
@@ -16,7 +16,7 @@ let ranking = "next";
 let shownFor;
 
 function line(match) {
-  const [title, add] = [titleOf(match), () => chooseCrate({ track_ids: [match.id] }, "1 track")];
+  const [title, add] = [titleOf(match), () => chooseCrate({ track_ids: [match.id], name: `“${titleOf(match)}”` })];
   return h(
     "li.match",
     { "data-track": match.id },
@@ -30,6 +30,7 @@ function line(match) {
     h(
       ".row",
       {},
+      damageBadge(match),
       h("strong", {}, tempo(match.bpm)),
       keyChip(match),
       h("span.score.muted", { title: "Match" }, percent(Math.max(match.score, 0))),
@@ -59,12 +60,16 @@ function show({ id, bpm, key, job_state, musical }) {
   });
 }
 
-commands({
-  ranking: {
-    run(chosen) {
-      ranking = chosen;
-      show(session.track);
+/** @param {Page} page */
+export function mountMatches(page) {
+  shownFor = null;
+  page.commands({
+    ranking: {
+      run(chosen) {
+        ranking = chosen;
+        show(session.track);
+      },
     },
-  },
-});
-session.on("track", show);
+  });
+  session.on(page, "track", show);
+}

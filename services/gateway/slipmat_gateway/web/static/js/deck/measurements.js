@@ -1,3 +1,4 @@
+// @ts-nocheck
 // What is known of the track, how sure that is, and where it comes from.
 
 import { $, badge, button, facts, fill, h } from "../lib/dom.js";
@@ -86,9 +87,12 @@ function shelf({ revision, work }) {
   );
 }
 
-session.on("track", (track) => {
-  fill($("#musical"), facts(musicalFacts(track)));
-  fill($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track)]));
-  fill($("#shelved"), track.editable && track.shelved.map(shelf));
-  Object.assign($("#report"), { href: `/api/tracks/${track.id}/report`, hidden: !track.native });
-});
+/** @param {Page} page */
+export function mountMeasurements(page) {
+  session.on(page, "track", (track) => {
+    fill($("#musical"), facts(musicalFacts(track)));
+    fill($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track)]));
+    fill($("#shelved"), track.editable && track.shelved.map(shelf));
+    Object.assign($("#report"), { href: `/api/tracks/${track.id}/report`, hidden: !track.native });
+  });
+}

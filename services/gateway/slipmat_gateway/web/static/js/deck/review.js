@@ -1,35 +1,32 @@
+// @ts-nocheck
 // Approving a track, and going on to the next without leaving the page.
 
-import { commands } from "../lib/commands.js";
-import { ask } from "../lib/dialog.js";
-import { $, h } from "../lib/dom.js";
+import { $ } from "../lib/dom.js";
 import { moment, percent } from "../lib/format.js";
+import { mayLeave } from "../lib/navigation.js";
 import { notify } from "../lib/notices.js";
-import { announceTracks, isAnalysing, titleOf, trackHref } from "../tracks/parts.js";
-import { nextToReview } from "./doubtful.js";
+import { undoLast } from "../lib/undo.js";
+import { isAnalysing, titleOf, trackHref } from "../tracks/parts.js";
+import { cameFrom } from "../tracks/sequence.js";
+import { openSamples } from "./samples.js";
 import { session } from "./session.js";
 import { drawn } from "./timeline.js";
 import { transport } from "./transport.js";
-import { Wav } from "./wav.js";
 
-const passed = new Set();
-let busy = false;
-
-/** A second press of Enter must not approve a track that nobody has heard yet. */
-const once = (work) => async () => {
-  if (busy) return;
-  busy = true;
-  await work().finally(() => (busy = false));
-};
-
-async function advance() {
-  passed.add(session.track.id);
-  const next = await nextToReview(passed);
-  if (!next) return notify("No other track is waiting for a review.", { link: ["Back to your tracks", "/library"] });
+/** @param {Page} page */
+async function advance(page) {
+  const list = cameFrom();
+  const next = await list.after(session.track.id);
+  if (page.signal.aborted) return;
+  if (!next) {
+    const text = list.origin.reviewing ? "No other track is waiting for a review." : "That was the last track.";
+    return notify(text, { link: [`Back to ${list.origin.name}`, list.origin.href] });
+  }
   const wasPlaying = transport.playing;
-  await session.open(next.id);
-  history.pushState(null, "", trackHref(next.id));
-  await new Promise((resolve) => drawn.addEventListener("change", resolve, { once: true }));
+  await session.open(next.id, page.signal);
+  page.setAddress(trackHref(next.id));
+  if (next.pcm_id) await new Promise((resolve) => drawn.addEventListener("change", resolve, { once: true }));
+  if (page.signal.aborted) return;
   // A grid is judged best where the track is fullest.
   transport.seek(drawn.timeline.sections.find(({ kind }) => kind === "drop")?.start_seconds ?? 0);
   if (wasPlaying) transport.play();
@@ -38,21 +35,13 @@ async function advance() {
 
 /** Has the server decode the track after this one now, so that it starts at once. */
 async function prepareFollowing() {
-  const following = await nextToReview(new Set([...passed, session.track.id]));
-  if (following) await Wav.open(following.id).catch(() => {}); // if it fails, it does so again when it is played
+  const following = await cameFrom().after(session.track.id);
+  if (following) await openSamples(following.id).catch(() => {}); // If it fails, it does so again when it is played.
 }
 
 async function approve() {
   await session.approve();
   notify(`Approved “${titleOf(session.track)}”.`);
-  announceTracks();
-}
-
-async function skip() {
-  const body = h("p", {}, "They are saved only when you approve the track.");
-  if (session.isCorrected && !(await ask({ title: "Drop your corrections?", body, action: "Drop them", danger: true })))
-    return;
-  await advance();
 }
 
 function verdict(track) {
@@ -67,23 +56,53 @@ function verdict(track) {
 }
 
 const ifEditable = (run) => () => session.track.editable && run();
-commands({
-  approveNext: {
-    keys: ["Enter"],
-    label: "Approve, and go to the next",
-    run: ifEditable(once(() => approve().then(advance))),
-  },
-  approve: { keys: ["Shift+Enter"], label: "Approve, and stay", run: ifEditable(once(approve)) },
-  skipTrack: { keys: ["N"], label: "Go to the next without approving", run: once(skip) },
-  undo: { keys: ["Z", "Ctrl+Z"], label: "Undo", repeats: true, run: () => session.undo() },
-  takeLatest: { run: () => session.reload().then(() => ($("#conflict").hidden = true)) },
-});
+/** @param {Page} page */
+export function mountReview(page) {
+  page.commands({
+    approveNext: {
+      keys: ["Enter"],
+      label: "Approve, and go to the next",
+      once: true,
+      needsSight: true,
+      run: ifEditable(() => approve().then(() => advance(page))),
+    },
+    approve: {
+      keys: ["Shift+Enter"],
+      label: "Approve, and stay",
+      once: true,
+      needsSight: true,
+      run: ifEditable(approve),
+    },
+    skipTrack: {
+      keys: ["N"],
+      label: "Go to the next without approving",
+      once: true,
+      run: async () => (await mayLeave()) && advance(page),
+    },
+    undo: {
+      keys: ["Z", "Ctrl+Z"],
+      label: "Undo",
+      repeats: true,
+      run: () => (session.canUndo ? session.undo() : undoLast()),
+    },
+    takeLatest: { run: () => session.reload().then(() => ($("#conflict").hidden = true)) },
+  });
 
-session.on("change", (track) => {
-  $("#verdict").textContent = verdict(track);
-  $("#verdict").classList.toggle("toned", session.isCorrected);
-  $("[data-command=undo]").disabled = !session.canUndo;
-});
-session.on("conflict", () => Object.assign($("#conflict"), { hidden: false }).scrollIntoView({ block: "nearest" }));
-session.on("open", () => ($("#conflict").hidden = true));
-addEventListener("beforeunload", (event) => session.isCorrected && event.preventDefault());
+  session.on(page, "change", (track) => {
+    $("#verdict").textContent = verdict(track);
+    $("#verdict").classList.toggle("toned", session.isCorrected);
+    $("[data-command=undo]").disabled = !session.canUndo;
+  });
+  session.on(page, "conflict", () =>
+    Object.assign($("#conflict"), { hidden: false }).scrollIntoView({ block: "nearest" }),
+  );
+  session.on(page, "open", () => ($("#conflict").hidden = true));
+  page.guard(
+    () =>
+      session.isCorrected && {
+        title: "Drop your corrections?",
+        text: "They are saved only when you approve the track.",
+        action: "Drop them",
+      },
+  );
+}

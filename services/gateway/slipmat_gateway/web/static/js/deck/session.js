@@ -1,7 +1,8 @@
+// @ts-nocheck
 // The track on the deck: what the server has, the corrections not yet approved, and how to undo them.
 
 import { api } from "../lib/api.js";
-import { inTurn } from "../lib/in-turn.js";
+import { write } from "../lib/writes.js";
 import { beatsOf, mainBpm } from "../music/grid.js";
 import { isAnalysing } from "../tracks/parts.js";
 
@@ -15,10 +16,17 @@ class Session extends EventTarget {
   /** Any of `grid`, `key`, and the `pivot`: the beat one that the user chose, which tempo changes leave in place. */
   corrections = {};
   #undoing = [];
-  #inTurn = inTurn((work) => work());
+  #lastSave = Promise.resolve();
 
-  on(type, listener) {
-    this.addEventListener(type, () => listener(this.track));
+  on(page, type, listener) {
+    page.on(this, type, () => listener(this.track));
+  }
+
+  /** Saves wait for each other, so that a quick second edit names the revision that the first one made. */
+  #inTurn(work) {
+    const outcome = this.#lastSave.then(work);
+    this.#lastSave = outcome.catch(() => {});
+    return outcome.then();
   }
 
   get grid() {
@@ -45,11 +53,23 @@ class Session extends EventTarget {
     return this.#undoing.length > 0;
   }
 
-  async open(id) {
+  /** Forgets the last page's track, once its saves are done. */
+  close() {
+    [this.corrections, this.#undoing] = [{}, []];
+    return this.#inTurn(() => (this.track = null));
+  }
+
+  async open(id, signal) {
     const track = await api.get(`/api/tracks/${id}`);
     this.dispatchEvent(new Event("leave"));
     await this.#inTurn(() => {});
+    if (signal.aborted) return;
     [this.track, this.corrections, this.#undoing] = [track, {}, []];
+    this.announce();
+  }
+
+  /** Has every part of the page show the track from the start. */
+  announce() {
     this.#emit("open", "track", "change");
   }
 
@@ -82,10 +102,10 @@ class Session extends EventTarget {
   save(method, subpath, body) {
     const { id } = this.track;
     return this.#inTurn(async () => {
-      if (id !== this.track.id) return;
+      if (id !== this.track?.id) return;
       try {
         const change = { expected_revision: this.track.revision, ...body(this.track) };
-        this.#take(await api[method](`/api/tracks/${id}${subpath}`, change));
+        this.#take(await write[method](`/api/tracks/${id}${subpath}`, change));
       } catch (error) {
         error.shown = error.reason === "stale_revision";
         if (error.shown) this.#emit("conflict");
@@ -102,13 +122,14 @@ class Session extends EventTarget {
   }
 
   #take(track) {
-    if (track.id !== this.track.id || track.revision < this.track.revision) return;
+    if (track.id !== this.track?.id || track.revision < this.track.revision) return;
     const isSame = JSON.stringify(track) === JSON.stringify(this.track);
     this.track = track;
     if (!isSame) this.#emit("track", "change");
   }
 
   #emit(...types) {
+    if (!this.track) return;
     this.beats = beatsOf(this.grid, this.duration);
     for (const type of types) this.dispatchEvent(new Event(type));
   }

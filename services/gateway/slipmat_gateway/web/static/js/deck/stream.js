@@ -76,7 +76,9 @@ export class Stream {
   async #decodeBlock(index) {
     const first = index * BLOCK_FRAMES;
     const end = Math.min(first + BLOCK_FRAMES, this.#mp3Frames);
-    const audio = await this.#decoder.decodeAudioData(await this.#fetchFrames(Math.max(first - PRIMING_FRAMES, 0), end));
+    const audio = await this.#decoder.decodeAudioData(
+      await this.#fetchFrames(Math.max(first - PRIMING_FRAMES, 0), end),
+    );
     const length = (end - first) * FRAME_SAMPLES;
     return [0, 1].map((channel) => {
       // Counted from the end, since a browser may drop some of what it decodes first.

@@ -1,19 +1,20 @@
+// @ts-nocheck
 // The tag form. A field is saved when it is left.
 
 import { $, $$ } from "../lib/dom.js";
-import { splitLabels } from "../tracks/actions.js";
+import { splitLabels } from "../tracks/parts.js";
 import { session } from "./session.js";
 
-const form = $("#tags");
 /** Changes on their way to the server, which an earlier answer must not take back. */
 const unsaved = new Set();
 
-function valueOf({ name, type, value }) {
+function typedValue({ name, type, value }) {
   if (name === "labels") return splitLabels(value);
   return type === "number" || name === "rating" ? Number(value) : value.trim();
 }
 
 function show(track) {
+  const form = $("#tags");
   for (const control of $$("[name]", form)) {
     if ([...unsaved].some((change) => control.name in change)) continue;
     const value = track[control.name];
@@ -26,25 +27,34 @@ function show(track) {
 
 async function save(change) {
   $("#tags-saved").textContent = "";
+  const form = $("#tags");
   unsaved.add(change);
   await session.save("patch", "", () => change).finally(() => unsaved.delete(change));
+  if (!form.isConnected) return;
   show(session.track);
   $("#tags-saved").textContent = "Saved";
 }
 
-form.addEventListener("change", ({ target }) => target.reportValidity() && save({ [target.name]: valueOf(target) }));
-form.addEventListener("click", ({ target }) => {
-  const name = target.closest("[data-revert]")?.dataset.revert;
-  if (name) save({ revert: [name] });
-});
-form.addEventListener("submit", (event) => event.preventDefault());
-form.addEventListener("keydown", (event) => {
-  if (event.key !== "Escape" && (event.key !== "Enter" || !event.target.matches("input"))) return;
-  event.preventDefault();
-  if (event.key === "Escape" && event.target.type !== "radio")
-    event.target.value = [session.track[event.target.name] ?? ""].flat().join(", ");
-  event.target.blur();
-});
+/** @param {Page} page */
+export function mountTags(page) {
+  const form = page.$("#tags");
+  form.addEventListener(
+    "change",
+    ({ target }) => target.reportValidity() && save({ [target.name]: typedValue(target) }),
+  );
+  form.addEventListener("click", ({ target }) => {
+    const name = target.closest("[data-revert]")?.dataset.revert;
+    if (name) save({ revert: [name] });
+  });
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" && (event.key !== "Enter" || !event.target.matches("input"))) return;
+    event.preventDefault();
+    if (event.key === "Escape" && event.target.type !== "radio")
+      event.target.value = [session.track[event.target.name] ?? ""].flat().join(", ");
+    event.target.blur();
+  });
 
-session.on("open", () => ($("#tags-saved").textContent = ""));
-session.on("track", show);
+  session.on(page, "open", () => ($("#tags-saved").textContent = ""));
+  session.on(page, "track", show);
+}

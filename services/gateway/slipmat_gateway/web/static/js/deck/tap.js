@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Tapping a tempo.
 
 const LONGEST_GAP_MS = 2000;

@@ -1,9 +1,10 @@
+// @ts-nocheck
 // Plays the deck's track. An <audio> element's clock is too loose to judge a grid by, so this feeds Web Audio
 // short slices, end to end. Seeks, loops and clicks are then exact to the sample.
 
 import { mixClicks } from "./click.js";
+import { openSamples } from "./samples.js";
 import { session } from "./session.js";
-import { Wav } from "./wav.js";
 
 const SLICE_SECONDS = 0.1;
 const AHEAD_SECONDS = 0.3; // long enough to ride out a busy page, short enough that a nudge is heard at once
@@ -47,7 +48,8 @@ class Transport extends EventTarget {
   async play() {
     if (this.playing) return;
     if (this.#restingAt >= session.duration - SLICE_SECONDS) this.#restingAt = 0;
-    const run = (this.#run = []);
+    const run = [];
+    this.#run = run;
     this.#changed();
     try {
       await this.#feed(run);
@@ -81,7 +83,8 @@ class Transport extends EventTarget {
   }
 
   async #feed(run) {
-    const wav = await (this.#wav ??= Wav.open(session.track.id));
+    this.#wav ??= openSamples(session.track.id);
+    const wav = await this.#wav;
     if (run !== this.#run) return;
     const { rate } = wav;
     const context = await this.#contextAt(rate);
@@ -120,7 +123,7 @@ class Transport extends EventTarget {
 
   #sound(channels, whenSeconds) {
     const buffer = this.#context.createBuffer(channels.length, channels[0].length, this.#context.sampleRate);
-    channels.forEach((samples, channel) => buffer.copyToChannel(samples, channel));
+    for (const [channel, samples] of channels.entries()) buffer.copyToChannel(samples, channel);
     const node = new AudioBufferSourceNode(this.#context, { buffer });
     node.connect(this.#context.destination);
     node.start(whenSeconds);

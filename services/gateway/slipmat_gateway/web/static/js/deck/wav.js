@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Reads a track's 16-bit WAV copy in blocks, so that memory stays small however long the track is.
 
 import { request } from "../lib/api.js";
@@ -20,7 +21,7 @@ export class Wav {
   static async open(trackId) {
     const wav = Object.assign(new Wav(), { url: `/api/tracks/${trackId}/listen` });
     const header = new DataView(await readRange(wav.url, 0, HEADER_BYTES));
-    for (let at = 12; ;) {
+    for (let at = 12; ; ) {
       const name = new TextDecoder().decode(header.buffer.slice(at, at + 4));
       const size = header.getUint32(at + 4, true);
       at += 8;

@@ -1,28 +1,115 @@
-// A page's commands. Each runs from its keys and from buttons with `data-command`, and is listed under "?".
+// Commands. Each runs from its keys and from buttons with `data-command`, and is listed under "?".
 
-import { ask } from "./dialog.js";
-import { $, h } from "./dom.js";
-
-const KEYS_OFF = "slipmat.keys-off";
-const SYMBOLS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
-const registered = {};
-let suspended = false;
+import { closest } from "./dom.js";
+import { stored } from "./stored.js";
+import { isTextField } from "./typing.js";
 
 /**
- * Takes `{ name: { run, keys, label, shown, repeats } }`. Keys are written "H", "Shift+H", "Ctrl+Z", "Space" or "?".
- * `run` gets the key pressed or the button's `data-value`. `shown` replaces the keys in the list.
+ * @typedef {object} Command
+ * @property {(value: string) => unknown} run Gets the key that was pressed, or the button's `data-value`.
+ * @property {string[]} [keys] Written "H", "Shift+H", "Ctrl+Z", "Space" or "?". Ctrl stands for Cmd too.
+ * @property {string} [label] What the list of shortcuts says.
+ * @property {string[]} [shown] What that list shows in place of the keys.
+ * @property {boolean} [repeats] It runs again and again while its key is held.
+ * @property {boolean} [once] It does not start again until the promise from `run` has settled.
+ * @property {boolean} [needsSight] It is dropped, not kept for later, if its key is pressed while the page loads.
+ * @property {() => unknown} [when] It does nothing while this gives a false value.
  */
-export const commands = (table) => Object.assign(registered, table);
 
-/** While a page has nothing for its keys to act on. */
-export const suspendKeys = (suspend) => (suspended = suspend);
+const LONGEST_HOLD_MS = 10_000;
+export const letterKeysOff = stored(localStorage, "keys-off", false);
 
+/** The newest first, so that a page's commands come before the shell's. @type {Record<string, Command>[]} */
+let tables = [];
+/** @type {Set<Command>} */
+const running = new Set();
+/** @type {Set<symbol>} */
+const holds = new Set();
+/** @type {(() => unknown)[]} */
+const held = [];
+
+/** @param {Record<string, Command>} table @param {AbortSignal} [until] */
+export function commands(table, until) {
+  if (until?.aborted) return;
+  tables.unshift(table);
+  until?.addEventListener("abort", () => {
+    tables = tables.filter((other) => other !== table);
+  });
+}
+
+export const allCommands = () => tables.toReversed().flatMap((table) => Object.values(table));
+
+/**
+ * Keys that are pressed while `work` runs take effect after it, in order. A fast hand on a slow network then acts on
+ * the list or the page that it asked for, and not on the one before. If the work fails or drags on, they are dropped.
+ * @template Result
+ * @param {() => Promise<Result>} work
+ */
+export async function holdKeys(work) {
+  const hold = Symbol();
+  holds.add(hold);
+  const giveUp = () => {
+    holds.delete(hold);
+    held.length = 0;
+  };
+  const timer = setTimeout(giveUp, LONGEST_HOLD_MS);
+  try {
+    return await work();
+  } catch (error) {
+    giveUp();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+    holds.delete(hold);
+    setTimeout(runHeld); // Whoever waited for the work may hold the keys in turn.
+  }
+}
+
+const isHolding = () => holds.size > 0 || held.length > 0;
+
+/** Does something now, or after the keys that are being held. @param {() => unknown} act */
+export function inTurn(act) {
+  if (isHolding()) held.push(act);
+  else act();
+}
+
+function runHeld() {
+  while (!holds.size && held.length) held.shift()?.();
+}
+
+/** An earlier key may have opened a dialog or a field, which the later ones were typed for. */
+function replay(/** @type {KeyboardEvent} */ event) {
+  const field = document.activeElement;
+  if (isTextField(field)) {
+    if (event.key === "Backspace") document.execCommand("delete");
+    else if (event.key.length === 1 && !event.ctrlKey && !event.metaKey)
+      document.execCommand("insertText", false, event.key);
+    else if (field.dispatchEvent(new KeyboardEvent("keydown", event)) && event.key === "Enter")
+      field.form?.requestSubmit();
+    return;
+  }
+  const command = commandFor(event);
+  if (command && !command.needsSight && !document.querySelector("dialog[open]")) run(command, keyName(event));
+}
+
+/** @param {Command} command @param {string} value */
+async function run(command, value) {
+  if (running.has(command) || (command.when && !command.when())) return;
+  if (command.once) running.add(command);
+  try {
+    await command.run(value);
+  } finally {
+    running.delete(command);
+  }
+}
+
+/** @param {KeyboardEvent} event */
 function keyName(event) {
   // Digits go by position, since Shift changes them, and so do letters on keyboards that are not Latin.
-  const byPosition = /^Digit/.test(event.code) || (/^Key/.test(event.code) && /^[^\0-\x7f]$/.test(event.key));
+  const byPosition = /^Digit/.test(event.code) || (/^Key/.test(event.code) && /^\P{ASCII}$/u.test(event.key));
   const isSymbol = /^[?/+=<>,.-]$/.test(event.key) && !/^Digit[1-8]/.test(event.code);
-  const key = byPosition && !isSymbol ? event.code.at(-1) : event.key;
-  const name = key === " " ? "Space" : key.length === 1 ? key.toUpperCase() : key;
+  const key = byPosition && !isSymbol ? event.code.slice(-1) : event.key;
+  const name = key.length === 1 ? key.toUpperCase().replace(" ", "Space") : key;
   const held = [
     (event.ctrlKey || event.metaKey) && "Ctrl",
     event.altKey && "Alt",
@@ -31,43 +118,37 @@ function keyName(event) {
   return [...held.filter(Boolean), name].join("+");
 }
 
-function belongsToControl({ target, key }) {
-  if (target.closest("dialog")) return false; // it has just closed, and the focus has not moved yet
-  if (target.matches("input:not([type=checkbox], [type=radio]), select, textarea")) return true;
-  if (target.matches("input") && key.startsWith("Arrow")) return true;
+/** @param {KeyboardEvent} event */
+function commandFor(event) {
+  if (letterKeysOff.get() && /^\S$/.test(event.key) && !event.ctrlKey && !event.metaKey) return undefined;
+  const key = keyName(event);
+  return tables.flatMap((table) => Object.values(table)).find(({ keys }) => keys?.includes(key));
+}
+
+/** @param {KeyboardEvent} event */
+function belongsToControl({ target, key, ctrlKey, metaKey }) {
+  if (!(target instanceof Element)) return false;
+  if (target.closest("dialog")) return false; // It is closing, and the focus has not moved yet.
+  if (isTextField(target)) return true;
+  if (target.matches("select")) return !ctrlKey && !metaKey;
+  if (target.matches("input") && /^(Arrow|Home|End)/.test(key)) return true;
   return target.matches("button, a, summary, input") && (key === "Enter" || key === " ");
 }
 
 document.addEventListener("keydown", (event) => {
-  if (suspended || event.defaultPrevented || !event.key || $("dialog[open]") || belongsToControl(event)) return;
-  if (localStorage.getItem(KEYS_OFF) && /^\S$/.test(event.key)) return;
-  const key = keyName(event);
-  const command = Object.values(registered).find(({ keys }) => keys?.includes(key));
-  if (!command) return;
-  event.preventDefault();
-  if (command.repeats || !event.repeat) command.run(key);
+  if (event.defaultPrevented || !event.key || !event.isTrusted) return;
+  if (document.querySelector("dialog[open]:not([data-closing])")) return;
+  if (isTextField(event.target) && event.key === "Escape") return event.target.blur();
+  if (belongsToControl(event)) return;
+  const command = commandFor(event);
+  if (command || closest(event, "dialog")) event.preventDefault();
+  if (event.repeat && (!command?.repeats || isHolding())) return;
+  if (isHolding()) held.push(() => replay(event));
+  else if (command && !document.querySelector("dialog[open]")) run(command, keyName(event));
 });
 
-document.addEventListener("click", ({ target }) => {
-  const { command, value } = target.closest("[data-command]")?.dataset ?? {};
-  registered[command]?.run(value);
+document.addEventListener("click", (event) => {
+  const { command: name = "", value = "" } = closest(event, "[data-command]")?.dataset ?? {};
+  const command = tables.find((table) => name in table)?.[name];
+  if (command) run(command, value);
 });
-
-export function showShortcuts() {
-  const lines = Object.values(registered)
-    .filter(({ label }) => label)
-    .map(({ label, keys, shown = keys }) => {
-      const caps = shown.map((key) =>
-        h(
-          "kbd",
-          {},
-          key.replace(/Arrow\w+|Escape/, (name) => SYMBOLS[name]),
-        ),
-      );
-      return h("li", {}, h("span.grow", {}, label), caps);
-    });
-  const onchange = ({ target }) => localStorage.setItem(KEYS_OFF, target.checked ? "" : "yes");
-  const toggle = h("input", { type: "checkbox", checked: !localStorage.getItem(KEYS_OFF), onchange });
-  const body = [h("ul.shortcuts", {}, lines), h("label.check", {}, toggle, "Use single-letter shortcuts")];
-  ask({ title: "Keyboard shortcuts", body, wide: true });
-}

@@ -1,16 +1,13 @@
-// A page's one search field, kept in the URL as `q`.
+// A page's one search field, kept in the address as `q`.
 
-import { withQuery } from "./api.js";
-import { commands } from "./commands.js";
-import { $ } from "./dom.js";
-
-export function onSearch(search) {
-  const input = $("input[name=q]");
-  input.value = new URLSearchParams(location.search).get("q") ?? "";
+/** Calls `search` now and after every change. @param {Page} page @param {(words: string) => unknown} search */
+export function onSearch(page, search) {
+  const input = page.$("input[name=q]");
+  input.value ||= page.query.q ?? "";
   input.addEventListener("input", () => {
-    history.replaceState(null, "", withQuery(location.pathname, { q: input.value }));
+    page.setQuery({ q: input.value }, { replace: true });
     search(input.value);
   });
-  commands({ search: { keys: ["/"], label: "Search", run: () => input.select() } });
-  search(input.value);
+  page.commands({ search: { keys: ["/"], label: "Search", run: () => input.select() } });
+  return search(input.value);
 }

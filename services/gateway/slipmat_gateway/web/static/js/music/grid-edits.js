@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Corrections to a grid. Each gives a new list of segments, which `tidy` makes into a valid grid.
 
 import { modulo, period, placeInBar, segmentAt } from "./grid.js";

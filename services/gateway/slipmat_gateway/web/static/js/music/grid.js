@@ -1,3 +1,4 @@
+// @ts-nocheck
 // Beat grids, read exactly as `slipmat_shared.music.grid` reads them.
 
 export const [MIN_BPM, MAX_BPM] = [20, 999];
@@ -32,9 +33,11 @@ export function beatsOf(grid, duration) {
 export function mainBpm(grid, duration) {
   const lengths = spans(grid, duration).map(([segment, end]) => [segment.bpm, end - segment.start_seconds]);
   let remaining = lengths.reduce((sum, [, length]) => sum + length, 0) / 2;
-  return (
-    lengths.sort(([a], [b]) => a - b).find(([, length]) => (remaining -= length) <= 0)?.[0] ?? grid.segments[0].bpm
-  );
+  for (const [bpm, length] of lengths.sort(([a], [b]) => a - b)) {
+    remaining -= length;
+    if (remaining <= 0) return bpm;
+  }
+  return grid.segments[0].bpm;
 }
 
 const A_HAIR_SECONDS = 0.001; // the playhead rests on whole samples, and so a little to either side of a beat

@@ -2,13 +2,16 @@
 
 import { api } from "../lib/api.js";
 
-const BANDS = [
+/** @typedef {Awaited<ReturnType<typeof loadWaveform>>} Waveform */
+
+const BANDS = /** @type {const} */ ([
   { name: "low", colour: "#2f6df6", weight: 1 },
   { name: "mid", colour: "#f59e2c", weight: 0.8 },
   { name: "high", colour: "#f4f1ea", weight: 0.5 },
-];
+]);
 const QUIETEST_FULL_HEIGHT = 24; // of 255, so that near silence is not magnified into noise
 
+/** @param {string} trackId @param {"overview" | "detail"} zoom */
 export async function loadWaveform(trackId, zoom) {
   const answer = await api.get(`/api/tracks/${trackId}/waveform`, { zoom });
   const bands = BANDS.map(({ name }) => Uint8Array.from(atob(answer[name]), (letter) => letter.charCodeAt(0)));
@@ -21,17 +24,22 @@ export async function loadWaveform(trackId, zoom) {
   };
 }
 
-/** A cleared context at the screen's resolution, which is drawn on in CSS pixels. */
+/** A cleared context at the screen's resolution, which is drawn on in CSS pixels. @param {HTMLCanvasElement} canvas */
 export function surface(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
   if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
-  const context = canvas.getContext("2d");
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
   return { context, width, height };
 }
 
+/**
+ * @param {ReturnType<typeof surface>} surface
+ * @param {Waveform} waveform
+ * @param {{ from?: number, seconds?: number, top?: number, bottom?: number }} [view]
+ */
 export function drawWaveform({ context, width, height }, waveform, view = {}) {
   const { from = 0, seconds = waveform.seconds, top = 0, bottom = height } = view;
   const [middle, reach] = [(top + bottom) / 2, (bottom - top) / 2];

@@ -1,25 +1,29 @@
 // /library/analysis
 
-import { $, fill } from "../lib/dom.js";
+import { fill, formValues } from "../lib/dom.js";
+import { draw } from "../lib/draw.js";
 import { count } from "../lib/format.js";
+import { live } from "../lib/live.js";
 import { filteredTable } from "../tracks/filters.js";
-import { modeFields, requestJobs, secondOpinionField } from "../tracks/jobs.js";
+import { hasSecondOpinion, modeFields, requestJobs, secondOpinionField } from "../tracks/jobs.js";
 
-const table = filteredTable();
-const [form, start] = [$("#job"), $("#start")];
-fill($("#modes"), modeFields());
-fill($("#second-opinion"), secondOpinionField());
+/** @param {Page} page */
+export function mount(page) {
+  const { list } = filteredTable(page).table;
+  const form = page.$("form#job");
+  fill(page.$("#modes"), modeFields());
+  const secondOpinion = fill(page.$("#second-opinion"), secondOpinionField());
 
-table.addEventListener("change", () => {
-  const { size } = table.selection;
-  Object.assign(start, {
-    disabled: !size,
-    textContent: size ? `Analyse ${count(size, "track")}` : "Choose tracks above",
+  live.watch(() => secondOpinion.toggleAttribute("hidden", !hasSecondOpinion()), page.signal);
+  list.watch(({ selected: { size } }) => {
+    draw(page.$("button#start"), size ? `Analyse ${count(size, "track")}` : "Choose tracks above").disabled = !size;
+  }, page.signal);
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const chosen = list.chosen();
+    if (!chosen) return;
+    list.selectNone();
+    requestJobs(chosen.track_ids, formValues(form));
   });
-});
-
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  await requestJobs(await table.selection.resolve(), Object.fromEntries(new FormData(form)));
-  table.selectAll(false);
-});
+}

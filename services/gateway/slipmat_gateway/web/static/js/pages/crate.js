@@ -1,80 +1,107 @@
 // /library/crates/{id}
 
-import { CRATE_NOUNS, crateHref, loadCrates, nameCrate } from "../crates/crates.js";
+import { CRATE_NOUNS, crateHref, crates, nameCrate } from "../crates/crates.js";
 import { journey } from "../crates/journey.js";
 import { editableOrder } from "../crates/order.js";
-import { api } from "../lib/api.js";
-import { commands } from "../lib/commands.js";
 import { ask } from "../lib/dialog.js";
-import { $, fill, h, icon } from "../lib/dom.js";
+import { h, icon } from "../lib/dom.js";
+import { draw, memo } from "../lib/draw.js";
 import { clock, count } from "../lib/format.js";
-import { onLive } from "../lib/live.js";
-import { empty, present } from "../lib/states.js";
+import { navigate } from "../lib/navigation.js";
+import { empty } from "../lib/states.js";
+import { write } from "../lib/writes.js";
 import { selectionBar } from "../tracks/actions.js";
-import { COLUMNS, POSITION } from "../tracks/columns.js";
+import { POSITION } from "../tracks/columns.js";
 import { TrackTable } from "../tracks/table.js";
-import { tableKeys } from "../tracks/table-keys.js";
 
 const MOST_CHARTED = 200;
-const { id, kind } = $("#crate").dataset;
-const path = `/api/crates/${id}`;
-let crate, table;
 
-async function reload() {
-  crate = await api.get(path);
-  $("h1").textContent = crate.name;
-  document.title = `${crate.name} · Slipmat`;
-  if (!table) return;
-  $("#total").textContent = `${count(crate.track_ids.length, "track")} · ${clock(crate.duration_seconds)}`;
-  const { items, total } = await api.get(`${path}/tracks`, { limit: MOST_CHARTED });
-  const figure = fill(
-    $("#journey"),
-    journey(items, (index) => table.moveTo(index)),
+/** @param {Page} page */
+export function mount(page) {
+  const { id = "", kind } = page.$("#crate").dataset;
+  const crate = () => crates.state.all?.find((other) => other.id === id);
+  /** @param {(crate: import("../crates/crates.js").Crate) => unknown} act */
+  const withCrate = (act) => () => {
+    const found = crate();
+    return found && act(found);
+  };
+
+  crates.watch(
+    withCrate(({ name }) => {
+      draw(page.$("h1"), name);
+      page.setTitle(name);
+    }),
+    page.signal,
   );
-  if (total > items.length) $("figcaption", figure).append(` in the first ${MOST_CHARTED} tracks`);
-  figure.hidden = total < 2;
+  page.commands({
+    rename: { run: withCrate(nameCrate) },
+    deleteCrate: { run: withCrate(confirmDeletion) },
+    newCrateInside: { run: () => nameCrate({ kind: "crate", parent_id: id }) },
+    newFolderInside: { run: () => nameCrate({ kind: "folder", parent_id: id }) },
+  });
+  if (kind === "folder") crates.watch(() => draw(page.$("#contents"), folderContents(id)), page.signal);
+  else showTracks(page, id, kind === "search");
 }
 
-async function folderContents() {
-  const children = (await loadCrates()).filter(({ parent_id }) => parent_id === id);
-  const line = (child) => h("li", {}, icon(child.kind), h("a.grow.clip", { href: crateHref(child) }, child.name));
-  return children.length ? h("ul.lines", {}, children.map(line)) : empty("This folder is empty");
+/** @param {Page} page @param {string} id @param {boolean} isSearch */
+function showTracks(page, id, isSearch) {
+  const revision = Number(page.query.revision) || undefined;
+  const table = new TrackTable(page, {
+    name: () => page.$("h1").textContent,
+    leading: [POSITION],
+    whenEmpty: () => whenEmpty(isSearch),
+    alwaysLoaded: MOST_CHARTED,
+  });
+  const { list } = table;
+  selectionBar(page, table);
+  if (!isSearch) editableOrder(page, table, id);
+
+  list.watch(({ order: { keys, total, crate } }) => {
+    if (!crate) return;
+    draw(page.$("#total"), `${count(total, "track")} · ${clock(crate.duration_seconds)}`);
+    const tracks = keys.slice(0, MOST_CHARTED).flatMap((key) => list.track(key) ?? []);
+    const figure = () =>
+      h(
+        "figure.panel.set-shape",
+        {},
+        journey(tracks, total, (index) => list.moveTo(index)),
+      );
+    draw(page.$("#journey"), total > 1 && memo("journey", [tracks, total], figure));
+  }, page.signal);
+  table.show({ crate_id: id, revision });
 }
 
-function whenEmpty() {
-  if (kind === "search")
-    return empty("No track matches this search", "Tracks that come to match it appear here by themselves.");
+/** @param {string} id */
+function folderContents(id) {
+  const children = crates.state.all?.filter(({ parent_id }) => parent_id === id);
+  const lines = children?.map((child) =>
+    h("li", { key: child.id }, icon(child.kind), h("a.grow.clip", { href: crateHref(child), dir: "auto" }, child.name)),
+  );
+  return lines && (lines.length ? h("ul.lines", {}, lines) : empty("This folder is empty"));
+}
+
+/** @param {boolean} isSearch */
+function whenEmpty(isSearch) {
+  if (isSearch) return empty("No track matches this search", "Tracks that come to match it appear here by themselves.");
   const hint = "Select tracks in the library and add them, or drag them onto this crate in the sidebar.";
   return empty("This crate is empty", hint, h("a.button", { href: "/library" }, "Find tracks"));
 }
 
-const confirmDeletion = () =>
-  ask({
-    title: `Delete the ${CRATE_NOUNS[kind]} “${crate.name}”?`,
-    body: h("p", {}, kind === "folder" && "Every crate in it goes too. ", "The tracks stay in your library."),
+/** @param {import("../crates/crates.js").Crate} crate */
+async function confirmDeletion({ id, kind, name }) {
+  const inside =
+    crates.state.all?.filter((other) => other.id !== id && other.trail.some((above) => above.id === id)) ?? [];
+  const isDeleted = await ask({
+    title: `Delete the ${CRATE_NOUNS[kind]} “${name}”?`,
+    body: h(
+      "p",
+      {},
+      inside.length > 0 && `The ${count(inside.length, "crate or folder", "crates and folders")} in it will go too. `,
+      "The tracks stay in your library, and Trash can bring it back.",
+    ),
     action: "Delete",
     danger: true,
-    submit: () => api.delete(path).then(() => location.assign("/library")),
+    submit: () => write.delete(`/api/crates/${id}`, undefined, { notice: `Deleted “${name}”.` }).then(() => true),
   });
-
-if (kind === "folder") {
-  const show = () => present($("#contents"), folderContents);
-  document.addEventListener("crateschange", show);
-  show();
-} else {
-  table = new TrackTable($("#tracks"), { columns: [POSITION, ...COLUMNS], whenEmpty });
-  table.show(`${path}/tracks`, {}, { crate_id: id });
-  tableKeys(table);
-  selectionBar(table);
-  onLive(() => Promise.all([reload(), table.refresh()]));
+  if (isDeleted) await navigate("/library", { replace: true, unguarded: true });
 }
-
-for (const event of ["trackschange", "crateschange"]) document.addEventListener(event, reload);
-reload().then(() => {
-  if (kind === "crate") editableOrder(table, () => crate, reload);
-  commands({
-    rename: { run: () => nameCrate(crate) },
-    deleteCrate: { run: confirmDeletion },
-    newInside: { run: (kind) => nameCrate({ kind, parent_id: id }) },
-  });
-});

@@ -1,21 +1,26 @@
-// The delete dialog. It shows the server's preview, and can only be confirmed once that has no objection.
+// The delete dialog. It shows the server's preview, and confirms exactly that.
 
-import { api, finish } from "../lib/api.js";
+import { api, Problem } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
-import { $, badge, h } from "../lib/dom.js";
+import { badge, h } from "../lib/dom.js";
 import { bytes, count, number, sentence } from "../lib/format.js";
-import { notify } from "../lib/notices.js";
-import { present } from "../lib/states.js";
-import { announceTracks } from "./parts.js";
+import { complete } from "../lib/undo.js";
+import { write } from "../lib/writes.js";
+
+/** @typedef {{ path: string, reason?: string, detail?: string | null }} LeftFile */
+/** @typedef {{ deleted: number, trashed: unknown[], missing: unknown[], left: LeftFile[] }} Result */
 
 const MOST_LISTED = 200;
+const BLOCKED_RECHECK_MS = 1000;
+/** The worst come first. @type {Record<string, [label: string, tone: Tone]>} */
 const VERDICTS = {
   outside_root: ["Outside the library", "bad"],
   directory_not_writable: ["Folder is read-only", "bad"],
   missing: ["Already missing", "warn"],
-  deletable: ["Will be deleted", ""],
+  deletable: ["Goes to the trash", ""],
 };
 
+/** @template {{ path: string }} File @param {File[]} files @param {(file: File) => Child} describe */
 function fileList(files, describe) {
   const lines = files
     .slice(0, MOST_LISTED)
@@ -24,74 +29,111 @@ function fileList(files, describe) {
   return h("ul.lines.bounded", { tabindex: 0, "aria-label": "Files" }, lines, rest);
 }
 
-function describe(preview, withFiles) {
-  const { entries, files, crates, libraries, refusal } = preview;
-  const leaving = `${count(entries, "entry", "entries")} will leave your library`;
+/** @param {string} title @param {LeftFile[]} left */
+export function showLeftFiles(title, left) {
+  const body = fileList(left, ({ reason = "", detail }) => h("p.detail", {}, detail ?? sentence(reason)));
+  return ask({ title, body });
+}
+
+/** @param {Api["Preview"]} preview @param {string} noun */
+function findings({ entries, files, bytes: size, crates, libraries, refusal, confirm }, noun) {
+  const leaving = `${count(entries, noun)} will leave your library`;
   const deletable = files.filter(({ verdict }) => verdict === "deletable");
   const worstFirst = Object.keys(VERDICTS).flatMap((wanted) => files.filter(({ verdict }) => verdict === wanted));
   const held = libraries.filter(({ holder }) => holder).map(({ name, holder }) => `“${name}” is held by a ${holder}.`);
+  const filesGo = `${count(deletable.length, "file")} (${bytes(size)}) will move to the trash`;
   return [
-    withFiles
-      ? h(
-          "p.note.warn",
-          {},
-          `${leaving}, and ${count(deletable.length, "file")} (${bytes(preview.bytes)}) will be deleted for good.`,
-        )
-      : h("p", {}, `${leaving}. The files stay where they are, and you can restore them under Transfer.`),
+    confirm.delete_files
+      ? h("p.note.warn", {}, `${leaving}, and ${filesGo}. You can restore them until you empty it.`)
+      : h("p", {}, `${leaving}. The files stay where they are, and Trash can bring everything back.`),
     crates.length > 0 &&
       h("p.wraps", {}, "In crates: ", crates.map(({ name, tracks }) => `${name} (${tracks})`).join(", ")),
     held.length > 0 && h("p", {}, held.join(" ")),
     refusal && h("p.note.bad", { role: "alert" }, refusal.detail),
-    withFiles && fileList(worstFirst, ({ verdict }) => badge(...VERDICTS[verdict])),
+    confirm.delete_files && fileList(worstFirst, ({ verdict }) => badge(...VERDICTS[verdict])),
   ];
 }
 
-/** `entries` is `{ track_ids }`, `{ search }`, `{ album_id }` or `{ video_ids }`. Resolves to whether they went. */
-export async function deleteEntries(entries, what) {
-  const withFiles = h("input", { type: "checkbox", onchange: check });
-  const findings = h(".stack");
-  let previewed;
-
-  function check() {
-    const confirm = $("button.primary", findings.closest("form"));
-    const request = (previewed = { ...entries, delete_files: withFiles.checked });
-    Object.assign(confirm, {
-      disabled: true,
-      textContent: withFiles.checked ? "Delete the files" : "Remove from the library",
-    });
-    present(findings, async () => {
-      const preview = await api.post("/api/deletions/preview", request);
-      if (request.delete_files && !entries.video_ids) {
-        // A search or an album can gain tracks at any time. Only files that were shown may go.
-        Object.assign(request, { search: null, album_id: null, track_ids: preview.files.map(({ id }) => id) });
-      }
-      if (request === previewed) confirm.disabled = Boolean(preview.refusal);
-      return describe(preview, request.delete_files);
-    });
-  }
-
-  const answer = ask({
-    title: `Delete ${what}?`,
-    body: [h("label.check", {}, withFiles, "Also delete the files from the disk"), findings],
-    action: "Delete",
-    danger: true,
-    submit: async () => report(await finish(await api.post("/api/deletions", previewed))),
-  });
-  check();
-  return answer;
-}
-
-function report({ deleted, removed, missing, left }) {
-  const outcome = [
-    `Removed ${count(deleted, "entry", "entries")}.`,
-    removed.length > 0 && `Deleted ${count(removed.length, "file")}.`,
+/** @param {Result} result @param {string} noun @param {boolean} wasStopped */
+function outcome({ deleted, trashed, missing, left }, noun, wasStopped) {
+  const sentences = [
+    wasStopped && left.length > 0 && "Stopped.",
+    `Removed ${count(deleted, noun)}.`,
+    trashed.length > 0 && `Moved ${count(trashed.length, "file")} to the trash.`,
     missing.length > 0 && `${count(missing.length, "file was", "files were")} already missing.`,
+    left.length > 0 && `${count(left.length, "file stays where it was", "files stay where they were")}.`,
   ];
-  notify(outcome.filter(Boolean).join(" "));
-  announceTracks();
-  if (left.length) {
-    const body = fileList(left, ({ reason, detail }) => h("p.detail", {}, detail ?? sentence(reason)));
-    return ask({ title: `${count(left.length, "file was", "files were")} left on the disk`, body }).then(() => true);
+  return {
+    text: sentences.filter(Boolean).join(" "),
+    tone: /** @type {Tone} */ (left.length ? "warn" : "good"),
+    undoable: deleted > 0,
+  };
+}
+
+/**
+ * Resolves to whether any went.
+ * @param {{ track_ids: string[] } | { album_id: string } | { video_ids: string[] }} entries
+ * @param {string} name
+ */
+export async function deleteEntries(entries, name) {
+  const noun = "video_ids" in entries ? "video" : "track";
+  const withFiles = h("input", { type: "checkbox" });
+  let wasStopped = false;
+  let recheck = 0;
+
+  const result = await ask({
+    title: `Delete ${name}?`,
+    action: "Remove from the library",
+    danger: true,
+    body: h("label.check", {}, withFiles, "Also move the files to the trash"),
+    load: () =>
+      api.post("/api/deletions/preview", { ...entries, delete_files: withFiles.checked, trash: withFiles.checked }),
+    view: ({ shown }) => ({
+      body: findings(shown, noun),
+      action: shown.confirm.delete_files ? "Move to the trash" : "Remove from the library",
+      blocked: Boolean(shown.refusal) || !shown.entries,
+    }),
+    opened(dialog) {
+      withFiles.addEventListener("change", dialog.reload);
+      // What blocks a delete, such as a scan or an unplugged disk, can pass while the dialog is open.
+      const checkAgain = async () => {
+        if (dialog.shown?.refusal) await dialog.reload();
+        if (!dialog.signal.aborted) recheck = setTimeout(checkAgain, BLOCKED_RECHECK_MS);
+      };
+      checkAgain();
+    },
+    async submit(_, dialog) {
+      withFiles.disabled = true;
+      wasStopped = false;
+      const accepted = write.post(/** @type {"/api/deletions"} */ ("/api/deletions?wait=false"), dialog.shown.confirm);
+      /** @param {{ done?: number, total?: number | null }} [operation] */
+      function show({ done, total } = {}) {
+        const text = total ? `Moved ${number(done ?? 0)} of ${count(total, "file")}` : "Checking…";
+        dialog.progress(wasStopped ? { text: "Stopping…", done, total } : { text, done, total, stop });
+      }
+      async function stop() {
+        wasStopped = true;
+        show();
+        await api.post(`/api/deletions/${(await accepted).operation}/stop`);
+      }
+      show();
+      try {
+        return await complete(
+          await accepted,
+          (/** @type {Result} */ result) => outcome(result, noun, wasStopped),
+          show,
+        );
+      } catch (error) {
+        if (error instanceof Problem && error.reason === "selection_changed") setTimeout(dialog.reload);
+        throw error;
+      } finally {
+        withFiles.disabled = false;
+      }
+    },
+  });
+  clearTimeout(recheck);
+  if (result?.left.length && !wasStopped) {
+    await showLeftFiles(`${count(result.left.length, "file was", "files were")} left on the disk`, result.left);
   }
-  return true;
+  return Boolean(result?.deleted);
 }

@@ -1,16 +1,16 @@
 // The search form. Its state is the page's query string, which is also the API's.
 
-import { allItems, api, withQuery } from "../lib/api.js";
-import { commands } from "../lib/commands.js";
-import { $, $$, button, fill, h, icon, options } from "../lib/dom.js";
+import { allItems, api } from "../lib/api.js";
+import { holdKeys, inTurn } from "../lib/commands.js";
+import { button, h, icon, options } from "../lib/dom.js";
+import { draw } from "../lib/draw.js";
 import { count } from "../lib/format.js";
 import { empty } from "../lib/states.js";
 import { findKey } from "../music/keys.js";
 import { TrackTable } from "./table.js";
-import { tableKeys } from "./table-keys.js";
 
 const TYPING_PAUSE_MS = 90;
-/** Filters that arrive by a link, and have no control of their own. */
+/** Filters that arrive by a link, and have no control of their own. @type {Record<string, (value: string) => string>} */
 const LINKED = {
   album_id: () => "One album",
   artist: (name) => `Artist: ${name}`,
@@ -18,131 +18,131 @@ const LINKED = {
   available: (value) => (value === "false" ? "Missing files" : "Files present"),
 };
 
-const form = $("#filters");
-const controls = $$("[name]", form);
-const inUrl = () => Object.fromEntries(new URLSearchParams(location.search));
-
-function currentFilters() {
+/** The page's track table, driven by its filters. @param {Page} page */
+export function filteredTable(page) {
+  const form = page.$("form#filters");
+  const controls = /** @type {(HTMLInputElement | HTMLSelectElement)[]} */ (page.$$("#filters [name]"));
+  const words = page.$("input[name=q]");
+  /** @param {string} name */
   const isFilter = (name) => name in LINKED || controls.some((control) => control.name === name);
-  return Object.fromEntries(Object.entries(inUrl()).filter(([name, value]) => value.trim() && isFilter(name)));
-}
+  const inAddress = () =>
+    Object.fromEntries(Object.entries(page.query).filter(([name, value]) => value.trim() && isFilter(name)));
+  const narrowing = () => Object.keys(inAddress()).filter((name) => name !== "sort");
 
-export const currentSearch = () => String(new URLSearchParams(currentFilters()));
-const narrowing = () => Object.keys(currentFilters()).filter((name) => name !== "sort");
+  /** The field that is being typed in. A run of typing is one step for the Back button. @type {Element | null} */
+  let typedInto = null;
+  const store = page.store(
+    { filters: inAddress(), choices: /** @type {Record<string, string[][]>} */ ({ genre: [], library_id: [] }) },
+    ({ filters, choices }) => {
+      for (const control of controls) {
+        if (control !== typedInto) showFilter(control, filters[control.name] ?? "", choices[control.name]);
+        control.classList.toggle("set", control.name in filters);
+      }
+      /** @param {string} name */
+      const chip = (name) =>
+        button([h("span.clip", {}, LINKED[name](filters[name])), icon("close")], () => change({ [name]: "" }), "set");
+      draw(
+        page.$("#linked-filters"),
+        Object.keys(LINKED)
+          .filter((name) => filters[name])
+          .map(chip),
+      );
+      page.$("[data-command=clearFilters]").hidden = !narrowing().length;
+      page.$("#show-filters").classList.toggle(
+        "set",
+        narrowing().some((name) => name !== "q"),
+      );
+    },
+  );
+  const table = new TrackTable(page, {
+    name: () => (store.state.filters.q ? `Search: ${store.state.filters.q}` : page.$("h1").textContent),
+    whenEmpty: () => whenEmpty(narrowing().length > 0),
+    onSort: (sort) => change({ sort }),
+  });
 
-/** The page's track table, driven by its filters. */
-export function filteredTable() {
-  const table = new TrackTable($("#tracks"), { whenEmpty, onSort: (sort) => change({ sort }) });
-  let typedInto, pause;
-
-  /** A run of typing into one field is one step for the Back button. */
+  /** @param {Record<string, string>} values @param {Element | null} field */
   function change(values, field = null) {
-    const address = withQuery(location.pathname, { ...inUrl(), ...values });
-    if (address === location.pathname + location.search) return;
-    history[field && field === typedInto ? "replaceState" : "pushState"](null, "", address);
+    page.setQuery(values, { replace: field !== null && field === typedInto });
     typedInto = field;
-    showFilters(change, field);
-    clearTimeout(pause);
-    pause = setTimeout(search, field ? TYPING_PAUSE_MS : 0);
+    const filters = inAddress();
+    if (JSON.stringify(filters) === JSON.stringify(store.state.filters)) return;
+    store.set({ filters });
+    holdKeys(async () => {
+      if (field) await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+      if (filters === store.state.filters) await table.show({ filters });
+    });
   }
 
-  const search = () => table.show("/api/tracks", currentFilters(), { search: currentSearch() });
-
+  /** @param {Event} event */
   function onEdit({ type, target }) {
-    const isTyped = target.matches("input:not([type=checkbox])");
-    if (target.name === "key" && type === "input" && target.value && !findKey(target.value)) return;
-    const value = target.type === "checkbox" ? (target.checked ? "true" : "") : target.value;
-    change({ [target.name]: value }, isTyped ? target : null);
+    const control = controls.find((control) => control === target);
+    if (!control || (control.name === "key" && type === "input" && control.value && !findKey(control.value))) return;
+    const isTick = control instanceof HTMLInputElement && control.type === "checkbox";
+    const value = isTick ? String(control.checked || "") : control.value;
+    change({ [control.name]: value }, control instanceof HTMLInputElement && !isTick ? control : null);
     if (type === "change") typedInto = null;
   }
 
-  function restore() {
-    typedInto = null;
-    showFilters(change);
-    search();
+  async function loadChoices() {
+    const [genres, libraries] = await Promise.all([
+      api.get("/api/genres", { limit: 1000 }),
+      allItems("/api/libraries"),
+    ]);
+    const genre = genres.items.map(({ name }) => [name ?? "", name ?? ""]);
+    const library_id = libraries.filter(({ type }) => type === "music").map(({ id, name }) => [id, name]);
+    store.set({ choices: { genre, library_id } });
   }
 
   form.addEventListener("input", onEdit);
   form.addEventListener("change", onEdit);
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.elements.q.addEventListener("keydown", (event) => {
-    if (!["ArrowDown", "Enter"].includes(event.key) || event.isComposing) return;
+  words.addEventListener("keydown", (event) => {
+    if (!["ArrowDown", "Enter", "Escape"].includes(event.key) || event.isComposing) return;
     event.preventDefault();
-    table.moveTo(0);
+    table.grid.focus({ preventScroll: true });
+    if (event.key !== "Escape") inTurn(() => table.list.moveTo(0));
   });
-  addEventListener("popstate", restore);
-  table.addEventListener("change", () => {
-    if (table.feed.total !== null) $("#total").textContent = count(table.feed.total, "track");
+  table.list.watch(({ order, loading }) => loading || draw(page.$("#total"), count(order.total, "track")), page.signal);
+  page.commands({
+    search: {
+      keys: ["/"],
+      label: "Search",
+      run: () => {
+        words.focus();
+        words.select();
+      },
+    },
+    clearFilters: { run: () => change(Object.fromEntries(Object.keys(inAddress()).map((name) => [name, ""]))) },
+    showFilters: {
+      run: () => page.$("#show-filters").setAttribute("aria-expanded", String(form.classList.toggle("open"))),
+    },
   });
-  commands({
-    search: { keys: ["/"], label: "Search", run: () => form.elements.q.select() },
-    clearFilters: { run: () => change(Object.fromEntries(Object.keys(currentFilters()).map((name) => [name, ""]))) },
-    showFilters: { run: () => ($("#show-filters").ariaExpanded = String(form.classList.toggle("open"))) },
-  });
-  tableKeys(table);
-  restore();
-  keepChoicesFresh(table);
-  return table;
+  page.onChange(loadChoices);
+  table
+    .show({ filters: store.state.filters })
+    .then(loadChoices)
+    .catch(() => {}); // The table shows what is wrong.
+  return { table, search: () => String(new URLSearchParams(store.state.filters)) };
 }
 
-function showFilters(change, beingTyped) {
-  const filters = currentFilters();
-  for (const control of controls) {
-    const value = filters[control.name] ?? "";
-    if (control.type === "checkbox") control.checked = value === "true";
-    else if (control.options) choose(control, value);
-    else if (control !== beingTyped) control.value = value;
-    control.classList.toggle("set", Boolean(value));
-  }
-  const chips = Object.keys(LINKED)
-    .filter((name) => filters[name])
-    .map((name) =>
-      button([h("span.clip", {}, LINKED[name](filters[name])), icon("close")], () => change({ [name]: "" }), "set"),
-    );
-  fill($("#linked-filters"), chips);
-  $("[data-command=clearFilters]", form).hidden = !narrowing().length;
-  $("#show-filters").classList.toggle(
-    "set",
-    narrowing().some((name) => name !== "q"),
-  );
+/** @param {HTMLInputElement | HTMLSelectElement} control @param {string} value @param {string[][]} [choices] */
+function showFilter(control, value, choices) {
+  if (control instanceof HTMLSelectElement) {
+    const pairs = choices
+      ? [["", control.options[0].text], ...choices]
+      : [...control.options].map((option) => [option.value, option.text]);
+    if (!pairs.some(([other]) => other === value)) pairs.push([value, value]);
+    draw(control, options(pairs));
+    control.value = value;
+  } else if (control.type === "checkbox") control.checked = value === "true";
+  else if (control !== document.activeElement || !control.value) control.value = value;
 }
 
-function choose(select, value) {
-  if (![...select.options].some((option) => option.value === value)) select.append(...options([[value, value]]));
-  select.value = value;
-}
-
-/** Counting genres reads every track, so it is done again only when the list has grown by a tenth. */
-function keepChoicesFresh(table) {
-  let loadedAt = -1;
-  table.addEventListener("change", () => {
-    const { total } = table.feed;
-    if (total === null || total <= loadedAt * 1.1) return;
-    loadedAt = total;
-    loadChoices();
-  });
-}
-
-async function loadChoices() {
-  const [genres, libraries] = await Promise.all([api.get("/api/genres", { limit: 1000 }), allItems("/api/libraries")]);
-  const choices = {
-    genre: genres.items.map(({ name }) => [name, name]),
-    library_id: libraries.filter(({ type }) => type === "music").map(({ id, name }) => [id, name]),
-  };
-  for (const [name, pairs] of Object.entries(choices)) {
-    const select = form.elements[name];
-    fill(select, select.options[0], options(pairs));
-    choose(select, currentFilters()[name] ?? "");
-  }
-}
-
-function whenEmpty() {
-  if (narrowing().length) {
-    return empty(
-      "No track matches",
-      "Try fewer words or filters.",
-      h("button", { "data-command": "clearFilters" }, "Clear the filters"),
-    );
+/** @param {boolean} isNarrowed */
+function whenEmpty(isNarrowed) {
+  if (isNarrowed) {
+    const clear = h("button", { "data-command": "clearFilters" }, "Clear the filters");
+    return empty("No track matches", "Try fewer words or filters.", clear);
   }
   const add = h("a.button.primary", { href: "/library/transfer" }, "Add music");
   return empty(

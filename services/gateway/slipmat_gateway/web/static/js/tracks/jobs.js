@@ -1,11 +1,12 @@
 // Asking for analysis.
 
-import { api } from "../lib/api.js";
+import { ask } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { notify } from "../lib/notices.js";
-import { announceTracks } from "./parts.js";
+import { live } from "../lib/live.js";
+import { write } from "../lib/writes.js";
 
+/** @type {Record<Api["Mode"], [name: string, hint: string]>} */
 export const MODES = {
   full: ["Everything", "Waveform, loudness, beat grid, key and matches."],
   native: ["Waveform and loudness", "Measure the sound again."],
@@ -21,6 +22,8 @@ export function modeFields() {
   return h("fieldset.modes", { "aria-label": "What to analyse" }, modes);
 }
 
+export const hasSecondOpinion = () => Boolean(live.state.queue?.workers.some((worker) => worker.second_opinion));
+
 export const secondOpinionField = () =>
   h(
     "label.check",
@@ -29,9 +32,26 @@ export const secondOpinionField = () =>
     "Add a second opinion on tempo and key (slower)",
   );
 
-export async function requestJobs(selection, { mode, second_opinion }) {
-  const { total, busy } = await api.post("/api/jobs", { ...selection, mode, second_opinion: Boolean(second_opinion) });
-  const leftOut = busy ? ` Left out ${count(busy, "track")} with another job under way.` : "";
-  notify(`Queued ${count(total, "track")}.${leftOut}`, { link: ["See the queue", "/library/queue"] });
-  announceTracks();
+/** @param {string[]} track_ids @param {{ mode?: string, second_opinion?: unknown }} choices */
+export function requestJobs(track_ids, { mode, second_opinion }) {
+  const request = { track_ids, mode: /** @type {Api["Mode"]} */ (mode), second_opinion: Boolean(second_opinion) };
+  return write.post("/api/jobs", request, {
+    notice({ total, busy }) {
+      const leftOut = busy ? ` Left out ${count(busy, "track")} with another job under way.` : "";
+      return { text: `Queued ${count(total, "track")}.${leftOut}`, link: ["See the queue", "/library/queue"] };
+    },
+  });
 }
+
+/** @param {{ track_ids: string[], name: string }} chosen */
+export const analyse = ({ track_ids, name }) =>
+  ask({
+    title: `Analyse ${name}`,
+    action: "Analyse",
+    body: [
+      modeFields(),
+      hasSecondOpinion() && secondOpinionField(),
+      h("p.muted", {}, "What you have reviewed or edited stays as it is."),
+    ],
+    submit: (values) => requestJobs(track_ids, values),
+  });

@@ -2,36 +2,67 @@
 
 import { badge, h, icon } from "../lib/dom.js";
 
-export const COLOURS = ["pink", "red", "orange", "yellow", "green", "aqua", "blue", "purple"];
+export const COLOURS = /** @type {const} */ (["pink", "red", "orange", "yellow", "green", "aqua", "blue", "purple"]);
+/** @type {Record<string, [label: string, hint: string]>} */
+const DAMAGE = {
+  cut_short: ["Cut short", "The file ends early, perhaps because a download or a copy did not finish."],
+  damaged: ["Damaged", "Parts of the file cannot be decoded."],
+};
 
+/** @param {string} id */
 export const trackHref = (id) => `/library/tracks/${id}`;
-export const titleOf = (track) => track.title ?? track.path.split("/").at(-1);
-export const isAnalysing = (track) => ["queued", "processing", "retrying"].includes(track.job_state);
-export const announceTracks = () => document.dispatchEvent(new Event("trackschange"));
+/** @param {{ title?: string | null, path: string }} track */
+export const titleOf = (track) => track.title ?? track.path.slice(track.path.lastIndexOf("/") + 1);
+/** @param {Track} track */
+export const isAnalysing = (track) => ["queued", "processing", "retrying"].includes(track.job_state ?? "");
+/** @param {string} text */
+export const splitLabels = (text) => [...new Set(text.split(",").map((label) => label.trim()))].filter(Boolean);
 
 const blankArt = () => h("span.art", {}, icon("disc"));
+const unloadable = new Set();
 
+/** @param {string | null | undefined} trackId */
 export function cover(trackId) {
-  if (!trackId) return blankArt();
-  const onerror = ({ target }) => target.replaceWith(blankArt());
-  return h("img.art", { loading: "lazy", fetchpriority: "low", alt: "", src: `/api/tracks/${trackId}/art`, onerror });
+  if (!trackId || unloadable.has(trackId)) return blankArt();
+  return h("img.art", {
+    key: trackId,
+    loading: "lazy",
+    fetchpriority: "low",
+    alt: "",
+    src: `/api/tracks/${trackId}/art`,
+    onerror({ currentTarget }) {
+      unloadable.add(trackId);
+      currentTarget.replaceWith(blankArt());
+    },
+  });
 }
 
+/** @param {Track} track */
 export const art = (track) => cover(track.art_id && track.id);
 
+/** @param {Partial<Track> & { damage?: string | null }} track */
+export const damageBadge = ({ damage }) => damage && badge(DAMAGE[damage][0], "bad", DAMAGE[damage][1]);
+
+/** A mark beside the title, where there is no room for the badge. @param {Track & { damage?: string | null }} track */
+export function damageMark({ damage }) {
+  if (!damage) return null;
+  const [label, hint] = DAMAGE[damage];
+  return h("span.damage.bad.toned", { role: "img", "aria-label": label, title: `${label}. ${hint}` }, icon("warning"));
+}
+
+/** @param {Track & { damage?: string | null }} track */
 export function status(track) {
   if (!track.available) return badge("Missing", "bad");
+  if (track.damage) return damageBadge(track);
   if (track.job_state === "processing") return badge("Analysing", "info");
   if (track.review === "reviewed") return badge([icon("check"), "Reviewed"], "good");
   if (isAnalysing(track)) return badge("Queued");
   if (track.job_state === "failed") return badge("Failed", "bad");
   if (track.review === "needs_review") return badge([icon("flag"), "Review"], "warn");
-  return h(
-    "span.muted.plain-status",
-    {},
-    !track.pcm_id ? "Not analysed" : track.kind === "sample" ? "Sample" : "Analysed",
-  );
+  const analysed = track.kind === "sample" ? "Sample" : "Analysed";
+  return h("span.muted.plain-status", {}, track.pcm_id ? analysed : "Not analysed");
 }
 
+/** @param {Track} track */
 export const energyMeter = ({ energy }) =>
-  energy && h("span.energy", { "--level": energy, title: `Energy ${energy} of 10` }, energy);
+  energy ? h("span.energy", { "--level": energy, title: `Energy ${energy} of 10` }, energy) : null;

@@ -1,45 +1,82 @@
 // Working a track table from the keyboard.
 
-import { commands } from "../lib/commands.js";
+import { holdKeys } from "../lib/commands.js";
+import { navigate } from "../lib/navigation.js";
+import { rate } from "./cell-editing.js";
+import { chooseColumns } from "./column-layout.js";
 import { trackHref } from "./parts.js";
-import { play, skip } from "./player.js";
+import { play, player } from "./player.js";
+import { comeFrom, startReview } from "./sequence.js";
 
-export function tableKeys(table) {
+/** @param {Page} page @param {import("./table.js").TrackTable} table */
+export function tableKeys(page, table) {
+  const { list } = table;
   const screenful = () => Math.floor(table.element.clientHeight / table.rowHeight) - 1;
-  const step = (key) => (/Up$/.test(key) ? -1 : 1);
+  /** @param {string} key */
+  const step = (key) => (key.endsWith("Up") ? -1 : 1);
+  /** Without a cursor, the first row gets it. @param {(track: Track, key: string, place: number) => unknown} act */
   const withCurrent = (act) => () => {
-    table.moveTo(table.cursor);
-    if (table.current) act(table.current);
+    list.moveTo(list.state.cursorIndex);
+    const { cursor, cursorIndex } = list.state;
+    if (list.current && cursor) act(list.current, cursor, cursorIndex);
   };
-  commands({
+  const playCurrent = withCurrent((track, _, place) => play(track, { row: { origin: table.origin, place } }));
+
+  page.commands({
     move: {
       keys: ["ArrowUp", "ArrowDown"],
       label: "Move through the tracks",
       repeats: true,
-      run: (key) => table.moveTo(table.cursor + step(key)),
+      run: (key) => list.moveBy(step(key)),
     },
-    page: {
-      keys: ["PageUp", "PageDown"],
-      repeats: true,
-      run: (key) => table.moveTo(table.cursor + step(key) * screenful()),
+    page: { keys: ["PageUp", "PageDown"], repeats: true, run: (key) => list.moveBy(step(key) * screenful()) },
+    ends: {
+      keys: ["Home", "End"],
+      label: "Go to the first or last",
+      run: (key) => list.moveTo(key === "Home" ? 0 : Infinity),
     },
-    ends: { keys: ["Home", "End"], run: (key) => table.moveTo(key === "Home" ? 0 : Infinity) },
-    open: { keys: ["Enter"], label: "Open the track", run: withCurrent(({ id }) => location.assign(trackHref(id))) },
-    play: { keys: ["Space"], label: "Play or pause", run: withCurrent((track) => play(track)) },
-    skip: {
-      keys: ["ArrowLeft", "ArrowRight"],
-      label: "Skip 15 seconds",
-      repeats: true,
-      run: (key) => skip(key === "ArrowLeft" ? -1 : 1),
+    open: {
+      keys: ["Enter"],
+      label: "Open the track",
+      run: withCurrent(({ id }, _, place) => {
+        comeFrom(table.origin, place);
+        navigate(trackHref(id));
+      }),
     },
-    select: { keys: ["X"], label: "Select the track", run: () => table.moveTo(table.cursor, "toggle") },
+    play: {
+      keys: ["Space"],
+      label: "Play or pause",
+      run: () => (player.state.track && !list.state.cursor ? play(player.state.track) : playCurrent()),
+    },
+    select: { keys: ["X"], label: "Select the track", run: () => list.moveTo(list.state.cursorIndex, "toggle") },
     extend: {
       keys: ["Shift+ArrowUp", "Shift+ArrowDown"],
       label: "Select several",
       repeats: true,
-      run: (key) => table.moveTo(table.cursor + step(key), "range"),
+      run: (key) => list.moveBy(step(key), { selecting: true }),
     },
-    selectAll: { keys: ["Ctrl+A"], label: "Select all that match", run: () => table.selectAll(true) },
-    selectNone: { keys: ["Escape"], label: "Select none", run: () => table.selectAll(false) },
+    selectAll: { keys: ["Ctrl+A"], label: "Select all that match", run: () => list.selectAll() },
+    selectNone: { keys: ["Escape"], label: "Select none", run: () => list.selectNone() },
+    rate: {
+      keys: [..."012345"],
+      shown: ["0 to 5"],
+      label: "Give stars",
+      run(digit) {
+        const chosen = list.chosen();
+        if (chosen) rate(list, chosen, Number(digit));
+      },
+    },
+    edit: {
+      keys: ["E", "F2"],
+      label: "Edit the row; Tab goes on",
+      run: withCurrent((_, key) => table.editors.open(key, "title")),
+    },
+    review: {
+      keys: ["R"],
+      label: "Review this list",
+      once: true,
+      run: () => holdKeys(() => startReview(table.origin)),
+    },
+    columns: { run: () => chooseColumns(table.columns) },
   });
 }

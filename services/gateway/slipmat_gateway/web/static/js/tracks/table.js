@@ -1,170 +1,239 @@
 // A table of tracks that stays quick at any length: only the rows in view exist.
 
-import { DRAGGED_TRACKS } from "../crates/tree.js";
-import { $, $$, arrange, fill, h } from "../lib/dom.js";
-import { onLive } from "../lib/live.js";
+import { holdKeys, inTurn } from "../lib/commands.js";
+import { closest, fill, h, iconButton } from "../lib/dom.js";
+import { draw, memo } from "../lib/draw.js";
 import { failure, loading } from "../lib/states.js";
-import { COLUMNS } from "./columns.js";
-import { Feed } from "./feed.js";
+import { isTextField } from "../lib/typing.js";
+import { CellEditors, rate } from "./cell-editing.js";
+import { gridVariables, heading, layout, phone, shownColumns } from "./column-layout.js";
+import { startDrag } from "./dragging.js";
+import { TrackList } from "./list.js";
 import { titleOf } from "./parts.js";
 import { markPlaying } from "./player.js";
-import { Selection } from "./selection.js";
+import { comeFrom } from "./sequence.js";
+import { tableKeys } from "./table-keys.js";
+
+/** @typedef {import("./columns.js").Column} Column */
 
 const SPARE_ROWS = 6;
-const LOOKAHEAD_ROWS = 30;
 
-/** Emits "change" when its tracks or its selection change. */
-export class TrackTable extends EventTarget {
-  cursor = -1;
-  #rows = new Map();
-  #loading = null;
-  #failed = false;
+/**
+ * @typedef {object} Options
+ * @property {() => string} name What the list is called elsewhere, such as in the player.
+ * @property {() => Child} whenEmpty
+ * @property {(sort: string) => void} [onSort]
+ * @property {number} [alwaysLoaded] How many rows at the top the page needs for something else.
+ * @property {Column[]} [leading] Columns that come before the user's own.
+ */
 
-  constructor(element, { columns = COLUMNS, whenEmpty, onSort }) {
-    super();
-    Object.assign(this, { element, columns, whenEmpty });
-    const onchange = () => this.selectAll(!this.selection.size);
-    this.allBox = h("input", { type: "checkbox", "aria-label": "Select all that match", onchange });
-    const headings = [
-      h(".select", { role: "columnheader" }, this.allBox),
-      columns.map((column) => heading(column, onSort)),
-    ];
-    this.head = h(".track-row.head", { role: "row", "aria-rowindex": 1 }, headings);
-    this.body = h(".track-rows", { role: "rowgroup" });
-    const grid = { role: "grid", tabindex: 0, "aria-label": "Tracks", "aria-multiselectable": "true" };
-    this.grid = h(".track-grid", grid, this.head, this.body);
-    this.foot = h("div", {}, loading());
-    fill(element, this.grid, this.foot);
+export class TrackTable {
+  #options;
+  #wasLoading = false;
+  /** The table's size is kept, since reading it after each change would make the browser lay the page out twice. */
+  #size = { width: 0, height: 0, rowHeight: 1 };
+  head = h(".track-row.head", { role: "row", "aria-rowindex": 1 });
+  body = h(".track-rows", { role: "rowgroup" });
+  grid = h(".track-grid", { role: "grid", tabindex: 0, "aria-label": "Tracks", "aria-multiselectable": "true" });
+  foot = h("div");
 
-    element.addEventListener("scroll", () => this.#update(), { passive: true });
-    new ResizeObserver(() => this.#update()).observe(element);
-    document.addEventListener("trackschange", () => this.refresh());
-    onLive(() => this.refresh());
-  }
+  /** @param {Page} page @param {Options} options */
+  constructor(page, options) {
+    this.#options = options;
+    this.element = fill(page.$("#tracks"), fill(this.grid, this.head, this.body), this.foot);
+    /** @type {{ state: TrackList["state"], scrollTop: number } | undefined} */
+    const before = page.remember("table", () => ({ state: this.list.state, scrollTop: this.element.scrollTop }));
+    /** @type {TrackList} */
+    this.list = new TrackList(before?.state, options.alwaysLoaded);
+    this.list.onCursorMove = () => this.revealCursor();
+    this.editors = new CellEditors(this.list, this.grid);
 
-  /** The rows of the last query stay until the new one answers. */
-  show(path, parameters, whole) {
-    this.feed?.abort();
-    this.feed = new Feed(path, parameters);
-    this.selection = new Selection(this.feed, whole);
-    [this.cursor, this.#loading, this.#failed, this.element.scrollTop] = [-1, null, false, 0];
-    for (const cell of $$("[data-sort]", this.head)) {
-      const directions = { [cell.dataset.sort]: "ascending", [`-${cell.dataset.sort}`]: "descending" };
-      cell.ariaSort = directions[parameters.sort ?? "title"] ?? null;
+    this.#measure();
+    for (const store of [this.list, this.editors.store, layout]) store.watch(() => this.#draw(), page.signal);
+    this.element.addEventListener("scroll", () => this.#draw(), { passive: true });
+    page.onResize(this.element, () => {
+      this.#measure();
+      this.#draw();
+    });
+    // Rows stay where they are under a field that is being typed in.
+    page.onChange(() => this.#isBeingEdited() || this.list.refresh());
+    tableKeys(page, this);
+
+    if (before) {
+      this.element.scrollTop = before.scrollTop;
+      this.#draw();
+      if (before.state.cursor) this.grid.focus({ preventScroll: true });
     }
-    this.#changed();
-  }
-
-  refresh() {
-    this.feed?.expire();
-    this.#failed = false;
-    this.#update();
-    return this.#loading;
-  }
-
-  get current() {
-    return this.feed.items[this.cursor];
-  }
-
-  selectAll(selected) {
-    this.selection.setAll(selected);
-    this.#changed();
-  }
-
-  /** With `select` "toggle" it flips the row, and with "range" it adds every row on the way. */
-  moveTo(index, select) {
-    const { items } = this.feed;
-    if (!items.length) return;
-    const [from, to] = [Math.max(this.cursor, 0), Math.max(Math.min(index, items.length - 1), 0)];
-    if (select === "toggle") this.selection.set(items[to].id, !this.selection.has(items[to].id));
-    if (select === "range") {
-      for (const { id } of items.slice(Math.min(from, to), Math.max(from, to) + 1)) this.selection.set(id, true);
-    }
-    this.cursor = to;
-    const lowest = (to + 1) * this.rowHeight + this.head.offsetHeight - this.element.clientHeight;
-    this.element.scrollTop = Math.min(Math.max(this.element.scrollTop, lowest), to * this.rowHeight);
-    this.grid.focus({ preventScroll: true });
-    this.#changed();
   }
 
   get rowHeight() {
-    return parseFloat(getComputedStyle(this.element).getPropertyValue("--row-height"));
+    return this.#size.rowHeight;
   }
 
-  #changed() {
-    this.#update();
-    this.dispatchEvent(new Event("change"));
+  get columns() {
+    return [...(this.#options.leading ?? []), ...shownColumns(this.#size.width)];
   }
 
-  #update() {
-    if (!this.feed) return;
-    const { scrollTop, clientHeight } = this.element;
+  /** @returns {import("./sequence.js").Origin} */
+  get origin() {
+    const source = this.list.state.source ?? { filters: {} };
+    return { name: this.#options.name(), href: location.pathname + location.search, source };
+  }
+
+  /** Keys wait for the rows, so that they act on this list and not on the one before. @param {import("./source.js").Source} source */
+  show(source) {
+    return holdKeys(() => this.list.show(source));
+  }
+
+  revealCursor() {
+    const { cursorIndex } = this.list.state;
+    const lowest = (cursorIndex + 1) * this.rowHeight + this.head.offsetHeight - this.element.clientHeight;
+    this.element.scrollTop = Math.min(Math.max(this.element.scrollTop, lowest), cursorIndex * this.rowHeight);
+    if (!this.#isBeingEdited()) this.grid.focus({ preventScroll: true });
+    this.#draw();
+  }
+
+  #isBeingEdited() {
+    return isTextField(document.activeElement) && this.grid.contains(document.activeElement);
+  }
+
+  #measure() {
+    const { clientWidth: width, clientHeight: height } = this.element;
+    const rowHeight = parseFloat(getComputedStyle(this.element).getPropertyValue("--row-height"));
+    this.#size = { width, height, rowHeight };
+  }
+
+  #draw() {
+    if (!this.element.isConnected) return;
+    const { order, selected, loading: isLoading, error, source } = this.list.state;
+    if (this.#wasLoading && !isLoading) this.element.scrollTop = 0;
+    this.#wasLoading = isLoading;
+    const { scrollTop } = this.element;
     const first = Math.max(Math.floor(scrollTop / this.rowHeight) - SPARE_ROWS, 0);
-    const last = Math.ceil((scrollTop + clientHeight) / this.rowHeight) + SPARE_ROWS;
-    if (!this.#loading && !this.#failed && this.feed.lacks(first, last + LOOKAHEAD_ROWS)) {
-      this.#loading = this.#load(this.feed, first, last + LOOKAHEAD_ROWS);
-    }
-    this.grid.ariaBusy = String(this.feed.total === null && !this.#failed);
-    if (this.feed.total !== null || this.#failed) this.#draw(first, last);
-  }
+    const last = Math.ceil((scrollTop + this.#size.height) / this.rowHeight) + SPARE_ROWS;
+    const { columns } = this;
+    const shown = isLoading && error ? [] : order.keys.slice(first, last).map((_, offset) => first + offset);
+    const edited = this.editors.store.state.open
+      .map(({ key }) => order.keys.indexOf(key))
+      .filter((index) => index >= 0);
+    const indexes = [...new Set([...shown, ...edited])].sort((a, b) => a - b);
 
-  async #load(feed, first, last) {
-    const error = await feed.load(first, last).catch((error) => error);
-    if (feed !== this.feed) return;
-    [this.#loading, this.#failed] = [null, Boolean(error)];
+    const variables = { ...gridVariables(columns), "--rows": String(isLoading && error ? 0 : order.total) };
+    for (const [name, value] of Object.entries(variables)) this.grid.style.setProperty(name, value);
+    const sortedBy = source && "filters" in source ? (source.filters.sort ?? "title") : undefined;
+    draw(
+      this.head,
+      this.#allBox(selected.size, order.total),
+      columns.map((column) => heading(column, sortedBy, this.#options.onSort)),
+    );
+    draw(
+      this.body,
+      indexes.map((index) => this.#row(index, columns)),
+    );
     if (error)
-      fill(
+      draw(
         this.foot,
-        failure(error, () => this.refresh()),
+        failure(error, () => this.list.refresh()),
       );
-    else fill(this.foot, !feed.total ? this.whenEmpty() : feed.items.length < feed.total && loading("Loading more…"));
-    this.#changed();
-  }
-
-  #draw(first, last) {
-    const { items, total } = this.feed;
-    const rows = new Map();
-    items.slice(first, last).forEach((track, offset) => {
-      const index = first + offset;
-      const key = `${index} ${JSON.stringify(track)}`;
-      const row = this.#rows.get(key) ?? this.#row(track, index);
-      row.ariaSelected = $("input", row).checked = this.selection.has(track.id);
-      row.classList.toggle("cursor", index === this.cursor);
-      rows.set(key, row);
-    });
-    this.#rows = rows;
-    arrange(this.body, [...rows.values()]);
-    this.body.style.setProperty("--rows", items.length);
-    this.grid.ariaRowCount = total + 1;
-    this.grid.ariaActiveDescendantElement = $(".cursor .title-cell", this.body);
-    const { size } = this.selection;
-    Object.assign(this.allBox, { checked: size > 0 && size >= total, indeterminate: size > 0 && size < total });
+    else draw(this.foot, !order.total && (isLoading ? loading() : this.#options.whenEmpty()));
+    this.grid.ariaBusy = String(isLoading && !error);
+    this.grid.ariaRowCount = String(order.total + 1);
+    this.grid.ariaActiveDescendantElement = this.body.querySelector(".cursor .title-cell");
     markPlaying();
+    this.list.look(first, last);
   }
 
-  #row(track, index) {
-    const onclick = ({ target, shiftKey, ctrlKey, metaKey }) => {
-      if (target.closest("a")) return;
-      this.moveTo(index, shiftKey ? "range" : (ctrlKey || metaKey || target.closest(".select")) && "toggle");
+  /** @param {number} size @param {number} total */
+  #allBox(size, total) {
+    const box = h("input", {
+      type: "checkbox",
+      checked: size > 0,
+      "data-some": size > 0 && size < total,
+      "aria-label": size ? "Select none" : "Select all that match",
+      onchange: () => inTurn(() => (size ? this.list.selectNone() : this.list.selectAll())),
+    });
+    return h(".select", { role: "columnheader" }, box, h("span.unseen", {}, "Selected"));
+  }
+
+  /** @param {number} index @param {Column[]} columns */
+  #row(index, columns) {
+    const { order, selected, cursor, source } = this.list.state;
+    const key = order.keys[index];
+    const track = this.list.track(key);
+    if (!track) return h(".track-row.pending", { key: `pending ${key}`, "--index": index, "aria-hidden": "true" });
+    const state = {
+      index,
+      isSelected: selected.has(key),
+      isCursor: key === cursor,
+      editing: this.editors.columnsOpenIn(key),
     };
-    const ondragstart = ({ dataTransfer }) => {
-      const dragged = (this.selection.has(track.id) && this.selection.shortForm) || { track_ids: [track.id] };
-      dataTransfer.setData(DRAGGED_TRACKS, JSON.stringify(dragged));
-    };
-    const place = { "--index": index, "data-index": index, "aria-rowindex": index + 2, "data-track": track.id };
-    const box = h("input", { type: "checkbox", tabindex: -1, "aria-label": `Select ${titleOf(track)}` });
+    const inputs = [track, state, columns.map(({ name }) => name), source];
+    return memo(key, inputs, () => {
+      const { isSelected, isCursor, editing } = state;
+      const row = {
+        origin: this.origin,
+        place: index,
+        rate: (/** @type {number} */ stars) => rate(this.list, this.list.choose([key]), stars),
+      };
+      const attributes = {
+        role: "row",
+        draggable: String(!editing.length),
+        "--index": index,
+        "data-index": index,
+        "data-key": key,
+        "data-track": track.id,
+        "aria-rowindex": index + 2,
+        "aria-selected": String(isSelected),
+      };
+      const box = h("input", {
+        type: "checkbox",
+        tabindex: -1,
+        checked: isSelected,
+        "aria-label": `Select ${titleOf(track)}`,
+      });
+      return h(
+        `.track-row.${track.available ? "" : "missing"}.${isCursor ? "cursor" : ""}`,
+        {
+          ...attributes,
+          onclick: (event) => this.#onClick(event, key),
+          ondragstart: (event) => startDrag(event, (isSelected && this.list.chosen()) || this.list.choose([key])),
+        },
+        h(".select", { role: "gridcell" }, box),
+        columns.map((column) =>
+          editing.includes(column.name)
+            ? h(`.${column.name}-cell`, { role: "gridcell" }, this.editors.field(key, track, column, columns))
+            : this.#cell(key, column, column.cell(track, row)),
+        ),
+      );
+    });
+  }
+
+  /** @param {string} key @param {Column} column @param {Child} content */
+  #cell(key, { name, label, edits }, content) {
+    if (!edits || phone.matches) return h(`.${name}-cell`, { role: "gridcell" }, content);
+    const edit = () => this.editors.open(key, name);
+    const pencil = iconButton("edit", `Edit the ${label.toLowerCase()}`, edit, { tabindex: -1 });
     return h(
-      track.available ? ".track-row" : ".track-row.missing",
-      { role: "row", draggable: "true", onclick, ondragstart, ...place },
-      h(".select", { role: "gridcell" }, box),
-      this.columns.map(({ name, cell }) => h(`.${name}-cell`, { role: "gridcell" }, cell(track, index))),
+      `.${name}-cell.editable`,
+      { role: "gridcell", ondblclick: (event) => void (closest(event, "a") || edit()) },
+      content,
+      pencil,
     );
   }
-}
 
-function heading({ name, label, unseen, sort = name }, onSort) {
-  const cell = h(`.${name}-cell`, { role: "columnheader" });
-  if (!sort || !onSort) return fill(cell, h(unseen ? "span.unseen" : "span", {}, label));
-  cell.dataset.sort = sort;
-  return fill(cell, h("button", { onclick: () => onSort(cell.ariaSort === "ascending" ? `-${sort}` : sort) }, label));
+  /** @param {MouseEvent} event @param {string} key */
+  #onClick(event, key) {
+    const { shiftKey, ctrlKey, metaKey } = event;
+    const indexOfRow = () => this.list.state.order.keys.indexOf(key);
+    if (isTextField(event.target)) return;
+    if (closest(event, "a")) {
+      this.list.moveTo(indexOfRow());
+      comeFrom(this.origin, indexOfRow());
+      return;
+    }
+    const toggles = ctrlKey || metaKey || closest(event, ".select");
+    inTurn(
+      () => indexOfRow() >= 0 && this.list.moveTo(indexOfRow(), shiftKey ? "range" : toggles ? "toggle" : undefined),
+    );
+  }
 }

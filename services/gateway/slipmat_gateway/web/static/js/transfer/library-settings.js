@@ -1,14 +1,15 @@
 // Renaming, moving, sharing and removing a library.
 
-import { allItems, api, finish } from "../lib/api.js";
+import { allItems } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { field, h } from "../lib/dom.js";
-import { splitLabels } from "../tracks/actions.js";
+import { complete } from "../lib/undo.js";
+import { write } from "../lib/writes.js";
+import { splitLabels } from "../tracks/parts.js";
 
-export async function editLibrary({ id, name, path }) {
-  const address = `/api/libraries/${id}`;
-  const before = (await allItems(`${address}/members`)).map(({ user }) => user);
-  return ask({
+/** @param {Api["LibraryItem"]} library */
+export const editLibrary = ({ id, name, path }) =>
+  ask({
     title: `Settings of ${name}`,
     action: "Save",
     body: [
@@ -18,22 +19,29 @@ export async function editLibrary({ id, name, path }) {
           "Folder, if you have moved it",
           h("input", { name: "path", value: path, required: true, spellcheck: "false" }),
         ),
-      field(
-        "Users who may browse and play it, with commas between",
-        h("input", { name: "members", value: before.join(", ") }),
-      ),
     ],
-    async submit(values) {
-      await api.patch(address, { name: values.name, path: values.path === path ? null : values.path });
-      const members = splitLabels(values.members);
-      for (const user of members.filter((user) => !before.includes(user)))
-        await api.post(`${address}/members`, { user });
-      for (const user of before.filter((user) => !members.includes(user)))
-        await api.delete(`${address}/members/${encodeURIComponent(user)}`);
+    load: async () => (await allItems(`/api/libraries/${id}/members`)).map(({ user }) => user),
+    view: ({ shown }) => ({
+      body: field(
+        "Users who may browse and play it, with commas between",
+        h("input", { name: "members", value: shown.join(", ") }),
+      ),
+    }),
+    async submit(values, { shown: before }) {
+      const changes = {
+        name: values.name === name ? null : values.name,
+        path: !path || values.path === path ? null : values.path.trim(),
+      };
+      await write.patch(`/api/libraries/${id}`, changes);
+      const members = "members" in values ? splitLabels(values.members) : before;
+      for (const user of members)
+        if (!before.includes(user)) await write.post(`/api/libraries/${id}/members`, { user });
+      for (const user of before)
+        if (!members.includes(user)) await write.delete(`/api/libraries/${id}/members/${encodeURIComponent(user)}`);
     },
   });
-}
 
+/** @param {Api["LibraryItem"]} library */
 export const removeLibrary = ({ id, name }) =>
   ask({
     title: `Remove the library “${name}”?`,
@@ -44,5 +52,8 @@ export const removeLibrary = ({ id, name }) =>
     ),
     action: "Remove",
     danger: true,
-    submit: async () => finish(await api.delete(`/api/libraries/${id}`)),
+    async submit(_, { progress }) {
+      progress({ text: "Removing…" });
+      await complete(await write.delete(`/api/libraries/${id}`), () => ({ text: `Removed the library “${name}”.` }));
+    },
   });

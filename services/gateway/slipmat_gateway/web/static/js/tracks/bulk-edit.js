@@ -1,0 +1,149 @@
+// The dialog that tags several tracks. It shows what they have in common, and sends only the fields that were touched.
+
+import { ask } from "../lib/dialog.js";
+import { $, button, field, h, icon, options } from "../lib/dom.js";
+import { count, number, sentence } from "../lib/format.js";
+import { complete } from "../lib/undo.js";
+import { write } from "../lib/writes.js";
+import { COLOURS, splitLabels } from "./parts.js";
+
+/** @typedef {{ values: Record<string, unknown>, mixed: readonly string[], labels: Record<string, number> }} Common */
+
+const MOST_LABELS_SHOWN = 12;
+const UNCHANGED = "unchanged";
+const TEXTS = {
+  genre: "Genre",
+  artist: "Artist",
+  album: "Album",
+  album_artist: "Album artist",
+  remixer: "Remixer",
+  record_label: "Record label",
+  year: "Year",
+  comment: "Comment",
+};
+const CHOICES = {
+  rating: [0, 1, 2, 3, 4, 5].map((stars) => [String(stars), "★".repeat(stars) || "None"]),
+  colour: [["", "None"], ...COLOURS.map((colour) => [colour, sentence(colour)])],
+  kind: [
+    ["track", "Track"],
+    ["sample", "Sample"],
+  ],
+};
+const NUMBERS = ["year", "rating"];
+
+/** @param {{ track_ids: string[], name: string }} chosen */
+export function editTracks({ track_ids, name }) {
+  /** What the user has put in each field that they touched. An empty text clears the field. @type {Map<string, string>} */
+  const touched = new Map();
+  /** @param {{ currentTarget: HTMLInputElement | HTMLSelectElement }} event */
+  const oninput = ({ currentTarget }) => void touched.set(currentTarget.name, currentTarget.value);
+
+  /** @param {string} name @param {string} label @param {Common | null} common */
+  function text(name, label, common) {
+    const isMixed = common?.mixed.includes(name);
+    const input = h("input", {
+      name,
+      value: String(common?.values[name] || ""),
+      placeholder: touched.has(name) ? "None" : isMixed && "Several",
+      autocomplete: "off",
+      dir: "auto",
+      ...(name === "year" && { inputmode: "numeric", pattern: "\\d{0,4}", title: "A year, such as 1999" }),
+      oninput(event) {
+        oninput(event);
+        event.currentTarget.placeholder = "None";
+      },
+    });
+    const clear = () => type(name, () => "");
+    const clearButton = button(icon("close"), clear, "quiet.square", {
+      "aria-label": `Clear the ${label.toLowerCase()}`,
+      tabindex: -1,
+    });
+    return h(".clearable", { key: name }, field(label, input), clearButton);
+  }
+
+  /** Changes a field as typing in it does. @param {string} name @param {(text: string) => string} edit */
+  function type(name, edit) {
+    const input = $(`dialog input[name=${name}]`);
+    if (!(input instanceof HTMLInputElement)) return;
+    input.value = edit(input.value);
+    input.dispatchEvent(new Event("input"));
+    input.focus();
+  }
+
+  /** @param {string} name @param {string[][]} pairs @param {Common | null} common */
+  function choice(name, pairs, common) {
+    const agree = common && !common.mixed.includes(name);
+    const shared = agree ? String(common.values[name] ?? pairs[0][0]) : UNCHANGED;
+    const all = agree ? pairs : [[UNCHANGED, common ? "Several" : "Unchanged"], ...pairs];
+    return field(sentence(name), h("select", { name, oninput }, options(all, touched.get(name) ?? shared)));
+  }
+
+  /** @param {Common} common */
+  function labelsInUse({ labels }) {
+    const commonest = Object.entries(labels)
+      .sort(([, a], [, b]) => b - a)
+      .slice(0, MOST_LABELS_SHOWN);
+    const chips = commonest.map(([label, size]) => {
+      const remove = () => type("remove", (text) => [...new Set([...splitLabels(text), label])].join(", "));
+      const words = [label, track_ids.length > 1 && ` ${number(size)}`, icon("close")];
+      return button(words, remove, "badge.info", { "aria-label": `Remove the label ${label}` });
+    });
+    return chips.length > 0 && h(".row", {}, h("span.muted", {}, "Labels now"), chips);
+  }
+
+  return ask({
+    title: `Tag ${name}`,
+    action: "Save",
+    body: h(
+      ".fields.pair",
+      {},
+      field("Add labels", h("input", { name: "add", placeholder: "warm-up, peak time", autocomplete: "off" })),
+      field("Remove labels", h("input", { name: "remove", autocomplete: "off" })),
+    ),
+    initial: /** @type {Common | null} */ (null),
+    view: ({ shown }) => ({
+      body: [
+        shown && labelsInUse(shown),
+        h(
+          ".fields.pair",
+          {},
+          Object.entries(TEXTS).map(([name, label]) => text(name, label, shown)),
+        ),
+        h(
+          ".fields.trio",
+          { key: "choices" },
+          Object.entries(CHOICES).map(([name, pairs]) => choice(name, pairs, shown)),
+        ),
+        h("p.muted", {}, "Only the fields that you change are saved. Your files stay as they are."),
+      ],
+    }),
+    async submit({ add, remove }, { progress }) {
+      const changes = [...touched].filter(([name, value]) => !(name in CHOICES && value === UNCHANGED));
+      const details = Object.fromEntries(
+        changes.map(([name, value]) => [name, NUMBERS.includes(name) ? Number(value) : value.trim()]),
+      );
+      const request = {
+        track_ids,
+        details,
+        add_labels: splitLabels(add),
+        remove_labels: splitLabels(remove),
+      };
+      /** @param {{ changed: number }} result */
+      const describe = ({ changed }) => ({
+        text: changed ? `Changed ${count(changed, "track")}.` : "Nothing had to change.",
+        undoable: changed > 0,
+      });
+      const answer = await write.patch("/api/tracks", request, {
+        notice: (answer) => ("changed" in answer ? describe(answer) : null),
+      });
+      if ("operation" in answer) {
+        const text = `Tagging ${name}…`;
+        progress({ text });
+        await complete(/** @type {{ operation: string }} */ (answer), describe, ({ done, total }) =>
+          progress({ text, done, total }),
+        );
+      }
+      return true;
+    },
+  });
+}

@@ -1,0 +1,1 @@
+"""Pages that need no analysis, on a server that does none."""
