@@ -46,7 +46,7 @@ export const closest = ({ target }, selector) =>
 export function h(description, attributes = {}, ...children) {
   const [tag, ...classes] = description.split(".");
   const element = document.createElement(tag || "div");
-  element.classList.add(...classes.filter(Boolean));
+  if (classes.some(Boolean)) element.classList.add(...classes.filter(Boolean));
   const handlers = [];
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null || value === false) continue;
