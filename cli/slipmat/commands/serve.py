@@ -52,12 +52,14 @@ def serve(
 async def _serve(settings: "Settings", network: "Network", folders: list[Path], *, demo: bool, analyse: bool) -> int:
     """A signal cancels it. It returns when a backup is to be restored, with the port to come back on."""
     import asyncio
+    import gc
 
     from slipmat.data_folder import DataFolder
     from slipmat.embedded import running
     from slipmat.invitation import print_invitation
     from slipmat.restoring import is_offered
 
+    gc.freeze()  # every full collection in a bulk edit would otherwise walk all that has been imported
     _cancel_at_signal()
     async with running(settings, analyse=analyse, network=network) as app:
         if demo:

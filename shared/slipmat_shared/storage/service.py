@@ -216,18 +216,27 @@ class Service:
         for id, snapshot in found.items():
             kind.replay(snapshot, self.events.get(kind.stream(id), gt=snapshot.version))  # type: ignore[arg-type]
         if streams := [kind.stream(id) for id in ids if id not in found]:
-            rows = self.database.execute(
-                f"SELECT originator_id, topic, state FROM stored_events WHERE originator_id IN ({marks(streams)}) "
-                "ORDER BY originator_id, originator_version",
-                *streams,
-            )
+            rows = self._latest_events(streams) if kind.events_carry_state else self._all_events(streams)
             for _, stream in groupby(rows, key=lambda row: row[0]):
-                stored = list(stream)
-                if kind.events_carry_state:
-                    stored = stored[-1:]
-                if aggregate := kind.replay(None, (decode_record(topic, state) for _, topic, state in stored)):
+                if aggregate := kind.replay(None, (decode_record(topic, state) for _, topic, state in stream)):
                     found[aggregate.id] = aggregate
         return found
+
+    def _all_events(self, streams: list[str]) -> list[Sequence[Any]]:
+        return self.database.execute(
+            f"SELECT originator_id, topic, state FROM stored_events WHERE originator_id IN ({marks(streams)}) "
+            "ORDER BY originator_id, originator_version",
+            *streams,
+        )
+
+    def _latest_events(self, streams: list[str]) -> list[Sequence[Any]]:
+        return self.database.execute(
+            f"WITH wanted (id) AS (VALUES {', '.join(['(?)'] * len(streams))}) "
+            "SELECT originator_id, topic, state FROM wanted CROSS JOIN stored_events WHERE originator_id = wanted.id "
+            "AND originator_version = "
+            "(SELECT max(originator_version) FROM stored_events WHERE originator_id = wanted.id)",
+            *streams,
+        )
 
     def _record(self, stream: str, version: int, workspace: str, event: Event) -> Record[Any]:
         correlation_id, user = logs.current_cause()
