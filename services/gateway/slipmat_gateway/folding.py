@@ -1,8 +1,12 @@
 """Turns a batch of events into the fewest writes. It is pure: the projector loads the rows, and stores the result."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
 
 from slipmat_gateway.read_models.store import (
     AnyOf,
@@ -19,7 +23,7 @@ from slipmat_gateway.read_models.store import (
     Value,
     Write,
 )
-from slipmat_shared.contracts.messages import LogEntry
+from slipmat_shared.contracts.messages import LogEntry, Record
 from slipmat_shared.messaging.parking import workspace_of
 from slipmat_shared.messaging.routes import Routes
 
@@ -42,15 +46,50 @@ class Folded(NamedTuple):
     """Each workspace's first event that failed. Neither it nor the workspace's later ones are among the writes."""
 
 
-def translate(routes: Routes, entries: Iterable[LogEntry]) -> list[Step]:
-    steps = []
+@dataclass(frozen=True)
+class LatestOnly:
+    """Marks the handler of events that each carry their aggregate's whole state. It hears only a batch's last one."""
+
+    handle: Callable[[Record[Any]], Iterable[Change]]
+
+    def __call__(self, record: Record[Any]) -> Iterable[Change]:
+        return self.handle(record)
+
+
+class _Origin(Struct):
+    originator_id: str
+    workspace: str
+
+
+_decode_origin = msgspec.json.Decoder(_Origin).decode
+
+
+def translate(routes: Routes, entries: Sequence[LogEntry]) -> list[Step]:
+    steps, overtaken = [], _overtaken(routes, entries)
     for entry in entries:
+        if entry.position in overtaken:
+            steps.append(Step(entry, overtaken[entry.position]))
+            continue
         try:
             record, handlers = routes.event(entry)
             steps.append(Step(entry, record.workspace, [change for handler in handlers for change in handler(record)]))
         except Exception as error:
             steps.append(Step(entry, workspace_of(entry), error=error))
     return steps
+
+
+def _overtaken(routes: Routes, entries: Sequence[LogEntry]) -> dict[int, str]:
+    """The workspaces of the events that need not be read, by position."""
+    topics = {entry.topic for entry in entries}
+    skippable = {topic for topic in topics if {type(handler) for handler in routes.handlers(topic)} == {LatestOnly}}
+    overtaken, seen = {}, set()
+    for entry in reversed(entries):
+        if entry.topic in skippable:
+            origin = _decode_origin(entry.record)
+            if origin.originator_id in seen:
+                overtaken[entry.position] = origin.workspace
+            seen.add(origin.originator_id)
+    return overtaken
 
 
 def rows_to_load(steps: Sequence[Step]) -> dict[Table[Any], list[str]]:
@@ -82,6 +121,7 @@ def _fold(steps: Sequence[Step], stored: Mapping[Key, Put[Any]], *, encode_each:
             continue
         if step.error:
             failed[step.workspace] = step
+        if not step.changes:
             continue
         try:
             writes = rows.change(step.changes)

@@ -135,11 +135,17 @@ class Projector:
         """Fill a new generation from the logs while the old one serves, then switch."""
         async with self.rebuilding:
             draft = Projector(await self.models.draft(), self._routes)
-            for source in SOURCES * 2:  # the second round is short, and leaves little to catch up after the switch
-                await Follower(bus, source, draft).catch_up()
+            for _ in range(2):  # the second round is short, and leaves little to catch up after the switch
+                await draft._catch_up(bus)
             await self.models.adopt(draft.models)
-            for source in SOURCES:
-                await Follower(bus, source, self).catch_up()
+            await self._catch_up(bus)
+
+    async def _catch_up(self, bus: Bus) -> None:
+        """All logs at once, so that one's batch is folded while another's is written."""
+        followers = [Follower(bus, source, self) for source in SOURCES]
+        for outcome in await asyncio.gather(*(follower.catch_up() for follower in followers), return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
 
     async def _renew_lease_until(self, token: str, *, held: bool) -> None:
         while True:

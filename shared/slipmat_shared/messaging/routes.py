@@ -54,7 +54,10 @@ class Routes:
             raise NewerData(topic)
         return self._kinds[topic], self._handlers[topic][0]
 
+    def handlers(self, topic: str) -> Sequence[Callable[..., Any]]:
+        return self._handlers.get(topic, ())
+
     def event(self, entry: LogEntry) -> tuple[Record[Any], Sequence[Callable[..., Any]]]:
         """The decoded record, and the handlers that hear it."""
         record = decode_record(entry.topic, entry.record)
-        return record, self._handlers.get(record.event.topic(), ())
+        return record, self.handlers(record.event.topic())

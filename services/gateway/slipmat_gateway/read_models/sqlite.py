@@ -4,14 +4,15 @@ import asyncio
 import copy
 import queue
 import sqlite3
-import threading
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import msgspec
 
+from slipmat_gateway.read_models import sqlite_tables
 from slipmat_gateway.read_models.store import (
     AnyOf,
     Between,
@@ -34,6 +35,7 @@ from slipmat_gateway.read_models.store import (
 )
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.errors import unavailable
+from slipmat_shared.storage.fair_lock import FairLock
 from slipmat_shared.storage.sqlite import connect
 
 READERS = 3  # each may cache 32 MB, which holds the columns of 100,000 tracks
@@ -44,18 +46,16 @@ _NO_INDEX = "+"
 
 
 class SqliteReadModels:
-    """Each table is three: narrow columns that are quick to scan, documents, and words, joined by rowid.
-
-    Their names start with the generation's. Indexes leave the workspace out, since embedded mode has only one.
-    """
+    """The names of a generation's tables start with its own. `sqlite_tables` lays them out."""
 
     def __init__(self, path: Path, tables: Sequence[Table[Any]]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._tables = tables
-        self._writer, self._write_lock = connect(path), threading.Lock()
+        self._writer, self._write_lock = connect(path), FairLock()
         self._writer.execute("PRAGMA synchronous = NORMAL")  # whatever a power cut loses is still in the logs
         self._writer.execute("PRAGMA cache_size = -32000")
         self._writer.execute("PRAGMA wal_autocheckpoint = 20000")  # batches rewrite the same index pages over and over
+        self._writer.execute("PRAGMA temp_store = MEMORY")
         self._readers: queue.LifoQueue[sqlite3.Connection] = queue.LifoQueue()
         for _ in range(READERS):
             reader = connect(path)
@@ -85,11 +85,8 @@ class SqliteReadModels:
                     return False
                 if not db.execute(move, (mark.source.value, through, mark.writes)).rowcount:
                     return False
-                for write in writes:
-                    if isinstance(write, Put):
-                        self._put(db, write)
-                    else:
-                        self._drop(db, write)
+                for table, table_writes in _by_table(writes).items():
+                    self._write(db, table, table_writes)
                 return True
 
         return await asyncio.to_thread(write_all)
@@ -132,7 +129,9 @@ class SqliteReadModels:
         self, table: Table[Any], columns: Sequence[str], where: Sequence[Condition], order: Order = Order()
     ) -> list[tuple[Any, ...]]:
         test, parameters = self._where(table, where)
-        statement = f"SELECT {_quoted(columns)} FROM {self._name(table)} AS t WHERE {test} {_order_by(order)}"
+        statement = (
+            f"SELECT {sqlite_tables.quoted(columns)} FROM {self._name(table)} AS t WHERE {test} {_order_by(order)}"
+        )
         return await self._read(statement, parameters)
 
     async def count(self, table: Table[Any], where: Sequence[Condition], distinct: str | None = None) -> int:
@@ -178,30 +177,19 @@ class SqliteReadModels:
     def _name(self, table: Table[Any]) -> str:
         return f"{self._generation}_{table.name}"
 
-    def _put(self, db: sqlite3.Connection, put: Put[Any]) -> None:
-        table, name = put.table, self._name(put.table)
-        encoded = put.encode()
-        values = {"workspace": put.workspace, **encoded.values}
-        if old := db.execute(f"SELECT rowid, {_quoted(values)} FROM {name} WHERE id = ?", [put.id]).fetchone():
-            # Setting a column rewrites its indexes, even with the value that it had.
-            rowid, changed = old[0], {c: v for (c, v), was in zip(values.items(), old[1:], strict=True) if v != was}
-            if changed:
-                update = f"UPDATE {name} SET ({_quoted(changed)}) = ({_marks(changed)}) WHERE rowid = ?"
-                db.execute(update, (*changed.values(), rowid))
-        else:
-            insert = f"INSERT INTO {name} (id, {_quoted(values)}) VALUES (?, {_marks(values)})"
-            rowid = db.execute(insert, (put.id, *values.values())).lastrowid
-        db.execute(f"REPLACE INTO {name}_documents VALUES (?, ?)", (rowid, encoded.document))
-        if table.words:
-            words = " ".join(encoded.words)
-            if db.execute(f"SELECT words FROM {name}_words WHERE rowid = ?", [rowid]).fetchone() != (words,):
-                db.execute(f"REPLACE INTO {name}_words (rowid, words) VALUES (?, ?)", (rowid, words))
-
-    def _drop(self, db: sqlite3.Connection, drop: Drop) -> None:
-        name, (test, parameters) = self._name(drop.table), self._where(drop.table, drop.where)
-        rowids = db.execute(f"DELETE FROM {name} AS t WHERE {test} RETURNING rowid", parameters).fetchall()
-        for part in ("documents", "words") if drop.table.words else ("documents",):
-            db.executemany(f"DELETE FROM {name}_{part} WHERE rowid = ?", rowids)
+    def _write(self, db: sqlite3.Connection, table: Table[Any], writes: Sequence[Write]) -> None:
+        name = self._name(table)
+        for are_puts, run in groupby(writes, key=lambda write: isinstance(write, Put)):
+            if are_puts:
+                sqlite_tables.put(db, name, table, cast(Iterable[Put[Any]], run))
+                continue
+            drops = cast(list[Drop], list(run))
+            if ids := [drop.only_id for drop in drops if drop.only_id is not None]:
+                sqlite_tables.drop(db, name, table, *self._where(table, [In("id", ids)]))
+            for drop in (drop for drop in drops if drop.only_id is None):
+                for statement in sqlite_tables.index_statements(name, table):
+                    db.execute(statement)  # a draft has none yet, and would be read whole for each drop
+                sqlite_tables.drop(db, name, table, *self._where(table, drop.where))
 
     def _where(self, table: Table[Any], conditions: Sequence[Condition]) -> tuple[str, list[Value]]:
         parameters: list[Value] = []
@@ -253,35 +241,31 @@ class SqliteReadModels:
                 f"CREATE TABLE {generation}_positions (source TEXT PRIMARY KEY, position INTEGER, writes INTEGER)"
             )
             for table in self._tables:
-                name = f"{generation}_{table.name}"
-                columns = _quoted(("workspace", *table.columns))
-                db.execute(f"CREATE TABLE {name} (rowid INTEGER PRIMARY KEY, id TEXT UNIQUE, {columns})")
-                db.execute(f"CREATE TABLE {name}_documents (rowid INTEGER PRIMARY KEY, document BLOB)")
-                for number, index in enumerate(table.indexes):
-                    db.execute(f"CREATE INDEX {name}_{number} ON {name} ({_quoted(index)}, id, workspace)")
-                if table.words:
-                    # The words are already split and folded, which the ascii tokenizer leaves as it is.
-                    options = "tokenize = ascii, prefix = '1 2 3', detail = none, columnsize = 0"
-                    db.execute(f"CREATE VIRTUAL TABLE {name}_words USING fts5 (words, {options})")
+                sqlite_tables.create(db, f"{generation}_{table.name}", table)
         return generation
 
     def _switch_to(self, generation: str) -> None:
+        for table in self._tables:
+            for statement in sqlite_tables.index_statements(f"{generation}_{table.name}", table):
+                with self._writing() as db:  # one at a time, so that the generation in use is written in between
+                    db.execute(statement)
         with self._writing() as db:
             db.execute("DELETE FROM current")
             db.execute("INSERT INTO current VALUES (?, ?)", (generation, fingerprint(self._tables)))
         self._generation = generation
+        others = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'g*' AND name NOT GLOB ?"
         with self._writing() as db:
-            others = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'g*' AND name NOT GLOB ?"
-            for (name,) in db.execute(f"{others} ORDER BY name", [f"{generation}_*"]).fetchall():
+            names = db.execute(f"{others} ORDER BY name", [f"{generation}_*"]).fetchall()
+        for (name,) in names:
+            with self._writing() as db:
                 db.execute(f"DROP TABLE IF EXISTS {name}")  # an FTS5 table takes its shadow tables with it
 
 
-def _quoted(columns: Iterable[str]) -> str:
-    return '"' + '", "'.join(columns) + '"'
-
-
-def _marks(values: Sized) -> str:
-    return ", ".join("?" * len(values))
+def _by_table(writes: Sequence[Write]) -> dict[Table[Any], list[Write]]:
+    tables: dict[Table[Any], list[Write]] = {}
+    for write in writes:
+        tables.setdefault(write.table, []).append(write)
+    return tables
 
 
 def _order_by(order: Order, hint: str = "") -> str:

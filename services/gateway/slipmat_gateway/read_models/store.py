@@ -107,8 +107,9 @@ class Put(Generic[Row]):
         """Raises for a row that a store would refuse, while the event that made it can still be parked alone."""
         if self._encoded is None:
             values = self.table.values(self.row)
-            if any(type(value) is int and value.bit_length() > 63 for value in values.values()):
-                raise OverflowError(f"A number in {self.table.name} is too large to store")
+            for value in values.values():
+                if type(value) is int and value.bit_length() > 63:
+                    raise OverflowError(f"A number in {self.table.name} is too large to store")
             document = msgspec.json.encode(self.row)
             if len(document) > MAX_ROW_BYTES:
                 raise OverflowError(f"A row of {self.table.name} is too large to store")
