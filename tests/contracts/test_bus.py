@@ -187,7 +187,7 @@ async def test_delayed_work_returns_to_its_stage_after_the_delay(bus, monkeypatc
     async with running(bus, bus.work([Stage.NEURAL], 1, taken.put)):
         offered_at = time.monotonic()
         await bus.offer(work("again", Stage.NEURAL), delayed=True)
-        await bus.bury(work("failed", Stage.NEURAL))
+        await bus.dead_letter(work("failed", Stage.NEURAL))
         assert await take(taken) == work("again", Stage.NEURAL)
         assert time.monotonic() - offered_at > 0.9
 
@@ -281,7 +281,7 @@ async def test_rabbit_notices_a_deleted_work_queue_and_declares_it_again(rabbit,
 async def test_rabbit_keeps_work_through_a_crash_and_refuses_meanwhile(rabbit, rabbitmq, broker_prefix):
     heard, taken = asyncio.Queue(), asyncio.Queue()
     await rabbit.offer(work("waiting", Stage.NEURAL))
-    await rabbit.bury(work("failed"))
+    await rabbit.dead_letter(work("failed"))
     async with (
         rabbit.listen(CATALOG, heard.put_nowait),
         running(rabbit, rabbit.answer(CATALOG, echo)),

@@ -6,6 +6,7 @@ import pytest
 from msgspec import Struct
 
 from slipmat_gateway import projector as projector_module
+from slipmat_gateway.folding import LatestOnly
 from slipmat_gateway.projections.parked import PARKED
 from slipmat_gateway.projections.workspaces import DELETED
 from slipmat_gateway.projector import Projector
@@ -96,6 +97,15 @@ async def test_a_drop_within_a_batch_counts_as_it_would_between_batches(rig, eve
     await rig.say("home", 1)
     await rig.say("home", *events)
     assert await rig.rows() == ({"home": left} if left else {})
+
+
+async def test_of_events_that_carry_their_state_only_each_aggregates_last_is_read(rig):
+    read = []
+    routes = Routes({Added: LatestOnly(lambda record: read.append(record.event.number) or [])})
+    for id, number in [("a", 1), ("b", 2), ("a", 3)]:
+        rig.speaker.add(id, number)
+    await Projector(rig.projector.models, routes).apply(rig.speaker.read_log(0))
+    assert read == [2, 3]
 
 
 async def test_a_failed_projection_parks_its_workspace_alone(rig):

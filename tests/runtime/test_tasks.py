@@ -1,16 +1,19 @@
 """The runner of long work."""
 
 import asyncio
+from functools import partial
 
 import pytest
 
+from slipmat_gateway.application import Gateway
 from slipmat_gateway.projector import wait_until
-from slipmat_shared.contracts.messages import Caller, decode_record
+from slipmat_shared.contracts.messages import AwaitProjection, Caller, decode_record
 from slipmat_shared.contracts.operations import OperationEnded, Progress
 from slipmat_shared.errors import Refusal, conflict
+from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.task_runner import TaskRunner
 from slipmat_shared.storage.tasks import LEASE_SECONDS, TaskKind
-from tests.runtime.toy import running
+from tests.runtime.toy import Added, running
 
 HOME = Caller("home", "dj", "an-action")
 NUMBERS = list(range(100))
@@ -176,3 +179,24 @@ async def test_progress_is_a_row_and_a_clean_stop_costs_no_attempt(listener):
         await wait_until(lambda: asyncio.to_thread(lambda: listener.progress.get(id) == Progress(3, 8)), 60)
     assert (listener.progress.get(id), listener.head()) == (Progress(3, 8), head)
     assert [row.attempts for row in listener.tasks.startable()] == [0]
+
+
+@pytest.mark.anyio
+async def test_each_chunk_waits_for_the_read_models(listener, open_database, settings):
+    steps = []
+
+    def project(_gateway, _caller, query):
+        steps.append(f"projected {query.position}")
+        return True
+
+    def announce(task, numbers):
+        task.service.announce("home", Added(numbers[0]))
+        steps.append(f"saved {task.service.head()}")
+
+    kind = TaskKind("announce", list[int], lambda task: task.in_chunks(task.request, partial(announce, task)))
+    gateway = Host(Gateway(open_database("gateway"), settings), [{AwaitProjection: project}], ())
+    async with running(gateway.run, lambda bus: TaskRunner(listener, [kind], bus).run()):
+        with listener.transaction():
+            listener.tasks.submit(HOME, kind, NUMBERS)
+        await wait_until(lambda: asyncio.to_thread(lambda: not listener.tasks.waiting()), 60)
+    assert steps[:4] == ["saved 2", "projected 2", "saved 3", "projected 3"]

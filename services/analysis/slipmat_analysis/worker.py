@@ -24,7 +24,7 @@ from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.errors import Refusal
 from slipmat_shared.isolation import ProcessLost, ProcessPool
 from slipmat_shared.messaging.bus import Bus
-from slipmat_shared.messaging.stage_worker import Outcome, StageWorker, insist
+from slipmat_shared.messaging.stage_worker import Outcome, StageWorker, ask_with_retries
 from slipmat_shared.settings import Settings
 from slipmat_shared.slow_disks import on_disk
 
@@ -40,7 +40,7 @@ def stage_worker(bus: Bus, settings: Settings, stages: Sequence[Stage]) -> Itera
 
     async def run_stage(assignment: Assignment) -> Outcome:
         work = assignment.work
-        root = await insist(bus, Caller(work.workspace), LibraryRoot(assignment.library_id))
+        root = await ask_with_retries(bus, Caller(work.workspace), LibraryRoot(assignment.library_id))
         try:
             file = await on_disk(root, paths.locate, root, assignment.path)
         except OSError as error:

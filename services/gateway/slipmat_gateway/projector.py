@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -34,6 +34,7 @@ SOURCES = (Source.LIBRARY, Source.CATALOG, Source.ANALYSIS, Source.GATEWAY)
 
 LEASE_SECONDS = 5
 RENEW_SECONDS = 1
+FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.005, 0.1
 _WITH_WORKSPACE = Order("workspace")
 """Rows that are found in this order come with their workspace and their id."""
 
@@ -44,6 +45,7 @@ class Projector:
         self.rebuilding = asyncio.Lock()
         self._routes = routes
         self._retry_asked = asyncio.Event()
+        self._advanced: defaultdict[Source, asyncio.Event] = defaultdict(asyncio.Event)
         self._unseen_writes: dict[str, dict[Source, int]] = {}
         """By workspace, the positions of writes that were answered before reads showed them."""
 
@@ -78,14 +80,23 @@ class Projector:
             entries = [entry for entry in entries if workspace_of(entry) not in held]
         writes += await self._project(batch.source, entries)
         await self.models.apply(mark, batch.through, await workspaces.honour_deletions(self.models, TABLES, writes))
+        self._advanced.pop(batch.source, asyncio.Event()).set()
 
     async def reach(self, source: Source, position: int, seconds: float) -> bool:
         """Wait until a log has been followed this far. False if the time ran out."""
-
-        async def reached() -> bool:
-            return await self.position(source) >= position
-
-        return source not in SOURCES or await wait_until(reached, seconds)
+        deadline, pause = time.monotonic() + seconds, FIRST_POLL_SECONDS
+        while source in SOURCES:
+            advanced = self._advanced[source]
+            if await self.position(source) >= position:
+                break
+            if time.monotonic() >= deadline:
+                return False
+            # It polls as well, since another replica may be the one that projects.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await advanced.wait()
+            pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
+        return True
 
     async def show_write(self, workspace: str, source: Source, position: int, seconds: float) -> bool:
         """Wait until reads show a command's effect, so that nobody sees their own edit missing.
@@ -228,11 +239,10 @@ class Projector:
 
 
 async def wait_until(condition: Callable[[], Awaitable[bool]], seconds: float) -> bool:
-    """Polls, since another replica may be the one that does the projecting."""
-    deadline, pause = time.monotonic() + seconds, 0.002
+    deadline, pause = time.monotonic() + seconds, FIRST_POLL_SECONDS
     while not await condition():
         if time.monotonic() > deadline:
             return False
         await asyncio.sleep(pause)
-        pause = min(pause * 1.5, 0.1)
+        pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
     return True

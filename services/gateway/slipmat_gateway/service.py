@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+
+import msgspec
 
 from slipmat_gateway import application, http_server
 from slipmat_gateway.app import create_app
@@ -16,9 +18,10 @@ from slipmat_gateway.playback.wav_copies import WavCopies
 from slipmat_gateway.projector import Projector
 from slipmat_gateway.read_models.store import ReadModels
 from slipmat_gateway.workspace import Backend
-from slipmat_shared.contracts.messages import Batch, Source
+from slipmat_shared.contracts.messages import AwaitProjection, Batch, Source
 from slipmat_shared.contracts.operations import OperationPassed
-from slipmat_shared.messaging.bus import Bus
+from slipmat_shared.errors import Refusal
+from slipmat_shared.messaging.bus import Bus, Reply, Request
 from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
 
@@ -29,6 +32,17 @@ class _Host(Host):
     def __init__(self, gateway: Gateway, projector: Projector) -> None:
         super().__init__(gateway, [application.ROUTES], follows=[Source.ANALYSIS])
         self._projector = projector
+
+    async def receive(self, body: bytes) -> bytes:
+        """The projector answers one query itself, since waiting for it needs no thread."""
+        request = msgspec.json.decode(body, type=Request)
+        if request.topic != AwaitProjection.topic():
+            return await super().receive(body)
+        query = msgspec.json.decode(request.command, type=AwaitProjection)
+        reached = False
+        with suppress(Refusal):
+            reached = await self._projector.reach(query.source, query.position, query.seconds)
+        return msgspec.json.encode(Reply(msgspec.Raw(msgspec.json.encode(reached))))
 
     async def apply(self, batch: Batch) -> None:
         if any(entry.topic == OperationPassed.topic() for entry in batch.entries):

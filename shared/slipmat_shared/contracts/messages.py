@@ -153,6 +153,14 @@ class ReadLog(Query[Batch], tag="any.read_log", frozen=True):
     after: int
 
 
+class AwaitProjection(Query[bool], tag="gateway.await_projection", frozen=True):
+    """Answered once the read models have followed a log this far, or with False when the time is up."""
+
+    source: Source
+    position: int
+    seconds: float
+
+
 class EventRejected(Event, tag="follower.event_rejected.v1", frozen=True):
     """A consumer could not apply one event, and went on to the next. Only older logs hold it: events are now parked."""
 

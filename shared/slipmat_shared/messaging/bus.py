@@ -58,7 +58,7 @@ class Bus(ABC):
         """Queue work for one worker of its stage: now, or after the retry delay."""
 
     @abstractmethod
-    async def bury(self, work: Work) -> None:
+    async def dead_letter(self, work: Work) -> None:
         """Keep a terminal failure where an operator can see it."""
 
     @abstractmethod

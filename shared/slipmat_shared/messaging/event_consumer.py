@@ -17,6 +17,7 @@ from slipmat_shared.contracts.messages import Batch, LogEntry, Record, Source
 from slipmat_shared.contracts.parked import Parked
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.follower import read_log
+from slipmat_shared.messaging.pacing import Pacer
 from slipmat_shared.messaging.parking import park, with_waiting, workspace_of
 from slipmat_shared.messaging.routes import Routes
 from slipmat_shared.storage.service import TRANSACTION_SECONDS, Service
@@ -48,6 +49,7 @@ class _Delivery:
 
 class EventConsumer:
     def __init__(self, service: Service, routes: Routes) -> None:
+        self.pacer: Pacer | None = None
         self._service = service
         self._routes = routes
         self._skipped_through: dict[Source, int] = {}
@@ -71,6 +73,8 @@ class EventConsumer:
                 self._service.move_cursor(batch.source, max(position, through))
             if not pending:
                 return
+            if self.pacer:
+                self.pacer.wait()
 
     def retry(self, workspace: str, batch: Batch) -> bool:
         """Apply a parked workspace's events from a batch that was read again. True if it needs the next batch too."""

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -17,10 +18,11 @@ from slipmat_shared.contracts.parked import AT_ONCE, ListParked, Parked, RetryPa
 from slipmat_shared.contracts.strict import decode_strictly
 from slipmat_shared.errors import invalid
 from slipmat_shared.failures import explain
-from slipmat_shared.messaging.bus import Bus, Reply, Request
+from slipmat_shared.messaging.bus import BlockingBus, Bus, Reply, Request
 from slipmat_shared.messaging.event_consumer import EventConsumer
 from slipmat_shared.messaging.follower import POLL_SECONDS, Follower
 from slipmat_shared.messaging.loops import commits, repeat, signalled, together
+from slipmat_shared.messaging.pacing import Pacer
 from slipmat_shared.messaging.parking import park
 from slipmat_shared.messaging.routes import Prepared, Routes, Table
 from slipmat_shared.storage.effects import DueEffect
@@ -65,16 +67,17 @@ class Host:
         self.retry = self._events.retry
 
     async def run(self, bus: Bus) -> None:
-        with signalled(self.service.effects.on_change) as effect_due:
+        with signalled(self.service.effects.on_change) as effect_due, closing(BlockingBus(bus)) as for_threads:
+            self._events.pacer = Pacer(self.service, for_threads)
             await together(
-                bus.answer(self.service.source, self.answer_on_thread),
+                bus.answer(self.service.source, self.receive),
                 self._relay(bus),
                 self._retry_parked(bus),
                 repeat("run effects", lambda: asyncio.to_thread(self.run_effects), POLL_SECONDS, effect_due),
                 *(Follower(bus, source, self).run() for source in self.follows),
             )
 
-    async def answer_on_thread(self, body: bytes) -> bytes:
+    async def receive(self, body: bytes) -> bytes:
         return await asyncio.to_thread(self.answer, body)
 
     def answer(self, body: bytes) -> bytes:

@@ -53,7 +53,7 @@ class LocalBus(Bus):
         else:
             self._enqueue(work)
 
-    async def bury(self, work: Work) -> None:
+    async def dead_letter(self, work: Work) -> None:
         """With no broker to inspect, the ledger is the only record."""
 
     async def work(self, stages: Sequence[Stage], slots: int, handle: Callable[[Work], Awaitable[None]]) -> None:

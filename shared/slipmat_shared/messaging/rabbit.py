@@ -57,8 +57,8 @@ class RabbitBus(Bus):
     async def offer(self, work: Work, *, delayed: bool = False) -> None:
         await self._queues.offer(work, delayed=delayed)
 
-    async def bury(self, work: Work) -> None:
-        await self._queues.bury(work)
+    async def dead_letter(self, work: Work) -> None:
+        await self._queues.dead_letter(work)
 
     async def work(self, stages: Sequence[Stage], slots: int, handle: Callable[[Work], Awaitable[None]]) -> None:
         deliveries: Deliveries = asyncio.Queue()

@@ -34,7 +34,7 @@ class WorkQueues:
         await self._publish(work, f"{self._prefix}.{route}", work.stage.value, RETRY_SECONDS if delayed else None)
         metrics.WORK_OFFERED.labels(work.stage, route).inc()
 
-    async def bury(self, work: Work) -> None:
+    async def dead_letter(self, work: Work) -> None:
         await self._publish(work, "", f"{self._prefix}.failed", None)
         metrics.WORK_OFFERED.labels(work.stage, "failed").inc()
 

@@ -73,9 +73,9 @@ class StageWorker:
         caller, token = Caller(work.workspace), new_id()
         with logs.caused_by(work.correlation_id):
             try:
-                assignment = await insist(self._bus, caller, StartStage(work, token))
+                assignment = await ask_with_retries(self._bus, caller, StartStage(work, token))
                 if assignment and (outcome := await self._run_under_lease(assignment, token)):
-                    await insist(self._bus, caller, FinishStage(work, token, outcome))
+                    await ask_with_retries(self._bus, caller, FinishStage(work, token, outcome))
             except Refusal as refusal:
                 # The ledger offers unclaimed work again, and lets a silent lease lapse.
                 log.warning("ledger_refused", job=work.job_id, reason=refusal.reason)
@@ -118,7 +118,7 @@ class StageWorker:
         self._heard_at = time.monotonic()
 
 
-async def insist(bus: Bus, caller: Caller, command: Command[R]) -> R:
+async def ask_with_retries(bus: Bus, caller: Caller, command: Command[R]) -> R:
     """Repeat a command through an outage, for as long as a lease could last."""
     deadline = time.monotonic() + LEASE_SECONDS
     while True:

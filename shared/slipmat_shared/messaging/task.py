@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from slipmat_shared.contracts.messages import Caller, Command
 from slipmat_shared.messaging.bus import BlockingBus
+from slipmat_shared.messaging.pacing import Pacer
 from slipmat_shared.storage.service import TRANSACTION_SECONDS, Service
 from slipmat_shared.storage.tasks import TaskKind, TaskRow
 
@@ -45,6 +46,7 @@ class Task(Generic[S, Request]):
         self.total: int | None = None
         self.stop = threading.Event()
         self._bus = bus
+        self._pacer = Pacer(service, bus) if bus else None
         self._items_given = 0
         self._items_committed = row.chunked
 
@@ -97,5 +99,7 @@ class Task(Generic[S, Request]):
                 start += len(chunk)
                 self._items_committed = offset + start
             self.advance(len(chunk))
+            if self._pacer:
+                self._pacer.wait()
             fitting = int(len(chunk) * TRANSACTION_SECONDS / max(seconds, 1e-6))
             size = max(1, min(fitting, 2 * size, MAX_CHUNK_ITEMS))

@@ -66,7 +66,7 @@ async def dispatch(ledger: Ledger, bus: Bus) -> None:
         await asyncio.to_thread(_mark_offered, ledger, [(None, offer.work.track_id) for offer in offers])
         raise
     for failure in failures:
-        await bus.bury(msgspec.json.decode(failure, type=Work))
+        await bus.dead_letter(msgspec.json.decode(failure, type=Work))
     if failures:
         await asyncio.to_thread(_forget_dead_letters, ledger, failures)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from slipmat_gateway.folding import LatestOnly
 from slipmat_gateway.read_models.store import Change, Drop, Is, Put, Table, Value
 from slipmat_shared.contracts.jobs import Job, JobDismissed, JobDropped, JobEvent, JobState
 from slipmat_shared.contracts.messages import Record
@@ -40,4 +41,4 @@ def project_job(record: Record[JobEvent]) -> Iterator[Change]:
 
 
 TABLES = (JOBS,)
-ROUTES: routes.Table = {JobEvent: project_job}
+ROUTES: routes.Table = {JobEvent: LatestOnly(project_job)}

@@ -55,6 +55,7 @@ class SqliteReadModels:
         self._writer.execute("PRAGMA synchronous = NORMAL")  # whatever a power cut loses is still in the logs
         self._writer.execute("PRAGMA cache_size = -32000")
         self._writer.execute("PRAGMA wal_autocheckpoint = 20000")  # batches rewrite the same index pages over and over
+        self._writer.execute("PRAGMA secure_delete = FAST")  # some builds would write zeros over an old generation
         self._writer.execute("PRAGMA temp_store = MEMORY")
         self._readers: queue.LifoQueue[sqlite3.Connection] = queue.LifoQueue()
         for _ in range(READERS):
