@@ -7,12 +7,14 @@ from typing import TypeVar
 
 import msgspec
 
-from slipmat_shared.contracts.reports import MusicalReport, NativeReport
+from slipmat_shared.contracts.reports import MusicalReport, NativeReport, PlayerColumns
 from slipmat_shared.files import write_atomically
 
 Report = TypeVar("Report", NativeReport, MusicalReport)
+Stored = TypeVar("Stored")
 
 _SUFFIXES = {NativeReport: "native", MusicalReport: "musical"}
+_COLUMNS_VERSION = 1  # raise it when the way that they are measured changes
 
 
 class ReportStore:
@@ -23,18 +25,20 @@ class ReportStore:
         """None if it is missing or fails its checksum; analysing the track again then makes it anew."""
         if pcm_id is None or pipeline is None:
             return None
-        try:
-            return msgspec.msgpack.decode(zlib.decompress(self._path(kind, pcm_id, pipeline).read_bytes()), type=kind)
-        except (FileNotFoundError, zlib.error):
-            return None
+        return _read(self._path(pcm_id, pipeline, _SUFFIXES[kind]), kind)
 
     def keep(self, report: Report) -> Report:
         """Store a report. If a sound one has its address already, that one stands and is returned."""
         if existing := self.read(type(report), report.pcm_id, report.pipeline):
             return existing
-        content = zlib.compress(msgspec.msgpack.encode(report), level=1)
-        write_atomically(self._path(type(report), report.pcm_id, report.pipeline), content)
+        write_atomically(self._path(report.pcm_id, report.pipeline, _SUFFIXES[type(report)]), _packed(report))
         return report
+
+    def read_columns(self, pcm_id: str, lead_in_samples: int) -> PlayerColumns | None:
+        return _read(self._columns_path(pcm_id, lead_in_samples), PlayerColumns)
+
+    def keep_columns(self, pcm_id: str, columns: PlayerColumns) -> None:
+        write_atomically(self._columns_path(pcm_id, columns.lead_in_samples), _packed(columns), durable=False)
 
     def remove(self, pcm_id: str) -> None:
         for path in (self._root / pcm_id[:2]).glob(f"{pcm_id}.*"):
@@ -43,5 +47,19 @@ class ReportStore:
     def remove_all(self) -> None:
         shutil.rmtree(self._root, ignore_errors=True)
 
-    def _path(self, kind: type[Report], pcm_id: str, pipeline: str) -> Path:
-        return self._root / pcm_id[:2] / f"{pcm_id}.{pipeline}.{_SUFFIXES[kind]}"
+    def _columns_path(self, pcm_id: str, lead_in_samples: int) -> Path:
+        return self._path(pcm_id, f"{_COLUMNS_VERSION}+{lead_in_samples}", "columns")
+
+    def _path(self, pcm_id: str, pipeline: str, suffix: str) -> Path:
+        return self._root / pcm_id[:2] / f"{pcm_id}.{pipeline}.{suffix}"
+
+
+def _packed(report: object) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(report), level=1)
+
+
+def _read(path: Path, kind: type[Stored]) -> Stored | None:
+    try:
+        return msgspec.msgpack.decode(zlib.decompress(path.read_bytes()), type=kind)
+    except (FileNotFoundError, zlib.error):
+        return None

@@ -59,6 +59,25 @@ class NativeReport(Struct, frozen=True, kw_only=True):
     detail: Waveform
 
 
+class PlayerColumns(Struct, frozen=True, kw_only=True):
+    """What a club player's waveforms are drawn from: one byte for each 150th of a second, on rekordbox's timeline.
+
+    It is stored beside the native report, and is no part of it: where it is missing, an export measures it.
+    """
+
+    sample_rate: int
+    frames: int
+    lead_in_samples: int
+    """How much earlier than Slipmat's that timeline starts in this file."""
+    peak: float
+    outline: bytes
+    """Three bits of whiteness and five of height."""
+    low: bytes
+    """Each band's peaks, where 255 is `peak`."""
+    mid: bytes
+    high: bytes
+
+
 class SectionKind(StrEnum):
     INTRO = "intro"
     BUILD = "build"

@@ -1,0 +1,147 @@
+"""Reads any stick that rekordbox or Slipmat wrote: tracks, grids, cues, playlists and history."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from slipmat_formats.collection import Collection, CollectionTrack, Gig, Malformed, Play, PlaylistNode
+from slipmat_formats.locations import plain_path
+from slipmat_formats.program import Source
+from slipmat_formats.rekordbox import extra
+from slipmat_formats.rekordbox.vocabulary import COLOURS
+from slipmat_formats.stick.analysis import add_work, read_analysis
+from slipmat_formats.stick.journal import JOURNAL, Journal, Session
+from slipmat_formats.stick.layouts import Damaged
+from slipmat_formats.stick.library import StickLibrary, StickPlaylist, StickTrack
+from slipmat_formats.stick.one_library import read_one_library
+from slipmat_formats.stick.pdb import read_pdb
+from slipmat_formats.stick.places import ONE_LIBRARY, PDB, Stick, analysis_paths, stick_at
+from slipmat_formats.values import TrackValues
+from slipmat_shared.contracts.crates import MAX_CRATE_DEPTH
+
+_COLOUR_NAMES = dict(enumerate(COLOURS, 1))
+
+
+def read_databases(stick: Stick) -> dict[str, StickLibrary]:
+    """Each that is there and can be opened, by its name, with `export.pdb` first. Raises Damaged."""
+    readers = {PDB: read_pdb} | ({ONE_LIBRARY: read_one_library} if extra.is_installed() else {})
+    libraries = {}
+    for name, read_database in readers.items():
+        try:
+            if stick.database(name).is_file():
+                libraries[name] = read_database(stick.database(name))
+        except Damaged as error:
+            raise Damaged(f"The stick's {name} is damaged. {error}") from error
+    return libraries
+
+
+def analysis_files(stick: Stick, dat_path: str) -> list[Path]:
+    """The .DAT file and the .EXT, as far as they are there. The third holds only waveforms."""
+    return list(filter(None, map(stick.file, analysis_paths(dat_path)[:2]))) if dat_path else []
+
+
+def files(source: Source) -> Iterator[Path]:
+    if not (stick := stick_at(source.path)):
+        yield source.path
+        return
+    databases = (stick.database(name) for name in (PDB, ONE_LIBRARY, f"{ONE_LIBRARY}-wal"))
+    analyses = (stick.root / stick.player_folder / "USBANLZ").glob("*/*/ANLZ*.[DE][AX]T")
+    for path in (stick.root / JOURNAL, *databases, *analyses):
+        if path.is_file() and (path.is_relative_to(source.path) or not source.path.is_dir()):
+            yield path
+
+
+def read(source: Source) -> Collection:
+    stick = stick_at(source.path)
+    try:
+        libraries = read_databases(stick) if stick else {PDB: read_pdb(source.path)}
+    except Damaged as error:
+        raise Malformed(str(error)) from error
+    if not libraries:
+        extra.require("Reading a stick that has only a OneLibrary database")
+    journal = Journal.read(stick.root) if stick else Journal()
+    collection = Collection(library_id=journal.latest and journal.latest.stick_id, whole_library=False)
+    if stick:
+        steps_up = len(source.path.relative_to(stick.root).parts)
+        collection.folder = plain_path(source.origin).rstrip("/").rsplit("/", steps_up)[0]
+        if ONE_LIBRARY not in libraries and stick.database(ONE_LIBRARY).is_file():
+            collection.note(ONE_LIBRARY, f"The newest players' history needs the rekordbox extra. {extra.HOW_TO_INSTALL}")
+    else:
+        collection.note(PDB, "Grids and cues are not in this file. Import the whole stick to get them.")
+    for library in libraries.values():
+        for track in library.tracks:
+            source.check()
+            if track.path and relative(track.path) not in collection.tracks:
+                collection.add(_track(collection, stick, track, journal.track_id(track.path)))
+        # The second database repeats the first, but for the lists that were made on a player.
+        names = {node.name for node in collection.playlists}
+        collection.playlists += [node for node in _tree(library) if node.name not in names]
+    add_gigs(collection, journal.sessions(libraries))
+    return collection
+
+
+def add_gigs(collection: Collection, sessions: Iterable[Session]) -> None:
+    for session in sessions:
+        for play in session.plays:
+            if relative(play.path) not in collection.tracks:
+                collection.add(CollectionTrack(path=relative(play.path), id=play.track_id, name=play.name))
+        if session.plays:
+            plays = [Play(relative(play.path)) for play in session.plays]
+            collection.gigs.append(Gig(session.name, session.id, plays=plays))
+
+
+def relative(stored_path: str) -> str:
+    return unicodedata.normalize("NFC", stored_path).lstrip("/")
+
+
+def _track(collection: Collection, stick: Stick | None, track: StickTrack, track_id: str | None) -> CollectionTrack:
+    values = TrackValues(collection, relative(track.path))
+    if stick:
+        found = analysis_files(stick, track.analysis_path)
+        try:
+            add_work(values, read_analysis(found))
+        except (Damaged, Malformed) as error:
+            cause = error.cause if isinstance(error, Malformed) else error
+            values = TrackValues(collection, values.path)
+            values.note(f"Its grid and cues were left out, as its analysis file is damaged. {cause}")
+        if track.analysis_path and not found:
+            values.note("Its analysis files are not on the stick, so it has no grid and no cues.")
+    same_names = ("title", "artist", "album", "album_artist", "remixer", "composer", "genre", "mix_name", "comment")
+    numbers = ("year", "track_number", "disc_number", "rating")
+    return CollectionTrack(
+        path=values.path,
+        id=track_id,
+        seconds=track.seconds or None,
+        details=values.details(
+            **{name: getattr(track, name) for name in (*same_names, *numbers)},
+            record_label=track.label,
+            colour=_COLOUR_NAMES.get(track.colour_id),
+        ),
+        work=values.work(bpm=track.bpm_x100 / 100, key=track.key, seconds=track.seconds),
+        added_on=values.day(track.date_added),
+        play_count=track.play_count or None,
+        size_bytes=track.size_bytes or None,
+        sample_rate=track.sample_rate or None,
+        bitrate_kbps=track.bitrate_kbps or None,
+    )
+
+
+def _tree(library: StickLibrary) -> list[PlaylistNode]:
+    paths = {track.id: relative(track.path) for track in library.tracks if track.path}
+    folders = {playlist.id for playlist in library.playlists if playlist.is_folder}
+    children: dict[int, list[StickPlaylist]] = defaultdict(list)
+    for playlist in sorted(library.playlists, key=lambda playlist: playlist.position):
+        children[playlist.parent_id if playlist.parent_id in folders else 0].append(playlist)
+
+    def nodes(parent_id: int, depth: int) -> list[PlaylistNode]:
+        # One level too deep is enough for the collection to refuse it.
+        found = children.pop(parent_id, []) if depth <= MAX_CRATE_DEPTH + 1 else []
+        return [
+            PlaylistNode(playlist.name, is_folder=True, children=nodes(playlist.id, depth + 1))
+            if playlist.is_folder
+            else PlaylistNode(playlist.name, paths=[paths[id] for id in playlist.track_ids if id in paths])
+            for playlist in found
+        ]
+
+    return nodes(0, 1)
