@@ -21,6 +21,7 @@ _MODULES = {
     "import": "import_",
     "readiness": "readiness",
     "export": "export",
+    "verify": "verify",
     "backup": "backup",
     "restore": "backup",
     "rebuild": "rebuild",

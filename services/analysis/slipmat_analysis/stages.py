@@ -56,7 +56,7 @@ class TrackStages:
 
     def _decode(self) -> tuple[NativeReport, Features]:
         try:
-            report, features = measure(self._file)
+            report, features = measure(self._file, self._reports.keep_columns)
         except UndecodableAudio as error:
             raise invalid("undecodable", str(error)) from None
         except OSError as error:

@@ -14,4 +14,6 @@ def is_installed() -> bool:
 def require(purpose: str, other_way: str = "") -> None:
     """`purpose` begins the refusal's sentence, as in `Reading OneLibrary`."""
     if not is_installed():
-        raise invalid("extra_needed", f"{purpose} needs the optional rekordbox extra. {HOW_TO_INSTALL} {other_way}".strip())
+        raise invalid(
+            "extra_needed", f"{purpose} needs the optional rekordbox extra. {HOW_TO_INSTALL} {other_way}".strip()
+        )

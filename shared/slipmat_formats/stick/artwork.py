@@ -14,7 +14,7 @@ PDB_LETTER, ONE_LIBRARY_LETTER = "a", "b"
 
 def write_artwork(stick: Stick, id: int, picture: Path, letters: str) -> dict[str, bytes]:
     """Baseline JPEGs, fitted on black, by their paths. Each database has its own pair, told apart by a letter."""
-    files = {}
+    files: dict[str, bytes] = {}
     with Image.open(picture, formats=("JPEG",)) as original:
         original.draft("RGB", (max(SIDES.values()),) * 2)
         image = original.convert("RGB")

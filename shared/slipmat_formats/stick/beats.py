@@ -1,9 +1,11 @@
 """Grids as a player holds them: every beat, to the millisecond in PQTZ, with the microseconds that it drops in PQT2."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from slipmat_formats.markers import steady_stretches
 from slipmat_formats.stick.sections import BEAT, MICROSECONDS, Section, write_section
 from slipmat_shared.music.grid import Grid, Segment
 
@@ -51,17 +53,9 @@ def read_segments(sections: Sequence[Section]) -> Iterator[Segment]:
         exact += by_tag["PQT2"].entries(MICROSECONDS) / 1e6
     times, places, tempos = exact.tolist(), beats["place"].tolist(), (beats["bpm_x100"] / 100).tolist()
     bar = 3 if len(places) > 4 and max(places) == 3 else 4
-    first = 0
-    while first < len(times):
-        shortest, longest, end = 1e-3, 1e3, first + 1
-        while end < len(times) and tempos[end] == tempos[first] and places[end] == places[end - 1] % bar + 1:
-            span, count = times[end] - times[first], end - first
-            low, high = (span - _TOLERANCE_SECONDS) / count, (span + _TOLERANCE_SECONDS) / count
-            if low > longest or high < shortest:
-                break
-            shortest, longest, end = max(shortest, low), min(longest, high), end + 1
-        # The stated tempo is rounded, so it is used only if it fits the beats.
-        fits = 60 / longest <= tempos[first] <= 60 / shortest
-        bpm = tempos[first] if fits else 120 / (shortest + longest)
-        yield Segment(times[first], bpm, places[first], bar)
-        first = end
+    changes = (i for i in range(1, len(times)) if tempos[i] != tempos[i - 1] or places[i] != places[i - 1] % bar + 1)
+    for start, end in pairwise((0, *changes, len(times))):
+        for first, slowest, fastest in steady_stretches(times[start:end], _TOLERANCE_SECONDS):
+            # The stated tempo is rounded, so it is used only if it fits the beats.
+            bpm = tempos[start] if slowest <= tempos[start] <= fastest else (slowest + fastest) / 2
+            yield Segment(times[start + first], bpm, places[start + first], bar)

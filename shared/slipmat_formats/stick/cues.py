@@ -1,10 +1,10 @@
 """Hot cues, memory cues and loops. Each is written twice: plainly in PCOB, and with its name and colour in PCO2."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from slipmat_formats.colours import nearest_hue
 from slipmat_formats.rekordbox.vocabulary import COLOURS
 from slipmat_formats.stick.layouts import Damaged, Fields
 from slipmat_formats.stick.sections import (
@@ -79,7 +79,7 @@ class StickCue(Struct, frozen=True, omit_defaults=True):
 def stick_cue(cue: Cue) -> StickCue:
     start, end = round(cue.seconds * 1000), round((cue.end_seconds or 0) * 1000)
     palette = _MEMORY_COLOURS if cue.pad is None else _SCREEN_COLOURS
-    rgb = _nearest(int(cue.colour[1:], 16), palette.values()) if cue.colour else None
+    rgb = nearest_hue(int(cue.colour[1:], 16), palette.values()) if cue.colour else None
     return StickCue(start, end if end > start else None, cue.pad, displayable(cue.name), rgb)
 
 
@@ -212,10 +212,6 @@ def _beats_in_loop(cue: StickCue, bpm: float | None) -> tuple[int, int]:
             if 0 < numerator <= 0xFFFF and abs(beats - numerator / denominator) < 0.01:
                 return numerator, denominator
     return 0, 0
-
-
-def _nearest(rgb: int, palette: Iterable[int]) -> int:
-    return min(palette, key=lambda colour: math.dist(colour.to_bytes(3), rgb.to_bytes(3)))
 
 
 def _key_of(palette: dict[int, int], rgb: int | None) -> int:

@@ -133,6 +133,10 @@ class Journal:
     def latest(self) -> LibraryWritten | None:
         return self.libraries[-1] if self.libraries else None
 
+    @property
+    def stick_id(self) -> str | None:
+        return self.libraries[-1].stick_id if self.libraries else None
+
     def track_id(self, audio_path: str) -> str | None:
         return self.audio[audio_path].track_id if audio_path in self.audio else None
 
@@ -168,7 +172,7 @@ class Journal:
         for history in sorted(unknown.values(), key=lambda history: history.id):
             played = plays(history.track_ids)
             # A history has no date, so it is known by its stick, its name and its tracks.
-            identity = (self.latest and self.latest.stick_id, history.name, [play.path for play in played])
+            identity = (self.stick_id, history.name, [play.path for play in played])
             id = hashlib.blake2b(msgspec.json.encode(identity), digest_size=16).hexdigest()
             sessions.append(Session(id=id, database=database, number=history.id, name=history.name, plays=played))
         return sessions

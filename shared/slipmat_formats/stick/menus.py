@@ -42,18 +42,44 @@ _COLUMN_IDS = {name: id for id, name in enumerate(_COLUMNS, 1)}
 
 # The browse menu and the sort menu as rekordbox sets them up, with the id of each entry.
 _HIDDEN_CATEGORIES = {
-    **{"GENRE": 1, "BPM": 6, "RATING": 7, "YEAR": 8, "REMIXER": 9, "LABEL": 10, "ORIGINAL ARTIST": 11},
-    **{"COLOR": 15, "TIME": 19, "BITRATE": 20, "FILE NAME": 21, "HOT CUE BANK": 23},
+    "GENRE": 1,
+    "BPM": 6,
+    "RATING": 7,
+    "YEAR": 8,
+    "REMIXER": 9,
+    "LABEL": 10,
+    "ORIGINAL ARTIST": 11,
+    "COLOR": 15,
+    "TIME": 19,
+    "BITRATE": 20,
+    "FILE NAME": 21,
+    "HOT CUE BANK": 23,
 }
 _CATEGORIES = {
-    **{"ARTIST": 2, "ALBUM": 3, "TRACK": 4, "KEY": 12, "PLAYLIST": 5, "HISTORY": 22, "SEARCH": 18},
-    **{"MATCHING": 26, "FOLDER": 17, "DATE ADDED": 27},
+    "ARTIST": 2,
+    "ALBUM": 3,
+    "TRACK": 4,
+    "KEY": 12,
+    "PLAYLIST": 5,
+    "HISTORY": 22,
+    "SEARCH": 18,
+    "MATCHING": 26,
+    "FOLDER": 17,
+    "DATE ADDED": 27,
 }
 _CATEGORY_DETAILS = {"TRACK": 1, "ARTIST": 2, "ALBUM": 3, "TIME": 4, "BPM": 5, "BITRATE": 6}
 _CATEGORY_STATES = dict.fromkeys(_HIDDEN_CATEGORIES, HIDDEN) | {"MATCHING": 2}
 _HIDDEN_SORT_KEYS = {
-    **{"GENRE": 6, "COMMENTS": 7, "TIME": 8, "REMIXER": 9, "LABEL": 10, "ORIGINAL ARTIST": 11, "BITRATE": 13},
-    **{"COLOR": 15, "DJ PLAY COUNT": 16, "DATE ADDED": 17},
+    "GENRE": 6,
+    "COMMENTS": 7,
+    "TIME": 8,
+    "REMIXER": 9,
+    "LABEL": 10,
+    "ORIGINAL ARTIST": 11,
+    "BITRATE": 13,
+    "COLOR": 15,
+    "DJ PLAY COUNT": 16,
+    "DATE ADDED": 17,
 }
 _SORT_KEYS = {"DEFAULT": 0, "ALPHABET": 1, "ARTIST": 2, "ALBUM": 3, "BPM": 4, "RATING": 5, "KEY": 12}
 

@@ -1,5 +1,6 @@
 """Measures what a player's waveforms are drawn from. Analysis stores the result, so that an export need not decode."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ def measure_columns(path: Path) -> PlayerColumns:
     with Decoder(path) as decoder:
         meter = ColumnMeter(decoder.info.sample_rate, lead_in_of(path, decoder.info.container))
         for block in decoder.blocks():
-            meter.feed(np.nan_to_num(np.ascontiguousarray(block.T), copy=False))
+            meter.feed(list(np.nan_to_num(np.ascontiguousarray(block.T), copy=False)))
     return meter.finish()
 
 
@@ -53,10 +54,10 @@ class ColumnMeter:
         self._frames = 0
         self._peaks: list[Floats] = []
 
-    def feed(self, channels: Floats) -> None:
+    def feed(self, channels: Sequence[Floats]) -> None:
         """Takes a row of samples for each channel."""
-        self._frames += channels.shape[1]
-        samples = np.empty(len(self._pending) + channels.shape[1], np.float32)
+        self._frames += len(channels[0])
+        samples = np.empty(len(self._pending) + len(channels[0]), np.float32)
         samples[: len(self._pending)] = self._pending
         # rekordbox clips each channel first. A lossy file overshoots, which would otherwise lower every column.
         mono = np.clip(channels[0], -1, 1, out=samples[len(self._pending) :])

@@ -1,13 +1,13 @@
 """`exportLibrary.db`, or OneLibrary: the encrypted SQLite database that the newest players read instead."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from slipmat_formats.sqlite_files import copied
 from slipmat_formats.stick.layouts import Damaged, Fields
 from slipmat_formats.stick.library import StickLibrary, library_of, rows_of
 from slipmat_formats.stick.menus import HIDDEN
@@ -130,15 +130,11 @@ def read_one_library(path: Path) -> StickLibrary:
     from sqlalchemy.exc import DBAPIError
     from sqlcipher3 import DatabaseError
 
-    with TemporaryDirectory() as folder:
-        copy = Path(shutil.copyfile(path, Path(folder, ONE_LIBRARY)))
-        with suppress(FileNotFoundError):
-            shutil.copyfile(f"{path}-wal", f"{copy}-wal")
-        try:
-            with _connection(copy) as connection:
-                return library_of(partial(_rows, connection))
-        except (DBAPIError, DatabaseError) as error:
-            raise Damaged("It is not a whole OneLibrary database.") from error
+    try:
+        with copied(path) as copy, _connection(copy) as connection:
+            return library_of(partial(_rows, connection))
+    except (DBAPIError, DatabaseError) as error:
+        raise Damaged("It is not a whole OneLibrary database.") from error
 
 
 def _value(row: Fields, field: str) -> object:
@@ -150,6 +146,9 @@ def _value(row: Fields, field: str) -> object:
 
 def _rows(connection: Any, table: Table) -> Iterator[Fields]:
     name, columns, _ = _MAPPINGS[table]
+    # A view in a table's place could ask for work without end.
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", [name]).fetchone():
+        raise Damaged(f"It has no table named {name}.")
     types = {row[1]: row[2].lower() for row in connection.execute(f"PRAGMA table_info({name})")}
     # SQLite lets any column hold anything, so each value is made to be of its column's type.
     selected = [

@@ -58,7 +58,7 @@ INDEX = Layout(
 )
 """What follows an index page's header. Its entries name the pages that hold deleted rows."""
 ROW_GROUP = Layout(offsets_backwards=Array(GROUP_SLOTS, Int16ul), present=Int16ul, last_written=Int16ul)
-"""Groups run backwards from the end of a data page. Rows may use the space of the last group's unused offsets."""
+"""Groups run backwards from the end of a data page."""
 
 HEAP_BYTES = PAGE_BYTES - PAGE_HEADER.size
 
@@ -166,9 +166,10 @@ def _fill_pages(table: Table, rows: Iterable[Fields]) -> Iterator[list[bytes]]:
     used = 0
     for fields in rows:
         row = write_row(table, fields, slot=len(page))
-        if len(row) + directory_bytes(1) > HEAP_BYTES:
+        if len(row) + ROW_GROUP.size > HEAP_BYTES:
             raise ValueError(f"A row of {len(row)} bytes does not fit a page")
-        if used + len(row) + directory_bytes(len(page) + 1) > HEAP_BYTES:
+        # rekordbox lets rows into the unused offsets of the last group, which some readers take for damage.
+        if used + len(row) + ROW_GROUP.size * (len(page) // GROUP_SLOTS + 1) > HEAP_BYTES:
             yield page
             page, used, row = [], 0, write_row(table, fields, slot=0)
         page.append(row)
@@ -227,5 +228,4 @@ def _data_page(table: int, number: int, next_page: int, rows: list[bytes]) -> by
             last_written=sum(1 << slot - first for slot in slots if slot in last_write),
         )
         directory = group + directory
-    directory = directory[-directory_bytes(count) :]
     return header + heap.ljust(HEAP_BYTES - len(directory), b"\0") + directory

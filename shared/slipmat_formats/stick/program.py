@@ -26,7 +26,7 @@ def _files(source: Source) -> Iterable[Path]:
 
 PROGRAM = Program(
     key="stick",
-    name="a player's stick",
+    name="rekordbox stick",
     recognises=lambda source: bool(stick_at(source.path)) or source.opening.startswith(_PDB_OPENING),
     read=_read,
     lead_in=lead_in,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from slipmat_formats.collection import Collection, CollectionTrack, Gig, Malformed, Play, PlaylistNode
-from slipmat_formats.locations import plain_path
+from slipmat_formats.folders import origin_of
 from slipmat_formats.program import Source
 from slipmat_formats.rekordbox import extra
 from slipmat_formats.rekordbox.vocabulary import COLOURS
@@ -61,12 +61,11 @@ def read(source: Source) -> Collection:
     if not libraries:
         extra.require("Reading a stick that has only a OneLibrary database")
     journal = Journal.read(stick.root) if stick else Journal()
-    collection = Collection(library_id=journal.latest and journal.latest.stick_id, whole_library=False)
+    collection = Collection(library_id=journal.stick_id, whole_library=False)
     if stick:
-        steps_up = len(source.path.relative_to(stick.root).parts)
-        collection.folder = plain_path(source.origin).rstrip("/").rsplit("/", steps_up)[0]
+        collection.folder = origin_of(source, stick.root)
         if ONE_LIBRARY not in libraries and stick.database(ONE_LIBRARY).is_file():
-            collection.note(ONE_LIBRARY, f"The newest players' history needs the rekordbox extra. {extra.HOW_TO_INSTALL}")
+            collection.note(ONE_LIBRARY, f"Its history needs the rekordbox extra. {extra.HOW_TO_INSTALL}")
     else:
         collection.note(PDB, "Grids and cues are not in this file. Import the whole stick to get them.")
     for library in libraries.values():

@@ -1,6 +1,5 @@
 """The layout of analysis files: a header, then tagged sections. All numbers are big-endian."""
 
-import os
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from construct import Bytes, Default, Int8ub, Int16ub, Int24ub, Int32ub, Int64ub
 
 from slipmat_formats.stick.layouts import Damaged, Fields, Layout
-from slipmat_shared.media.source import open_file
+from slipmat_shared.media.source import open_file, size_of
 
 NO_TIME, NO_CUE = 0xFFFFFFFF, 0xFFFF
 MEMORY_LIST, HOT_LIST = 0, 1
@@ -139,8 +138,9 @@ class Section:
 
 def read_sections(path: Path, skip: Collection[str] = DETAIL_TAGS) -> list[Section]:
     """The bodies of the sections in `skip` are not read. The detailed waveforms are nearly all of a file."""
+    sections: list[Section] = []
     with open_file(path) as file:
-        file_size, sections = os.fstat(file.fileno()).st_size, []
+        file_size = size_of(file)
         header = FILE_HEADER.read(file.read(FILE_HEADER.size))
         if header["tag"] != b"PMAI" or header["size"] != file_size or file_size > _MAX_FILE_BYTES:
             raise Damaged("It is not a whole analysis file.")

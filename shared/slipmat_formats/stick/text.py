@@ -30,7 +30,11 @@ def within_limits(text: str) -> str:
         category, script = _traits(character)
         continues = category.startswith("M") or _JOINER in (character, *kept[-1:])
         is_new_script = bool(script) and script not in scripts
-        if category == "Cs" or (continues and cluster == MAX_CLUSTER) or (is_new_script and len(scripts) == MAX_SCRIPTS):
+        if (
+            category == "Cs"
+            or (continues and cluster == MAX_CLUSTER)
+            or (is_new_script and len(scripts) == MAX_SCRIPTS)
+        ):
             continue
         if is_new_script:
             scripts.add(script)

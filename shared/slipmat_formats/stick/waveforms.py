@@ -22,8 +22,8 @@ _PREVIEW_SHARES = np.array([[0.56], [0.71], [2]])
 
 _LEVELS = np.arange(256)
 _LOG_LEVELS = np.log(np.maximum(_LEVELS, 1e-3)).astype(np.float32)
-# A colour's strength, looked up by the column's strongest band and then its own band.
-_TINTS = np.rint(7 * np.sqrt(np.minimum(_LEVELS / np.maximum(_LEVELS[:, None], 1), 1))).astype(np.uint16).ravel()
+# A colour's strength, looked up by the column's strongest band and then its own band. Silence is white.
+_TINTS = np.rint(7 * np.minimum((_LEVELS + 1e-6) / (_LEVELS[:, None] + 1e-6), 1) ** 0.7).astype(np.uint16).ravel()
 
 
 def column_count(samples: int, sample_rate: int) -> int:
@@ -38,7 +38,7 @@ def write_waveforms(measured: PlayerColumns, samples: int) -> dict[str, bytes]:
     bands = np.frombuffer(planes, np.uint8).reshape(3, count)
     strongest = bands.max(axis=0)
     gains, held = _three_bands(bands, measured.peak)
-    columns = {
+    columns: dict[str, np.ndarray] = {
         "PWAV": _preview(strongest, outline),
         "PWV2": _tiny_preview(strongest),
         "PWV3": outline,
@@ -89,7 +89,7 @@ def _colour_preview(bands: Bytes, outline: Bytes, peak: float) -> Bytes:
     low, mid, high = np.maximum.reduceat(bands, starts, axis=1) * (MAX_BAND * peak / 255)
     top = np.sqrt(np.maximum.reduceat(outline & 31, starts) / 31) * MAX_BAND * peak
     top = np.maximum.reduce([top, low, mid, high])
-    columns = _as_columns(np.array([top, top, np.hypot(low, mid / 2), low, mid * 0.7, high * 0.5]))
+    columns = _as_columns(np.array([top, top, np.hypot(low, mid / 2), low, mid, high]))
     columns[:, 1] = -columns[:, 1]
     return columns
 
@@ -102,7 +102,7 @@ def _starts(length: int, parts: int) -> NDArray[np.intp]:
     return np.arange(parts) * length // parts
 
 
-def _means(values: Bytes, parts: int) -> NDArray[np.float64]:
+def _means(values: np.ndarray, parts: int) -> NDArray[np.float64]:
     """Of so many equal stretches. In a track with fewer columns than that, columns repeat."""
     starts = _starts(values.shape[-1], parts)
     sums = np.add.reduceat(values, starts, axis=-1, dtype=np.uint32)

@@ -1,5 +1,7 @@
 """Runs every meter, and the networks' front end, over one decode of a file."""
 
+from collections.abc import Callable
+
 from slipmat_analysis import identity
 from slipmat_analysis.features import FeatureExtractor, Features
 from slipmat_analysis.native.chunks import chunks
@@ -9,22 +11,31 @@ from slipmat_analysis.native.pcm_id import PcmDigest
 from slipmat_analysis.native.peaks import PeakMeter
 from slipmat_analysis.native.spectrum import SpectrumMeter
 from slipmat_analysis.native.waveform import WaveformMeter
-from slipmat_shared.contracts.reports import NativeReport, NativeSummary
+from slipmat_formats.stick.meter import ColumnMeter, lead_in_of
+from slipmat_shared.contracts.reports import NativeReport, NativeSummary, PlayerColumns
 from slipmat_shared.media.decode import Decoder
 from slipmat_shared.media.source import AudioPath
 
 
-def measure(path: AudioPath) -> tuple[NativeReport, Features]:
-    """Raises UndecodableAudio with a reason for the user, or OSError if the file cannot be read."""
+def measure(
+    path: AudioPath, keep_columns: Callable[[str, PlayerColumns], None] | None = None
+) -> tuple[NativeReport, Features]:
+    """Raises UndecodableAudio with a reason for the user, or OSError if the file cannot be read.
+
+    A club player's waveform is measured only if there is a `keep_columns`, which gets it with the audio's identity.
+    """
     with Decoder(path) as decoder:
         info, rate = decoder.info, decoder.info.sample_rate
         digest, loudness, peaks = PcmDigest(info), LoudnessMeter(rate, info.channel_names), PeakMeter()
         silence, stereo = SilenceMeter(), CorrelationMeter()
         waveform, spectrum, extractor = WaveformMeter(rate), SpectrumMeter(rate), FeatureExtractor(rate)
+        columns = ColumnMeter(rate, lead_in_of(path, info.container)) if keep_columns else None
         for chunk in chunks(decoder.blocks(), info.channels):
             for meter in (digest, loudness, peaks, silence, stereo, waveform, spectrum):
                 meter.feed(chunk)
             extractor.feed(chunk.without_history(chunk.mono))
+            if columns:
+                columns.feed([chunk.without_history(channel) for channel in chunk.channels])
 
     integrated_lufs, range_lu, short_term_lufs = loudness.finish()
     leading_frames, trailing_frames = silence.silent_frames()
@@ -54,4 +65,6 @@ def measure(path: AudioPath) -> tuple[NativeReport, Features]:
         overview=overview,
         detail=detail,
     )
+    if keep_columns and columns:
+        keep_columns(report.pcm_id, columns.finish())
     return report, extractor.finish()

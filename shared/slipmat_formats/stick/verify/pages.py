@@ -22,10 +22,10 @@ from slipmat_formats.stick.pages import (
     directory_bytes,
 )
 from slipmat_formats.stick.rows import TABLE_COUNT, Table
-from slipmat_formats.stick.verify.report import Breach, Verification
+from slipmat_formats.stick.verify.report import Breach, Report
 
 
-def verify_pages(database: Database, name: str, table_count: int, report: Verification) -> dict[int, list[Page]]:
+def verify_pages(database: Database, name: str, table_count: int, report: Report) -> dict[int, list[Page]]:
     """Returns the data pages of each table whose chain can be followed."""
     report.check(name, _header(database, table_count))
     data_pages, is_main = {}, table_count == TABLE_COUNT
@@ -71,7 +71,10 @@ def _index_page(page: Page, data_pages: list[Page]) -> Iterator[Breach]:
     header, index = page.header, INDEX.read(page.data, PAGE_HEADER.size)
     found = header | {f"index's {name}": value for name, value in index.items()}
     wanted = {"flags": INDEX_FLAGS, "row_counts": 0, "free_bytes": 0, "used_bytes": 0, "index_capacity": INDEX_ENTRIES}
-    wanted |= {"index's number": page.number, "index's first_data_page": data_pages[0].number if data_pages else NO_PAGE}
+    wanted |= {
+        "index's number": page.number,
+        "index's first_data_page": data_pages[0].number if data_pages else NO_PAGE,
+    }
     if not header["index_used"]:
         wanted |= {"last_write_rows": NO_SLOT, "last_write_slot": NO_SLOT}
         wanted |= {"index's entry_count": 0, "index's first_free_entry": NO_SLOT}
@@ -83,7 +86,9 @@ def _index_page(page: Page, data_pages: list[Page]) -> Iterator[Breach]:
     used, unused = index["entries"][: header["index_used"]], index["entries"][header["index_used"] :]
     if set(unused) - {FREE_INDEX_ENTRY}:
         yield "index-page", f"Every unused entry must be 0x{FREE_INDEX_ENTRY:X}."
-    if {page.number for page in data_pages if page.header["flags"] & DELETED_ROWS_FLAG} - {entry >> 3 for entry in used}:
+    if {page.number for page in data_pages if page.header["flags"] & DELETED_ROWS_FLAG} - {
+        entry >> 3 for entry in used
+    }:
         yield "index-entries", "It does not name every page that holds deleted rows."
 
 

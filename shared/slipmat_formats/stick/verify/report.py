@@ -1,12 +1,11 @@
-"""What a check of a stick found."""
+"""What a check of a stick has found so far, and the same as text."""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from msgspec import Struct, field
-
 from slipmat_formats.stick.layouts import Damaged
+from slipmat_shared.contracts.sticks import Problem, Verification
 
 MAX_SHOWN = 20
 """Of each rule. One mistake can repeat in every row."""
@@ -14,34 +13,21 @@ MAX_SHOWN = 20
 Breach = tuple[str, str]
 """A rule's name, and a sentence about how it is broken."""
 
-CAUTIONS = {"files-disagree", "unchecked", "unsafe-text", "index-entries"}
-"""Sticks that rekordbox or a player wrote break these too, so they are told without failing the stick."""
+CAUTIONS = {"files-disagree", "index-entries", "unchecked"}
+"""Sticks that rekordbox or a player wrote can break these too, so they are told without failing the stick."""
 
 
-class Problem(Struct, frozen=True):
-    rule: str
-    where: str
-    detail: str
-
-
-class Verification(Struct):
-    sound: bool = True
-    tracks: int = 0
-    playlists: int = 0
-    faults: list[Problem] = field(default_factory=list)
-    cautions: list[Problem] = field(default_factory=list)
-    counts: dict[str, int] = field(default_factory=Counter)
-    """How often each rule is broken."""
-
-    @property
-    def fault_count(self) -> int:
-        return sum(count for rule, count in self.counts.items() if rule not in CAUTIONS)
+class Report:
+    def __init__(self) -> None:
+        self.tracks = self.playlists = self.fault_count = 0
+        self._problems: list[Problem] = []
+        self._counts: Counter[str] = Counter()
 
     def add(self, rule: str, where: str, detail: str) -> None:
-        self.counts[rule] += 1
-        self.sound = self.sound and rule in CAUTIONS
-        if self.counts[rule] <= MAX_SHOWN:
-            (self.cautions if rule in CAUTIONS else self.faults).append(Problem(rule, where, detail))
+        self._counts[rule] += 1
+        self.fault_count += rule not in CAUTIONS
+        if self._counts[rule] <= MAX_SHOWN:
+            self._problems.append(Problem(rule, where, detail))
 
     def check(self, where: str, breaches: Iterator[Breach], damage: str = "unreadable") -> None:
         with self.reading(where, damage):
@@ -56,4 +42,29 @@ class Verification(Struct):
         except Damaged as error:
             self.add(damage, where, str(error))
         except OSError as error:
-            self.add("unreadable", where, f"It cannot be read: {error.strerror}.")
+            self.add("unreadable", where, f"It cannot be read: {error.strerror or 'it is damaged'}.")
+
+    def finish(self) -> Verification:
+        return Verification(
+            sound=not self.fault_count,
+            tracks=self.tracks,
+            playlists=self.playlists,
+            faults=[problem for problem in self._problems if problem.rule not in CAUTIONS],
+            cautions=[problem for problem in self._problems if problem.rule in CAUTIONS],
+            counts=dict(self._counts),
+        )
+
+
+def verification_lines(found: Verification) -> Iterator[str]:
+    holds = f"{_counted(found.tracks, 'track')} in {_counted(found.playlists, 'playlist')}"
+    faults = sum(count for rule, count in found.counts.items() if rule not in CAUTIONS)
+    yield f"No faults: {holds}." if found.sound else f"{_counted(faults, 'fault')}, so a player may refuse it: {holds}."
+    for label, problems in (("Fault", found.faults), ("Caution", found.cautions)):
+        yield from (f"{label}: {problem.where}: {problem.detail} ({problem.rule})" for problem in problems)
+    for rule, count in found.counts.items():
+        if count > MAX_SHOWN:
+            yield f"And {count - MAX_SHOWN:,} more of the kind {rule}."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

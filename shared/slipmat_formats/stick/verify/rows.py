@@ -22,7 +22,7 @@ from slipmat_formats.stick.rows import (
     string_offsets,
 )
 from slipmat_formats.stick.text import MAX_CHARACTERS, MAX_CLUSTER, MAX_SCRIPTS, within_limits
-from slipmat_formats.stick.verify.report import Breach, Verification
+from slipmat_formats.stick.verify.report import Breach, Report
 
 Rows = dict[Table, list[Fields]]
 
@@ -44,7 +44,7 @@ _LINKS = [
 ]
 
 
-def verify_rows(data_pages: dict[int, list[Page]], report: Verification) -> Rows:
+def verify_rows(data_pages: dict[int, list[Page]], report: Report) -> Rows:
     """Returns every row that can be read."""
     rows: Rows = {table: [] for table in ROWS}
     for table in ROWS:

@@ -23,8 +23,9 @@ from slipmat_formats.stick.rows import TABLE_COUNT
 from slipmat_formats.stick.sections import DETAIL_TAGS, Section, read_sections
 from slipmat_formats.stick.verify import analysis, files
 from slipmat_formats.stick.verify.pages import verify_pages
-from slipmat_formats.stick.verify.report import Breach, Verification
+from slipmat_formats.stick.verify.report import Breach, Report
 from slipmat_formats.stick.verify.rows import verify_rows
+from slipmat_shared.contracts.sticks import Verification
 from slipmat_shared.errors import invalid
 
 _TAG_TABLE_COUNT = 9
@@ -34,7 +35,7 @@ def verify(path: Path) -> Verification:
     """A stick, or a database or analysis files that were copied off one."""
     if stick := stick_at(path):
         return verify_stick(stick)
-    report = Verification()
+    report = Report()
     loose = sorted(path.iterdir()) if path.is_dir() else [path]
     known = [file for file in loose if file.suffix == ".pdb" or _is_analysis(file)]
     if not known:
@@ -47,14 +48,14 @@ def verify(path: Path) -> Verification:
         else:
             _pdb(file, report)
     report.add("unchecked", path.name, "This is not a whole stick, so each file was checked only by itself.")
-    return report
+    return report.finish()
 
 
 def verify_stick(
     stick: Stick, check: Callable[[], None] = lambda: None, untouched: Container[str] = ()
 ) -> Verification:
     """`untouched` names files that passed before. Their waveforms and pictures, most of the bytes, are not read."""
-    report, libraries = Verification(), {}
+    report, libraries = Report(), {}
     if stick.database(PDB).exists() and (library := _pdb(stick.database(PDB), report)):
         libraries[PDB_LETTER] = library
     if stick.database(TAGS_PDB).exists():
@@ -83,22 +84,22 @@ def verify_stick(
             report.check(track.path, files.audio(track, audio))
         report.check(track.path, _analysis_place(stick, track, taken))
         _analysis_files(stick, track, audio, DETAIL_TAGS if track.analysis_path in untouched else (), report)
-    return report
+    return report.finish()
 
 
-def _pdb(path: Path, report: Verification) -> StickLibrary | None:
+def _pdb(path: Path, report: Report) -> StickLibrary | None:
     with report.reading(PDB, "file-header"):
         rows = verify_rows(verify_pages(open_pdb(path), PDB, TABLE_COUNT, report), report)
         return _counted(library_of(rows.__getitem__), report)
     return None
 
 
-def _tags_pdb(path: Path, report: Verification) -> None:
+def _tags_pdb(path: Path, report: Report) -> None:
     with report.reading(TAGS_PDB, "file-header"):
         verify_pages(open_pdb(path), TAGS_PDB, _TAG_TABLE_COUNT, report)
 
 
-def _one_library(stick: Stick, report: Verification) -> StickLibrary | None:
+def _one_library(stick: Stick, report: Report) -> StickLibrary | None:
     if not stick.database(ONE_LIBRARY).exists():
         return None
     if not extra.is_installed():
@@ -109,7 +110,7 @@ def _one_library(stick: Stick, report: Verification) -> StickLibrary | None:
     return None
 
 
-def _counted(library: StickLibrary, report: Verification) -> StickLibrary:
+def _counted(library: StickLibrary, report: Report) -> StickLibrary:
     report.tracks = len(library.tracks)
     report.playlists = sum(not playlist.is_folder for playlist in library.playlists)
     return library
@@ -133,9 +134,7 @@ def _analysis_place(stick: Stick, track: StickTrack, taken: set[str]) -> Iterato
     taken.add(track.analysis_path)
 
 
-def _analysis_files(
-    stick: Stick, track: StickTrack, audio: Path | None, skip: tuple[str, ...], report: Verification
-) -> None:
+def _analysis_files(stick: Stick, track: StickTrack, audio: Path | None, skip: tuple[str, ...], report: Report) -> None:
     before, sections = report.fault_count, []
     for path in analysis_paths(track.analysis_path):
         if file := stick.file(path):
@@ -147,7 +146,7 @@ def _analysis_files(
 
 
 def _analysis_file(
-    file: Path, name: str, audio_path: str | None, skip: tuple[str, ...], report: Verification
+    file: Path, name: str, audio_path: str | None, skip: tuple[str, ...], report: Report
 ) -> list[Section]:
     with report.reading(name, "section-lengths"):
         sections = read_sections(file, skip)
