@@ -48,10 +48,10 @@ WORK = Preparation(bpm=120, grid=Grid((Segment(0.1234, 120, 3),)), cues=CUES)
 
 
 def independent_reader(module):
-    """Their own requirements clash with Slipmat's, so `.ci/run` installs them apart, without those."""
+    """Their own requirements clash with Slipmat's, so they are installed apart, without those."""
     folder = ROOT / ".tools" / "readers"
     if not folder.is_dir():
-        unavailable("The independent stick readers are not installed; .ci/run installs them")
+        unavailable("The independent stick readers are not installed (.ci/install-stick-readers)")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     return import_module(module)
