@@ -57,7 +57,9 @@ async def connect_whole(connection: AbstractConnection) -> None:
     """A stop waits for the handshake: cut short, aio-pika can lose hold of a socket that then stays open."""
     connecting = asyncio.create_task(connection.connect(BROKER_SECONDS))
     try:
-        await asyncio.shield(connecting)
+        # Not `shield`, which from Python 3.14 logs a failure that follows a stop as an error.
+        await asyncio.wait([connecting])
+        connecting.result()
     except asyncio.CancelledError:
         await asyncio.wait([connecting], timeout=BROKER_SECONDS)
         connecting.cancel()
