@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import msgspec
 import structlog
@@ -33,30 +33,26 @@ class Damaged(Exception):
     """The message says what is wrong, as a clause that can follow a colon."""
 
 
-class _Log(NamedTuple):
-    head: int
-    cursors: dict[str, int]
-    """How far the service has followed other logs."""
-
-
 def check_logs(folder: DataFolder, *, unchanged: Collection[Path] = ()) -> dict[Source, int]:
-    """The length of each log that exists. Nothing may write to them meanwhile. Raises Damaged.
+    """The length of each log that exists. Raises Damaged.
 
-    Every page and every event is read, except in the logs that are known to be unchanged.
+    Every page and every event is read, except in the logs that are known to be unchanged. Lengths are taken after
+    everything that they are compared with, so a server may be writing meanwhile.
     """
 
-    def read(service: Source) -> _Log | None:
-        return _read_log(folder.log(service), in_full=folder.log(service) not in unchanged)
+    def read_cursors(service: Source) -> dict[str, int] | None:
+        return _read_cursors(folder.log(service), in_full=folder.log(service) not in unchanged)
 
+    recorded = recorded_heads(folder)
     with ThreadPoolExecutor() as threads:
-        logs = {service: found for service, found in zip(Source, threads.map(read, Source), strict=True) if found}
-    heads = {service: found.head for service, found in logs.items()}
-    expected = recorded_heads(folder) or dict.fromkeys(_FIRST_LOGS if any(heads.values()) else (), 0)
+        cursors = dict(zip(Source, threads.map(read_cursors, Source), strict=True))
+    heads = {service: _read_head(folder.log(service)) for service in Source if cursors[service] is not None}
+    expected = recorded or dict.fromkeys(_FIRST_LOGS if any(heads.values()) else (), 0)
     if lost := expected.keys() - heads.keys():
         raise Damaged(f"{min(lost)}.sqlite is missing or empty")
     _check_positions(heads, expected)
-    for found in logs.values():
-        _check_positions(heads, {service: found.cursors.get(service, 0) for service in Source})
+    for followed in filter(None, cursors.values()):
+        _check_positions(heads, {service: followed.get(service, 0) for service in Source})
     return heads
 
 
@@ -120,7 +116,7 @@ def prepare(folder: DataFolder, *, in_full: bool) -> None:
     except Damaged as damage:
         raise damage_refusal(folder, damage) from None
     folder.raise_format()
-    if folder.read_models not in unchanged and (problem := read_models_problem(folder)):
+    if folder.read_models not in unchanged and (problem := _read_models_problem(folder)):
         log.warning("read_models_reset", problem=problem)
         folder.discard_read_models()
     # Qdrant cannot check its own files, and damaged ones crash it or lose points in silence.
@@ -158,7 +154,7 @@ def note_clean_stop(folder: DataFolder) -> None:
         write_atomically(folder.closed, msgspec.json.encode(_stamps(folder)), durable=False, private=True)
 
 
-def read_models_problem(folder: DataFolder) -> str | None:
+def _read_models_problem(folder: DataFolder) -> str | None:
     try:
         if folder.read_models.exists():
             with _reading(folder.read_models) as database:
@@ -179,8 +175,8 @@ def noticing_damage(path: Path) -> Iterator[None]:
         raise
 
 
-def _read_log(path: Path, *, in_full: bool) -> _Log | None:
-    """None if it has not been started."""
+def _read_cursors(path: Path, *, in_full: bool) -> dict[str, int] | None:
+    """How far a service has followed the others' logs. None if its own has not been started."""
     # Given an empty file, SQLite would delete the write-ahead file beside it, which may be all that is left.
     if not path.exists() or path.stat().st_size == 0:
         return None
@@ -191,8 +187,12 @@ def _read_log(path: Path, *, in_full: bool) -> _Log | None:
             return None
         if in_full:
             _check_events(path, database)
-        (head,) = database.execute("SELECT coalesce(max(rowid), 0) FROM stored_events").fetchone()
-        return _Log(head, dict(database.execute("SELECT name, position FROM cursors")))
+        return dict(database.execute("SELECT name, position FROM cursors"))
+
+
+def _read_head(path: Path) -> int:
+    with _reading(path) as database:
+        return int(database.execute("SELECT coalesce(max(rowid), 0) FROM stored_events").fetchone()[0])
 
 
 def _check_pages(path: Path, database: sqlite3.Connection) -> None:

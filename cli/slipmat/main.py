@@ -25,6 +25,7 @@ _MODULES = {
     "backup": "backup",
     "restore": "backup",
     "rebuild": "rebuild",
+    "doctor": "doctor",
     "parked": "parked",
     "run": "run",
     "asyncapi": "asyncapi",

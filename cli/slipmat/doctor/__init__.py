@@ -1,0 +1,1 @@
+"""The checks behind `slipmat doctor`. Each yields findings, and says what to do about a bad one."""
