@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from slipmat import archive
+from slipmat import archive, integrity
 from slipmat.data_folder import DataFolder, file_lock, is_held
 from slipmat_shared.errors import Refusal, conflict
 from slipmat_shared.files import sync_folder
@@ -28,6 +28,7 @@ _RESTART_SECONDS = 2
 def offering(folder: DataFolder, backup: Path) -> Iterator[Path]:
     """Gives the unpacked backup's path, which stops existing once it is accepted."""
     folder.claim()
+    integrity.check_room(folder.path)
     with tempfile.TemporaryDirectory(dir=folder.path, prefix=_OFFER_PREFIX) as scratch:
         unpacked, ready = Path(scratch, "unpacked"), Path(scratch, "ready")
         with file_lock(Path(scratch, "lock")):

@@ -94,6 +94,8 @@ def test_a_peak_between_samples_is_found_at_chunk_edges_and_either_end(at):
 
 
 def ffmpeg_figures(path):
+    if not hasattr(av.AudioFrame, "metadata"):
+        pytest.skip("This version of PyAV does not pass on a filter's figures.")
     with av.open(str(path)) as container:
         graph = av.filter.Graph()
         source = graph.add_abuffer(template=container.streams.audio[0])
