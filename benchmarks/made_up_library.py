@@ -10,13 +10,14 @@ from slipmat.data_folder import DataFolder
 from slipmat_analysis.ledger.application import Ledger
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_catalog.application import Catalog
-from slipmat_catalog.track import TrackEntry
+from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.profile import Profile, Traits
 from slipmat_indexer.qdrant_edge import EdgeVectors
 from slipmat_shared.contracts.jobs import Mode, RequestJobs, Stage
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.contracts.reports import EMBEDDING_SIZE
+from slipmat_shared.contracts.track_facts import Outline
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE as WORKSPACE
 from slipmat_shared.music.keys import Key
 from slipmat_shared.settings import Settings
@@ -47,6 +48,10 @@ def fill(data_dir: Path, tracks: int, seed: int) -> None:
         stores = {source: stack.enter_context(closing(SqliteDatabase(folder.log(source)))) for source in Source}
         catalog, ledger = Catalog(stores[Source.CATALOG], settings), Ledger(stores[Source.ANALYSIS], settings)
         indexer = Indexer(stores[Source.INDEXER], settings, stack.enter_context(closing(EdgeVectors(folder.vectors))))
+        # A data folder is whole only once every service has made its store.
+        for source in set(Source) - {Source.CATALOG, Source.ANALYSIS, Source.INDEXER}:
+            with stores[source].exclusive():
+                stores[source].create_log()
         for start in range(0, tracks, 1000):
             with catalog.transaction(), ledger.transaction(), indexer.transaction():
                 for number in range(start, min(start + 1000, tracks)):
@@ -64,7 +69,7 @@ def fill(data_dir: Path, tracks: int, seed: int) -> None:
         indexer.flush_points()
 
 
-def _analyse(entry: TrackEntry, chance: random.Random, catalog: Catalog, ledger: Ledger, indexer: Indexer) -> None:
+def _analyse(entry: TrackAggregate, chance: random.Random, catalog: Catalog, ledger: Ledger, indexer: Indexer) -> None:
     now, pcm_id = time.time() - chance.uniform(1e3, 1e7), new_id() * 2
     found = {"bpm": round(chance.gauss(126, 15), 2), "key": chance.choice(list(Key)), "energy": chance.randint(1, 10)}
     pipeline, profile = Pipeline(entry.id, WORKSPACE), Profile(entry.id, WORKSPACE)
@@ -76,7 +81,7 @@ def _analyse(entry: TrackEntry, chance: random.Random, catalog: Catalog, ledger:
         if stage is not Stage.INDEX:
             entry.take_result(pipeline.job, stage, result)
             pipeline.confirm(entry.state.revision, now)
-    profile.describe(Traits.of(entry.state))
+    profile.describe(Traits.of(Outline.of(entry.state)))
     profile.place(pcm_id, tuple(round(chance.gauss(0, 0.125), 5) for _ in range(EMBEDDING_SIZE)), now)
     row = (entry.id, WORKSPACE, entry.state.revision, pcm_id, entry.state.file.library_id, entry.state.file.path)
     columns = "id, workspace, revision, pcm_id, library_id, path, basis_revision"

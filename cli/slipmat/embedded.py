@@ -106,6 +106,7 @@ async def running(
         # We hold the folder's lock, so whoever held a claim or a lease is gone.
         library.take_over(app.library)
         club.take_over(app.catalog)
+        app.catalog.tasks.take_over()
         stage_leases.take_over(app.ledger)
 
         way_in = sign_in(app.gateway) if sign_in else _token_sign_in(app, network)

@@ -10,6 +10,7 @@ from slipmat_shared.contracts.tracks import (
     RestoreWork,
     ReviewTrack,
     SetCues,
+    SourceWork,
     Tags,
 )
 from slipmat_shared.errors import Refusal
@@ -35,7 +36,7 @@ def test_reviewed_beats_imported_beats_predicted_beats_tagged(world):
     shown = [world.track(track).shown.bpm]
     world.run_job(track)
     shown.append(world.track(track).shown.bpm)
-    world.change_track(track, lambda entry: entry.import_work(Details(), IMPORTED))
+    world.change_track(track, lambda entry: entry.import_work("rekordbox", SourceWork(work=IMPORTED)))
     shown.append(world.track(track).shown.bpm)
     shown.append(world.ask(ReviewTrack(track, 4, bpm=63)).shown.bpm)
     assert shown == [120, 128, 126, 63]
@@ -52,7 +53,7 @@ def test_no_later_analysis_scan_or_import_overwrites_a_review(world):
     world.request(track)
     world.run_job(track, bpm=140.0, key=Key.D_MAJOR)
     world.change_track(track, lambda entry: entry.observe(entry.state.file, Tags(bpm=99, key=Key.E_MAJOR)))
-    world.change_track(track, lambda entry: entry.import_work(Details(), IMPORTED))
+    world.change_track(track, lambda entry: entry.import_work("rekordbox", SourceWork(work=IMPORTED)))
     assert (world.track(track).shown, world.track(track).review) == (before, "reviewed")
 
 

@@ -8,7 +8,7 @@ from slipmat_analysis.ledger.application import Ledger
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_catalog import service as catalog_service
 from slipmat_catalog.application import Catalog
-from slipmat_catalog.track import TrackEntry
+from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_gateway.application import Gateway
 from slipmat_shared.contracts.jobs import FinishStage, Mode, RequestJobs, StartStage, Work
 from slipmat_shared.contracts.messages import Caller, Source, new_id
@@ -65,13 +65,13 @@ class World:
 
     def change_track(self, track_id, change):
         with self.catalog.transaction():
-            entry = self.catalog.find(TrackEntry, track_id)
+            entry = self.catalog.find(TrackAggregate, track_id)
             change(entry)
             self.catalog.save(entry)
         self.settle()
 
     def track(self, track_id):
-        return self.catalog.find(TrackEntry, track_id).state
+        return self.catalog.find(TrackAggregate, track_id).state
 
     def job(self, track_id):
         return self.ledger.find(Pipeline, track_id).job

@@ -1,40 +1,111 @@
 """The catalog's store, and the index tables that let it find its own aggregates."""
 
-from slipmat_catalog.crate import CrateEntry
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from slipmat_catalog.activity import actions
+from slipmat_catalog.activity.actions import Actions, Step
+from slipmat_catalog.crates import sentences as crate_sentences
+from slipmat_catalog.crates.aggregate import CrateAggregate
+from slipmat_catalog.facts import FactAggregate
 from slipmat_catalog.intake.video import VideoEntry
-from slipmat_catalog.track import TrackEntry
-from slipmat_shared.contracts.messages import Source
-from slipmat_shared.errors import not_found
+from slipmat_catalog.tracks import sentences as track_sentences
+from slipmat_catalog.tracks.aggregate import TrackAggregate
+from slipmat_catalog.wording import storable
+from slipmat_shared.contracts.activity import Fact
+from slipmat_shared.contracts.messages import Caller, Record, Source
+from slipmat_shared.errors import conflict, not_found
 from slipmat_shared.storage.aggregate import Aggregate
+from slipmat_shared.storage.database import marks
+from slipmat_shared.storage.migrations import Migration
 from slipmat_shared.storage.service import Service
+
+S = TypeVar("S")
+
+HISTORY_LINES = 200
+IDS_PER_QUERY = 500
+
+# Only what has not been deleted, or has not ended, has a row.
+_FIRST_TABLES = """
+CREATE TABLE IF NOT EXISTS tracks (
+    id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL, album_id TEXT
+);
+CREATE INDEX IF NOT EXISTS tracks_by_library ON tracks (workspace, library_id);
+CREATE INDEX IF NOT EXISTS tracks_by_album ON tracks (album_id);
+CREATE TABLE IF NOT EXISTS videos (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS crates (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, parent_id TEXT);
+CREATE INDEX IF NOT EXISTS crates_by_parent ON crates (workspace, parent_id);
+CREATE TABLE IF NOT EXISTS transfers (
+    id TEXT PRIMARY KEY, workspace TEXT NOT NULL, request BYTEA NOT NULL, requested_at DOUBLE PRECISION NOT NULL,
+    attempts BIGINT NOT NULL, token TEXT
+);
+"""
+
+_REMOVED_AND_NAMED = """
+CREATE TABLE removed_tracks (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL);
+CREATE TABLE removed_crates (
+    id TEXT PRIMARY KEY, workspace TEXT NOT NULL, parent_id TEXT, name TEXT NOT NULL, kind TEXT NOT NULL,
+    tracks BIGINT NOT NULL, removed_at DOUBLE PRECISION NOT NULL
+);
+ALTER TABLE crates ADD COLUMN name TEXT;
+ALTER TABLE crates ADD COLUMN search TEXT;
+CREATE INDEX crates_by_name ON crates (workspace, name);
+CREATE TABLE closed_workspaces (id TEXT PRIMARY KEY);
+CREATE INDEX tracks_in_order ON tracks (workspace, id);
+"""
+
+
+def _index_old_crates(catalog: "Catalog") -> None:
+    """Format 1's deleted crates had no row, so they are looked for in the log."""
+    created = "SELECT originator_id FROM stored_events WHERE topic = 'catalog.crate_created.v1'"
+    for (stream,) in catalog.database.execute(created):
+        latest = catalog.history(CrateAggregate, stream.partition("/")[2], latest=1)
+        if crate := CrateAggregate.replay(None, latest):
+            catalog.index_crate(crate, latest[0].at)
 
 
 class Catalog(Service):
     source = Source.CATALOG
-    # Only what has not been deleted, or has not ended, has a row.
-    schema = """
-    CREATE TABLE IF NOT EXISTS tracks (
-        id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL, album_id TEXT
-    );
-    CREATE INDEX IF NOT EXISTS tracks_by_library ON tracks (workspace, library_id);
-    CREATE INDEX IF NOT EXISTS tracks_by_album ON tracks (album_id);
-    CREATE TABLE IF NOT EXISTS videos (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS crates (id TEXT PRIMARY KEY, workspace TEXT NOT NULL, parent_id TEXT);
-    CREATE INDEX IF NOT EXISTS crates_by_parent ON crates (workspace, parent_id);
-    CREATE TABLE IF NOT EXISTS transfers (
-        id TEXT PRIMARY KEY, workspace TEXT NOT NULL, request BYTEA NOT NULL, requested_at DOUBLE PRECISION NOT NULL,
-        attempts BIGINT NOT NULL, token TEXT
-    );
-    """
+    migrations = (
+        Migration("first_tables", _FIRST_TABLES),
+        actions.MIGRATION,
+        Migration("removed_and_named", _REMOVED_AND_NAMED),
+        Migration("index_old_crates", _index_old_crates),
+    )
 
-    def track(self, workspace: str, id: str) -> TrackEntry:
-        entry = self.get(TrackEntry, id, workspace)
-        if entry.state.deleted:
+    @property
+    def actions(self) -> Actions:
+        return Actions(self)
+
+    def track(self, workspace: str, id: str) -> TrackAggregate:
+        track = self.get(TrackAggregate, id, workspace)
+        if track.state.deleted:
             raise not_found("track")
-        return entry
+        return track
 
-    def has_track(self, workspace: str, id: str) -> bool:
-        return bool(self.database.execute("SELECT 1 FROM tracks WHERE id = ? AND workspace = ?", id, workspace))
+    def tracks(self, workspace: str, ids: Iterable[str]) -> list[TrackAggregate]:
+        """In the order given, leaving out any that are removed or are not the workspace's."""
+        found = self.find_many(TrackAggregate, ids).values()
+        return [track for track in found if track.workspace == workspace and not track.state.deleted]
+
+    def track_name(self, id: str) -> str:
+        track = self.find(TrackAggregate, id)
+        return track_sentences.track_name(track.state) if track else "a track"
+
+    def unknown_tracks(self, workspace: str, ids: Iterable[str]) -> set[str]:
+        """Those that are removed, or are not the workspace's."""
+        asked = list(unknown := set(ids))
+        for start in range(0, len(asked), IDS_PER_QUERY):
+            some = [storable(id) for id in asked[start : start + IDS_PER_QUERY]]
+            known = f"SELECT id FROM tracks WHERE workspace = ? AND id IN ({marks(some)})"
+            unknown.difference_update(self._ids(known, workspace, *some))
+        return unknown
+
+    def are_purged(self, ids: list[str]) -> bool:
+        """Whether these are all tracks that have gone for good."""
+        return all((track := self.find(TrackAggregate, id)) and track.state.purged for id in ids)
 
     def track_ids(self, workspace: str) -> list[str]:
         return self._ids("SELECT id FROM tracks WHERE workspace = ?", workspace)
@@ -43,41 +114,144 @@ class Catalog(Service):
         return self._ids("SELECT id FROM tracks WHERE album_id = ? AND workspace = ?", album_id, workspace)
 
     def entry_ids(self, workspace: str, library_id: str) -> list[str]:
-        """A library's tracks and videos."""
+        """A library's tracks and videos, with the removed tracks that could still be restored."""
         where = "WHERE workspace = ? AND library_id = ?"
         return [
             id
-            for kind in ("tracks", "videos")
+            for kind in ("tracks", "removed_tracks", "videos")
             for id in self._ids(f"SELECT id FROM {kind} {where}", workspace, library_id)
         ]
 
-    def crate(self, workspace: str, id: str) -> CrateEntry:
-        entry = self.get(CrateEntry, id, workspace)
-        if entry.state.deleted:
+    def crate(self, workspace: str, id: str) -> CrateAggregate:
+        crate = self.get(CrateAggregate, id, workspace)
+        if crate.state.deleted:
             raise not_found("crate")
-        return entry
+        return crate
 
-    def crates(self, workspace: str) -> list[CrateEntry]:
-        return [self.crate(workspace, id) for id in self._ids("SELECT id FROM crates WHERE workspace = ?", workspace)]
+    def crates(self, workspace: str) -> list[CrateAggregate]:
+        ids = self._ids("SELECT id FROM crates WHERE workspace = ?", workspace)
+        return list(self.find_many(CrateAggregate, ids).values())
 
     def child_crate_ids(self, workspace: str, folder_id: str) -> list[str]:
         return self._ids("SELECT id FROM crates WHERE workspace = ? AND parent_id = ?", workspace, folder_id)
 
-    def save(self, *aggregates: Aggregate) -> None:
-        for entry in aggregates:
-            if entry.unsaved and isinstance(entry, TrackEntry):
-                self._index("tracks", entry, entry.state.file.library_id, entry.state.album_id)
-            elif entry.unsaved and isinstance(entry, VideoEntry):
-                self._index("videos", entry, entry.state.file.library_id)
-            elif entry.unsaved and isinstance(entry, CrateEntry):
-                self._index("crates", entry, entry.state.parent_id)
-        super().save(*aggregates)
+    def close_workspace(self, workspace: str) -> None:
+        """Nothing of a deleted workspace is listed or can be brought back."""
+        self.database.execute("INSERT INTO closed_workspaces VALUES (?) ON CONFLICT DO NOTHING", workspace)
+        self.database.execute("DELETE FROM removed_crates WHERE workspace = ?", workspace)
+        self.actions.forget_workspace(workspace)
 
-    def _index(self, table: str, entry: TrackEntry | VideoEntry | CrateEntry, *columns: str | None) -> None:
-        self.database.execute(f"DELETE FROM {table} WHERE id = ?", entry.id)
-        if not entry.state.deleted:
-            statement = f"INSERT INTO {table} VALUES (?, ?{', ?' * len(columns)})"
-            self.database.execute(statement, entry.id, entry.workspace, *columns)
+    def is_closed(self, workspace: str) -> bool:
+        return bool(self.database.execute("SELECT 1 FROM closed_workspaces WHERE id = ?", workspace))
+
+    def records(self, aggregate: Aggregate, after_version: int = 0) -> list[Record[Any]]:
+        """An aggregate's stored history, oldest first."""
+        return list(self.events.get(aggregate.stream(aggregate.id), gt=after_version))  # type: ignore[arg-type]
+
+    def expect(self, aggregate: FactAggregate[S], revision: int | None, part: Callable[[S], object]) -> None:
+        """Refuse a change only if the part that it overwrites is no longer as the caller saw it."""
+        now = aggregate.state.revision  # type: ignore[attr-defined]
+        if revision is None or revision == now:
+            return
+        seen = aggregate.at_revision(self.records(aggregate), revision) if revision < now else None
+        if seen is None or part(seen.state) != part(aggregate.state):
+            detail = f"This {aggregate.kind} has changed since you opened it. Reload it, and make your change again."
+            raise conflict("stale_revision", detail, revision=now)
+
+    def save_action(
+        self, caller: Caller, *aggregates: Aggregate, summary: str | None = None, about_many: bool = False
+    ) -> None:
+        """Save a person's work. All that is saved for one `Caller.action` is one entry in Activity, and one undo.
+
+        Without a summary it is worded from the facts. `about_many` keeps a lone track's name out of the summary.
+        """
+        changed = [aggregate for aggregate in aggregates if aggregate.unsaved]
+        if not changed:
+            return
+        step = self._step(changed, summary)
+        self.actions.add(caller, step._replace(subject=None) if about_many else step)
+        changed += self._index(changed)
+        action, first = actions.action_id(caller), self.head() + 1
+        for aggregate in changed:
+            aggregate.unsaved = [replace(e, action=action) if isinstance(e, Fact) else e for e in aggregate.unsaved]
+        super().save(*changed)
+        self.actions.add_facts(caller, first, self.head())
+
+    def save(self, *aggregates: Aggregate) -> None:
+        """Save what Slipmat saw or did by itself."""
+        changed = [aggregate for aggregate in aggregates if aggregate.unsaved]
+        super().save(*changed, *self._index(changed))
+
+    def index_crate(self, crate: CrateAggregate, now: float) -> None:
+        state, name = crate.state, storable(crate.state.name)
+        for table in ("crates", "removed_crates"):
+            self.database.execute(f"DELETE FROM {table} WHERE id = ?", crate.id)
+        if state.deleted:
+            self._insert("removed_crates", crate, state.parent_id, name, state.kind.value, len(state.entries), now)
+        else:
+            self._insert("crates", crate, state.parent_id, name, state.search and storable(state.search))
+
+    def _step(self, changed: Sequence[Aggregate], summary: str | None) -> Step:
+        tracks = [each for each in changed if isinstance(each, TrackAggregate)]
+        crates = [each for each in changed if isinstance(each, CrateAggregate)]
+        facts: Any = (tracks or crates or changed)[0].unsaved
+        if tracks:
+            what = summary or track_sentences.describe(tracks[0].saved_state, facts)
+            return Step(what, track_sentences.track_name(tracks[0].state), tracks[0].id, len(tracks), len(crates))
+        if crates:
+            what = summary or crate_sentences.describe(facts, self.track_name)
+            return Step(what, crate_sentences.crate_name(crates[0].state), crates[0].id, crates=len(crates))
+        assert summary, "Only changes to tracks and crates are worded from their facts"
+        return Step(summary)
+
+    def _index(self, changed: Sequence[Aggregate]) -> list[Aggregate]:
+        """Bring the index tables up to date. Returns the saved searches that had to change with the albums."""
+        renamed_albums: dict[tuple[str, str], str] = {}
+        for aggregate in changed:
+            if isinstance(aggregate, TrackAggregate):
+                self._index_track(aggregate, renamed_albums)
+            elif isinstance(aggregate, CrateAggregate):
+                self.index_crate(aggregate, self.now())
+            elif isinstance(aggregate, VideoEntry):
+                self.database.execute("DELETE FROM videos WHERE id = ?", aggregate.id)
+                if not aggregate.state.deleted:
+                    self._insert("videos", aggregate, aggregate.state.file.library_id)
+        return self._follow_albums(renamed_albums)
+
+    def _index_track(self, track: TrackAggregate, renamed_albums: dict[tuple[str, str], str]) -> None:
+        old, new = track.saved_state, track.state
+        library_id, album_id = new.file.library_id, new.album_id
+        if old and (old.deleted, old.purged, old.file.library_id, old.album_id) == (
+            new.deleted,
+            new.purged,
+            library_id,
+            album_id,
+        ):
+            return
+        if old:
+            self.database.execute(f"DELETE FROM {'removed_tracks' if old.deleted else 'tracks'} WHERE id = ?", track.id)
+        if not new.deleted:
+            self._insert("tracks", track, library_id, album_id)
+        elif not new.purged:
+            self._insert("removed_tracks", track, library_id)
+        if old and old.album_id and album_id and old.album_id != album_id:
+            renamed_albums[track.workspace, old.album_id] = album_id
+
+    def _follow_albums(self, renamed: dict[tuple[str, str], str]) -> list[Aggregate]:
+        """An album's id comes from its name. When its last track takes another, its saved searches go along."""
+        searches: dict[str, CrateAggregate] = {}
+        for (workspace, old), new in renamed.items():
+            ids = self._ids("SELECT id FROM crates WHERE workspace = ? AND search LIKE ?", workspace, f"%{old}%")
+            if ids and not self.album_track_ids(workspace, old):
+                for id in ids:
+                    crate = searches.setdefault(id, self.crate(workspace, id))
+                    crate.change(search=(crate.state.search or "").replace(old, new))
+                    self.index_crate(crate, self.now())
+        return list(searches.values())
+
+    def _insert(self, table: str, aggregate: Aggregate, *columns: object) -> None:
+        row = (aggregate.id, aggregate.workspace, *columns)
+        self.database.execute(f"INSERT INTO {table} VALUES ({marks(row)})", *row)
 
     def _ids(self, statement: str, *parameters: str) -> list[str]:
         return [id for (id,) in self.database.execute(statement, *parameters)]

@@ -1,20 +1,29 @@
 """Runs the catalog."""
 
-from slipmat_catalog import crate_handlers, track_handlers
+from slipmat_catalog.activity import handlers as activity
+from slipmat_catalog.activity.undo import UNDO
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.club import handlers as club
+from slipmat_catalog.crates import handlers as crates
+from slipmat_catalog.crates import playlists
 from slipmat_catalog.intake import handlers as intake
+from slipmat_catalog.tracks import handlers as tracks
+from slipmat_catalog.tracks import history
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging import operations
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
+from slipmat_shared.messaging.task_runner import TaskRunner
+
+TASKS = (tracks.BULK_EDIT, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
-    tables = (intake.ROUTES, track_handlers.ROUTES, crate_handlers.ROUTES, club.ROUTES, operations.ROUTES)
+    modules = (intake, tracks, history, crates, playlists, activity, club, operations)
+    tables = [module.ROUTES for module in modules]
     return Host(catalog, tables, follows=(Source.LIBRARY, Source.ANALYSIS, Source.GATEWAY))
 
 
 async def run(catalog: Catalog, bus: Bus) -> None:
-    await together(host(catalog).run(bus), club.run(catalog, bus))
+    await together(host(catalog).run(bus), TaskRunner(catalog, TASKS, bus).run(), club.run(catalog, bus))

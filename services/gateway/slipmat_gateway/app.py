@@ -18,9 +18,11 @@ from litestar.template import TemplateConfig
 from litestar.types import Message, Scope
 
 from slipmat_gateway.api import (
+    activity,
     art,
     club,
     crates,
+    cues,
     deletions,
     files,
     groups,
@@ -40,7 +42,7 @@ from slipmat_gateway.guard import Guard
 from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.paging import Paging
 from slipmat_gateway.responses import AnyRequest, problem
-from slipmat_gateway.track_search import TrackSearch
+from slipmat_gateway.track_search import TrackSearch, refuse_unknown_filters
 from slipmat_gateway.web import pages
 from slipmat_gateway.workspace import Backend, Workspace
 from slipmat_shared.errors import Refusal, invalid
@@ -58,10 +60,12 @@ _RESOURCES = (
     videos,
     track_order,
     tracks,
+    cues,
     media,
     art,
     groups,
     crates,
+    activity,
     jobs,
     queue,
     club,
@@ -78,7 +82,7 @@ def create_app(backend: Backend, sign_in: SignIn) -> Guard:
             "paging": Provide(Paging, sync_to_thread=False),
             "search": Provide(TrackSearch, sync_to_thread=False),
         },
-        before_send=[_mark_stale],
+        before_send=[_mark_stale, activity.name_action],
         exception_handlers={Exception: _answer_error},
         request_max_body_size=MAX_BODY_BYTES,
         template_config=TemplateConfig(directory=pages.TEMPLATES, engine=JinjaTemplateEngine),
@@ -104,7 +108,9 @@ async def _open_workspace(
         HeaderParameter(name="Idempotency-Key", description="A write repeated with the same key is done once."),
     ] = None,
 ) -> Workspace:
-    return Workspace(state.backend, request.user, idempotency_key)
+    refuse_unknown_filters(request)
+    request.state.workspace = workspace = Workspace(state.backend, request.user, idempotency_key)
+    return workspace
 
 
 async def _mark_stale(message: Message, scope: Scope) -> None:

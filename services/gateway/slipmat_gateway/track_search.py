@@ -7,13 +7,15 @@ from urllib.parse import parse_qsl
 import msgspec
 from litestar.params import FromQuery, QueryParameter
 
+from slipmat_gateway.paging import Paging
 from slipmat_gateway.projections.tracks import SORTABLE
 from slipmat_gateway.read_models.store import AnyOf, Between, Condition, In, Is, NotIn, Order, Words
+from slipmat_gateway.responses import AnyRequest
 from slipmat_gateway.search_words import label_word, sort_text, typed_words
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.jobs import DescribeCapacity
 from slipmat_shared.contracts.tracks import Kind, ReviewStatus
-from slipmat_shared.errors import invalid
+from slipmat_shared.errors import Refusal, invalid
 from slipmat_shared.music.grid import MAX_BPM
 from slipmat_shared.music.keys import Key
 
@@ -55,7 +57,7 @@ class TrackSearch:
         fields = dict(pairs)
         for name, value in pairs:
             if name not in cls.__dataclass_fields__:
-                raise invalid("bad_search", f"There is no filter named {name!r}. To search for words, write q=WORDS.")
+                raise _unknown_filter(name)
             if not value.strip():
                 raise invalid("bad_search", f"The filter {name!r} has no value.")
             if value != fields[name]:
@@ -111,6 +113,20 @@ class TrackSearch:
                 "search_too_long", f"Search for at most {MAX_QUERY_WORDS} words or {MAX_QUERY_LETTERS} letters."
             )
         return [*words, label_word(self.label)] if self.label else words
+
+
+def refuse_unknown_filters(request: AnyRequest) -> None:
+    """A route that filters tracks must not pass over a misspelt filter, and answer as if all tracks matched it."""
+    takes = request.route_handler.parsed_fn_signature.parameters
+    if "search" in takes:
+        known = {*TrackSearch.__dataclass_fields__, *Paging.__dataclass_fields__, *takes}
+        for name in request.query_params:
+            if name not in known:
+                raise _unknown_filter(name)
+
+
+def _unknown_filter(name: str) -> Refusal:
+    return invalid("bad_search", f"There is no filter named {name!r}. To search for words, write q=WORDS.")
 
 
 def read_key(text: str) -> Key:

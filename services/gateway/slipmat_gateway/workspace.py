@@ -1,10 +1,12 @@
 """A request's handle on the signed-in user's workspace. Handlers reach everything through it, and so stay in scope."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from slipmat_gateway import parked
@@ -17,7 +19,7 @@ from slipmat_gateway.projections.operations import OPERATIONS, PASSES, OwnedOper
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.projector import Projector, wait_until
 from slipmat_gateway.read_models.store import AnyOf, Condition, In, Is, Row, Table
-from slipmat_shared.contracts.messages import Caller, Command, Query
+from slipmat_shared.contracts.messages import Caller, Command, Query, new_id
 from slipmat_shared.contracts.operations import DOWNSTREAM, Operation, OperationStatus, ReadProgress
 from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.errors import Refusal, conflict, not_found
@@ -52,6 +54,8 @@ class Workspace:
         """Selects the user's own rows."""
         self.caller = Caller(self.id, identity.user)
         self.idempotency_key = idempotency_key
+        self.action: str | None = None
+        """The entry in Activity that this request has made, if any. The response names it in a header."""
 
     async def send(self, command: Command[R], *, timeout: float = COMMAND_TIMEOUT_SECONDS) -> R:
         """Returns once reads show what the command did. If they cannot, the response says so in a header."""
@@ -60,6 +64,14 @@ class Workspace:
         if not isinstance(command, Query):
             await projector.show_write(self.id, command.receiver(), position, READ_YOUR_WRITES_SECONDS)
         return result
+
+    async def act(self, command: Command[R]) -> R:
+        """Send a command as an action of this person, which is listed in Activity and can be undone."""
+        identity = msgspec.json.encode((self.caller, self.idempotency_key or new_id(), command))
+        # A repeated request must be the same action, or its answer could not name what the first one did.
+        self.action = hashlib.blake2b(identity, digest_size=16).hexdigest()
+        self.caller = replace(self.caller, action=self.action)
+        return await self.send(command)
 
     async def ask_as(self, owner: str, query: Query[R]) -> R:
         """For a row that `visible` has already let the user see, in its owner's workspace."""

@@ -102,7 +102,7 @@ class Indexer(Service):
 
 
 def _point(workspace: str, event: ProfileChanged) -> Point | None:
-    if not (event.vector and (traits := event.traits)):
+    if not (event.vector and (traits := event.traits)) or traits.removed:
         return None
     camelot = traits.key.camelot if traits.key else ""
     return Point(event.track_id, event.vector, workspace, traits.library_id, traits.bpm or 0.0, camelot)

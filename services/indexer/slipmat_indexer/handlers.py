@@ -6,22 +6,21 @@ from slipmat_indexer.profile import Traits
 from slipmat_indexer.vectors import Within
 from slipmat_shared.contracts.messages import Caller, Record
 from slipmat_shared.contracts.similarity import FindNext, FindSimilar, Match
-from slipmat_shared.contracts.tracks import TrackAdded, TrackEdited, TrackEvent
+from slipmat_shared.contracts.track_facts import OutlinedFact, TrackAdded, TrackSnapshot
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.messaging.routes import Table
 
 CANDIDATES = 40
 
 
-def follow_track(indexer: Indexer, record: Record[TrackEvent]) -> None:
-    if isinstance(record.event, TrackAdded | TrackEdited):
-        return  # it has not been heard yet, or only its tags have changed
-    track = record.event.track
-    profile = indexer.profile(record.workspace, track.id)
-    profile.describe(Traits.of(track) if track.musical and not track.deleted else None)
+def follow_track(indexer: Indexer, record: Record[TrackSnapshot | OutlinedFact]) -> None:
+    if isinstance(record.event, TrackAdded) or not (track := record.event.outline):
+        return  # it has not been heard yet
+    profile = indexer.profile(record.workspace, record.aggregate_id)
+    profile.describe(Traits.of(track) if track.analysed and not track.purged else None)
     if profile.unsaved:
         indexer.database.execute(
-            "INSERT INTO profiles VALUES (?, ?) ON CONFLICT DO NOTHING", record.workspace, track.id
+            "INSERT INTO profiles VALUES (?, ?) ON CONFLICT DO NOTHING", record.workspace, profile.id
         )
     indexer.save(profile)
 
@@ -61,7 +60,8 @@ def find_next(indexer: Indexer, caller: Caller, query: FindNext) -> list[Match]:
 
 
 ROUTES: Table = {
-    TrackEvent: follow_track,
+    TrackSnapshot: follow_track,
+    OutlinedFact: follow_track,
     WorkspaceDeleted: close_workspace,
     FindSimilar: find_similar,
     FindNext: find_next,

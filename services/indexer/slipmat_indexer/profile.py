@@ -6,13 +6,13 @@ from msgspec import Struct
 
 from slipmat_shared.contracts.jobs import STALE
 from slipmat_shared.contracts.messages import Event
-from slipmat_shared.contracts.tracks import Track
+from slipmat_shared.contracts.track_facts import Outline
 from slipmat_shared.errors import invalid
 from slipmat_shared.music.keys import Key
 from slipmat_shared.storage.aggregate import Aggregate
 
 
-class Traits(Struct, frozen=True, kw_only=True):
+class Traits(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pcm_id: str | None
     library_id: str
     available: bool
@@ -21,19 +21,21 @@ class Traits(Struct, frozen=True, kw_only=True):
     energy: int | None
     vocals_in_intro: bool
     vocals_in_outro: bool
+    removed: bool = False
+    """It keeps its vector, so that it matches again as soon as it is restored, but it has no point."""
 
     @classmethod
-    def of(cls, track: Track) -> Self:
-        musical, shown = track.musical, track.shown
+    def of(cls, track: Outline) -> Self:
         return cls(
             pcm_id=track.pcm_id,
-            library_id=track.file.library_id,
+            library_id=track.library_id,
             available=track.available,
-            bpm=shown.bpm,
-            key=shown.key,
-            energy=musical.energy if musical else None,
-            vocals_in_intro=bool(musical and musical.vocals_in_intro),
-            vocals_in_outro=bool(musical and musical.vocals_in_outro),
+            bpm=track.bpm,
+            key=track.key,
+            energy=track.energy,
+            vocals_in_intro=track.vocals_in_intro,
+            vocals_in_outro=track.vocals_in_outro,
+            removed=track.deleted,
         )
 
 
@@ -61,7 +63,7 @@ class Profile(Aggregate):
         self.traits, self.vector, self.job_requested_at = event.traits, event.vector, event.job_requested_at
 
     def describe(self, traits: Traits | None) -> None:
-        """None for a track that has been deleted or has nothing to index. A vector goes with its audio."""
+        """None for a track that has gone for good or has nothing to index. A vector goes with its audio."""
         if traits != self.traits:
             same_audio = traits and self.traits and traits.pcm_id == self.traits.pcm_id
             self.record(ProfileChanged(self.id, traits, self.vector if same_audio else None, self.job_requested_at))

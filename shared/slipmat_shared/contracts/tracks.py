@@ -1,17 +1,21 @@
-"""Tracks. Values from each source are kept apart, and one rule here says which is shown."""
+"""Tracks. Values from each source are kept apart, and one rule here says which is shown.
+
+These types are stored, so they hold no limits of size: the catalog checks those where work comes in.
+"""
 
 import hashlib
 import os
 import re
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta, Struct
-from msgspec.structs import astuple
+from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import asdict, replace
 
 from slipmat_shared.contracts.jobs import Stage
-from slipmat_shared.contracts.messages import Command, Event, Query
+from slipmat_shared.contracts.messages import Command, Query
 from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary, SecondOpinion
 from slipmat_shared.music.grid import Bpm, Grid, Seconds
 from slipmat_shared.music.keys import Key
@@ -20,13 +24,14 @@ SAMPLE_SECONDS = 30
 MAX_TEXT = 2000
 MAX_CUES = 200
 MAX_LABELS = 100
+MAX_LABEL_LETTERS = 100
 
 _DISC_FOLDER = re.compile(rb"(^|/)(cd|dis[ck]) ?\d+$", re.IGNORECASE)
 
-Text = Annotated[str, Meta(max_length=MAX_TEXT)]
-Label = Annotated[str, Meta(min_length=1, max_length=100)]
 Number = Annotated[int, Meta(ge=0, le=9999)]
 Colour = Literal["", "pink", "red", "orange", "yellow", "green", "aqua", "blue", "purple"]
+Pad = Annotated[int, Meta(ge=0, le=15)]
+CueColour = Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]
 
 
 class Kind(StrEnum):
@@ -40,32 +45,54 @@ class ReviewStatus(StrEnum):
     REVIEWED = "reviewed"
 
 
-class Details(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Damage(StrEnum):
+    CUT_SHORT = "cut_short"
+    DAMAGED = "damaged"
+
+
+class Opinions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Values from one source, where None means that it has no opinion on that field."""
+
+    def given(self) -> dict[str, Any]:
+        """The fields on which it has an opinion."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def over(self, fallback: Self) -> Self:
+        """These opinions, and the fallback's for the other fields."""
+        return fallback if self == type(self)() else replace(fallback, **self.given())
+
+    def compare(self, after: Self) -> tuple[Self, Self]:
+        """The fields that differ, as they are here and as they are in `after`."""
+        new = asdict(after)
+        old = {name: value for name, value in asdict(self).items() if value != new[name]}
+        return type(self)(**old), type(self)(**{name: new[name] for name in old})
+
+    def changed(self, before: Self, after: Self) -> Self:
+        """With a difference that `compare` found."""
+        return replace(self, **dict.fromkeys(before.given()) | after.given())
+
+
+class Details(Opinions, frozen=True, kw_only=True):
     """What one source says about a track. None is no opinion; "" and 0 are blank on purpose."""
 
-    title: Text | None = None
-    artist: Text | None = None
-    album: Text | None = None
-    album_artist: Text | None = None
-    genre: Text | None = None
-    composer: Text | None = None
-    remixer: Text | None = None
-    mix_name: Text | None = None
-    record_label: Text | None = None
-    grouping: Text | None = None
-    comment: Text | None = None
+    title: str | None = None
+    artist: str | None = None
+    album: str | None = None
+    album_artist: str | None = None
+    genre: str | None = None
+    composer: str | None = None
+    remixer: str | None = None
+    mix_name: str | None = None
+    record_label: str | None = None
+    grouping: str | None = None
+    comment: str | None = None
     year: Number | None = None
     track_number: Number | None = None
     disc_number: Number | None = None
     rating: Annotated[int, Meta(ge=0, le=5)] | None = None
     colour: Colour | None = None
-    labels: Annotated[tuple[Label, ...], Meta(max_length=MAX_LABELS)] | None = None
+    labels: tuple[str, ...] | None = None
     kind: Kind | None = None
-
-    def over(self, *fallbacks: "Details") -> Self:
-        """Each field from the first source that has an opinion."""
-        opinions = zip(self.__struct_fields__, astuple(self), *map(astuple, fallbacks), strict=True)
-        return type(self)(**{name: next((v for v in values if v is not None), None) for name, *values in opinions})
 
 
 class Cue(Struct, frozen=True, kw_only=True):
@@ -73,19 +100,21 @@ class Cue(Struct, frozen=True, kw_only=True):
 
     seconds: Seconds
     end_seconds: Seconds | None = None
-    pad: Annotated[int, Meta(ge=0, le=15)] | None = None
-    name: Text = ""
-    colour: Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")] | None = None
+    pad: Pad | None = None
+    name: str = ""
+    colour: CueColour | None = None
+    id: str = ""
+    """Unique within its track. The catalog gives one to a cue that comes without."""
 
     def __post_init__(self) -> None:
         if self.end_seconds is not None and self.end_seconds <= self.seconds:
             raise ValueError("A loop must end after it starts")
 
 
-Cues = Annotated[tuple[Cue, ...], Meta(max_length=MAX_CUES)]
+Cues = tuple[Cue, ...]
 
 
-class Preparation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Preparation(Opinions, frozen=True, kw_only=True):
     """What one source says about the music. It belongs to the audio, not to the file's name. A grid has a `bpm`."""
 
     bpm: Bpm | None = None
@@ -100,11 +129,12 @@ class Tags(Struct, frozen=True, kw_only=True, omit_defaults=True):
     details: Details = Details()
     bpm: Bpm | None = None
     key: Key | None = None
-    key_text: Text | None = None
+    key_text: str | None = None
     """As written, even where it could not be parsed."""
+    energy: int | None = None
 
 
-class AudioFile(Struct, frozen=True, kw_only=True):
+class AudioFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     library_id: str
     path: bytes
     """Relative to the library's root, as the file system spells it: names need not be UTF-8."""
@@ -119,6 +149,7 @@ class AudioFile(Struct, frozen=True, kw_only=True):
     bit_depth: int | None
     bitrate_kbps: int | None
     duration_seconds: float
+    damage: Damage | None = None
 
 
 class Approval(Struct, frozen=True, kw_only=True):
@@ -135,21 +166,33 @@ class ShelvedWork(Struct, frozen=True, kw_only=True):
     work: Preparation
 
 
-class Track(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class SourceWork(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What another program says about a track, on Slipmat's timeline."""
+
+    details: Details = Details()
+    work: Preparation = Preparation()
+
+
+class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     id: str
     revision: int
     """Raised by every change that an editor could be looking at."""
     basis_revision: int
     """The revision of the last review or change of audio. A job that began before it is stale."""
+    audio_revision: int = 0
+    """The revision at which its audio was last replaced. Earlier work on the music does not fit this audio."""
     added_at: float
     file: AudioFile
     uploaded: bool = False
     available: bool = True
     deleted: bool = False
+    purged: bool = False
+    """It was removed for good, and its reports went with it."""
     art_id: str | None = None
 
     tags: Tags
     imported_details: Details = Details()
+    """What imports have said, where it differs from the file's tags and the file has not changed it since."""
     edited_details: Details = Details()
 
     pcm_id: str | None = None
@@ -161,16 +204,24 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True):
     last_result: tuple[str, Stage] | None = None
     """The job and stage whose result was applied last, so that a replay changes nothing."""
 
+    imports: dict[str, SourceWork] = {}
+    """What each source said last. Its next import is compared with this, to find what was changed there."""
     imported: Preparation = Preparation()
     reviewed: Preparation = Preparation()
+    cues: Cues = ()
+    """In order of time. People's and imported cues are one list, so `imported` and `reviewed` hold none."""
     approval: Approval | None = None
     shelved: tuple[ShelvedWork, ...] = ()
     audio_replaced: bool = False
     """Work was shelved, and nobody has reviewed the new audio yet."""
 
-    @property
+    @cached_property
     def details(self) -> Details:
-        return self.edited_details.over(self.imported_details, self.tags.details)
+        return self.edited_details.over(self.unedited_details)
+
+    @property
+    def unedited_details(self) -> Details:
+        return self.imported_details.over(self.tags.details)
 
     @property
     def sources(self) -> dict[str, Preparation]:
@@ -180,7 +231,7 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True):
         tagged = Preparation(bpm=self.tags.bpm, key=self.tags.key)
         return {"reviewed": self.reviewed, "imported": self.imported, "predicted": predicted, "tagged": tagged}
 
-    @property
+    @cached_property
     def shown(self) -> Preparation:
         """The tempo, key, grid and cues that are displayed, searched and exported."""
         sources = self.sources.values()
@@ -190,7 +241,7 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True):
             bpm=bpm,
             key=next((source.key for source in sources if source.key), None),
             grid=next(grids, None),
-            cues=next((source.cues for source in sources if source.cues is not None), ()),
+            cues=self.cues,
         )
 
     @property
@@ -207,6 +258,18 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def duration_seconds(self) -> float:
         return self.native.duration_seconds if self.native else self.file.duration_seconds
+
+    @property
+    def energy(self) -> int | None:
+        return (self.musical and self.musical.energy) or self.tags.energy
+
+    @property
+    def damage(self) -> Damage | None:
+        if self.native and self.native.truncated:
+            return Damage.CUT_SHORT
+        if self.native and self.native.decode_errors:
+            return Damage.DAMAGED
+        return self.file.damage
 
     @property
     def kind(self) -> Kind:
@@ -235,57 +298,10 @@ class HumanWork(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, track: Track) -> Self:
-        kept = ("added_at", "imported_details", "edited_details", "imported", "reviewed", "shelved")
+        kept = ("added_at", "imported_details", "edited_details", "imported", "shelved")
         fields = {name: getattr(track, name) for name in kept}
-        return cls(**fields, fingerprint=track.file.fingerprint, approved=bool(track.approval))
-
-
-class TrackEvent(Event, frozen=True):
-    """Each one carries the track as it then stands."""
-
-    track: Track
-
-
-class TrackAdded(TrackEvent, tag="catalog.track_added.v1", frozen=True): ...
-
-
-class TrackObserved(TrackEvent, tag="catalog.track_observed.v1", frozen=True):
-    """Its file was moved, retagged or given cover art, went missing or came back. The audio is the same."""
-
-
-class AudioReplaced(TrackEvent, tag="catalog.audio_replaced.v1", frozen=True): ...
-
-
-class TrackMeasured(TrackEvent, tag="catalog.track_measured.v1", frozen=True):
-    """The result named by `track.last_result` was applied."""
-
-
-class TrackReviewed(TrackEvent, tag="catalog.track_reviewed.v1", frozen=True): ...
-
-
-class TrackEdited(TrackEvent, tag="catalog.track_edited.v1", frozen=True): ...
-
-
-class CuesSet(TrackEvent, tag="catalog.cues_set.v1", frozen=True): ...
-
-
-class WorkImported(TrackEvent, tag="catalog.work_imported.v1", frozen=True):
-    """From other DJ software, or from another Slipmat."""
-
-
-class WorkRestored(TrackEvent, tag="catalog.work_restored.v1", frozen=True): ...
-
-
-class TrackDeleted(TrackEvent, tag="catalog.track_deleted.v1", frozen=True): ...
-
-
-class TrackRestored(TrackEvent, tag="catalog.track_restored.v1", frozen=True): ...
-
-
-class ResultRefused(Event, tag="catalog.result_refused.v1", frozen=True):
-    track_id: str
-    job_id: str
-    detail: str
+        reviewed = replace(track.reviewed, cues=track.cues or None)
+        return cls(**fields, reviewed=reviewed, fingerprint=track.file.fingerprint, approved=bool(track.approval))
 
 
 class ReviewTrack(Command[Track], tag="catalog.review_track", frozen=True):
@@ -296,6 +312,11 @@ class ReviewTrack(Command[Track], tag="catalog.review_track", frozen=True):
     bpm: Bpm | None = None
     key: Key | None = None
     grid: Grid | None = None
+    shift_cues_seconds: float = 0.0
+
+
+class WithdrawApproval(Command[Track], tag="catalog.withdraw_approval", frozen=True):
+    track_id: str
 
 
 class EditTrack(Command[Track], tag="catalog.edit_track", frozen=True):
@@ -304,21 +325,52 @@ class EditTrack(Command[Track], tag="catalog.edit_track", frozen=True):
     details: Details
     revert: tuple[str, ...] = ()
     """Fields that go back to what the file says."""
+    add_labels: tuple[str, ...] = ()
+    remove_labels: tuple[str, ...] = ()
 
 
-class EditTracks(Command[int], tag="catalog.edit_tracks", frozen=True):
-    """Answers with the number of tracks that changed."""
+class EditTracks(Command[str], tag="catalog.edit_tracks", frozen=True):
+    """Answers with an operation's id. Its result counts the tracks that `changed`."""
 
     track_ids: list[str]
     details: Details
-    add_labels: tuple[Label, ...] = ()
-    remove_labels: tuple[Label, ...] = ()
+    add_labels: tuple[str, ...] = ()
+    remove_labels: tuple[str, ...] = ()
+    revert: tuple[str, ...] = ()
 
 
 class SetCues(Command[Track], tag="catalog.set_cues", frozen=True):
     track_id: str
     expected_revision: int
     cues: Cues
+
+
+class AddCue(Command[Track], tag="catalog.add_cue", frozen=True):
+    track_id: str
+    cue: Cue
+    take_pad: bool = False
+    """Replace the cue that is on its pad."""
+
+
+class CueChanges(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Fields left out stay as they are. `seconds` alone moves a loop whole."""
+
+    seconds: Seconds | UnsetType = UNSET
+    end_seconds: Seconds | UnsetType | None = UNSET
+    pad: Pad | UnsetType | None = UNSET
+    name: str | UnsetType = UNSET
+    colour: CueColour | UnsetType | None = UNSET
+
+
+class ChangeCue(Command[Track], tag="catalog.change_cue", frozen=True):
+    track_id: str
+    cue_id: str
+    changes: CueChanges
+
+
+class RemoveCue(Command[Track], tag="catalog.remove_cue", frozen=True):
+    track_id: str
+    cue_id: str
 
 
 class RestoreWork(Command[Track], tag="catalog.restore_work", frozen=True):
@@ -338,6 +390,8 @@ class Moment(Struct, frozen=True, kw_only=True):
     """One line of a track's history."""
 
     event: str
+    summary: str
+    action: str | None
     at: datetime
     user: str | None
     revision: int
@@ -347,6 +401,19 @@ class Moment(Struct, frozen=True, kw_only=True):
 
 
 class TrackHistory(Query[list[Moment]], tag="catalog.track_history", frozen=True):
-    """The latest 200 events, newest first."""
+    """The latest 200 changes, newest first."""
 
     track_id: str
+
+
+class ReadTracks(Query[list[Track]], tag="catalog.read_tracks", frozen=True):
+    """In the order asked for, without those that have been removed."""
+
+    track_ids: list[str]
+
+
+class ListTracks(Query[list[Track]], tag="catalog.list_tracks", frozen=True):
+    """A page of all the workspace's tracks, in order of id."""
+
+    after: str = ""
+    limit: int = 500

@@ -5,46 +5,59 @@ from collections.abc import Iterator
 from slipmat_analysis.ledger.application import KnownTrack, Ledger
 from slipmat_analysis.ledger.effects import DiscardAllReports, DiscardReports
 from slipmat_analysis.ledger.pipeline import Pipeline
+from slipmat_shared.contracts import format_1
 from slipmat_shared.contracts.jobs import FILE_UNREADABLE, Mode, Priority, RequestJobs
 from slipmat_shared.contracts.messages import Record, new_id
-from slipmat_shared.contracts.tracks import (
+from slipmat_shared.contracts.track_facts import (
     AudioReplaced,
+    FileObserved,
+    Outline,
+    OutlinedFact,
     ResultRefused,
-    Track,
     TrackAdded,
-    TrackEdited,
-    TrackEvent,
     TrackMeasured,
-    TrackObserved,
+    TrackRemoved,
     TrackRestored,
     TrackReviewed,
+    TrackSnapshot,
 )
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.messaging.routes import Table
 
 TRACKS_PER_STEP = 100
 
+TrackEvent = TrackSnapshot | OutlinedFact
+
+# A ledger that was behind when Slipmat was upgraded still has format 1's events to hear.
+_OBSERVED = FileObserved | format_1.TrackObservedV1
+_NEW_AUDIO = AudioReplaced | format_1.AudioReplacedV1
+_REVIEWED = TrackReviewed | format_1.TrackReviewedV1
+_REMOVED = TrackRemoved | format_1.TrackDeletedV1
+_RESTORED = TrackRestored | format_1.TrackRestoredV1
+
 
 def follow_track(ledger: Ledger, record: Record[TrackEvent]) -> None:
-    event, track, now = record.event, record.event.track, ledger.now()
-    if ledger.is_deleted(record.workspace):
+    event, track, id, now = record.event, record.event.outline, record.aggregate_id, ledger.now()
+    if ledger.is_deleted(record.workspace) or not track:
         return
-    before = ledger.track(record.workspace, track.id) if isinstance(event, TrackObserved) else None
-    _remember(ledger, record)
-    if isinstance(event, TrackEdited):
-        return  # tags are nothing to a job, and they are edited by the thousand
-    pipeline = ledger.pipeline(record.workspace, track.id)
-    if track.deleted and pipeline.version:
+    before = ledger.track(record.workspace, id) if isinstance(event, _OBSERVED) else None
+    _remember(ledger, record, track)
+    pipeline = ledger.pipeline(record.workspace, id)
+    if isinstance(event, _REMOVED) and pipeline.version:
         pipeline.drop(now)
-    if isinstance(event, TrackMeasured) and _is_awaited(pipeline, track):
-        pipeline.confirm(track.revision, now)
+    if isinstance(event, _RESTORED) and _kept_its_analysis(ledger, pipeline, track):
+        pipeline.reinstate(now)
+        ledger.save(pipeline)
+        return
+    if _is_awaited(pipeline, event):
+        pipeline.confirm(event.revision, now)
     if pipeline.active and pipeline.job.current_revision < track.basis_revision:
-        reviewed = isinstance(event, TrackReviewed)
+        reviewed = isinstance(event, _REVIEWED)
         pipeline.go_stale("The track was reviewed." if reviewed else "The file's audio has changed.", now)
-    if not pipeline.active and _needs_job(event, pipeline, before):
-        request = RequestJobs({track.id: track.revision}, Mode.FULL, False, new_id())
-        pipeline.queue(request.job(track.id, now, Priority.PICKED if track.uploaded else Priority.BACKLOG))
-    if not track.available and pipeline.version and pipeline.job.needs_file:
+    if not pipeline.active and _needs_job(event, track, pipeline, before):
+        request = RequestJobs({id: event.revision}, Mode.FULL, False, new_id())
+        pipeline.queue(request.job(id, now, Priority.PICKED if track.uploaded else Priority.BACKLOG))
+    if not (track.available or track.deleted) and pipeline.version and pipeline.job.needs_file:
         pipeline.cancel_for_missing_file(now)
     ledger.save(pipeline)
 
@@ -80,42 +93,57 @@ def forget_track(ledger: Ledger, workspace: str, track_id: str) -> None:
             ledger.effects.add(workspace, DiscardReports(pcm_id))
 
 
-def _is_awaited(pipeline: Pipeline, track: Track) -> bool:
+def _is_awaited(pipeline: Pipeline, event: TrackEvent) -> bool:
     if not pipeline.version or not pipeline.awaits_catalog:
         return False
-    return track.last_result == (pipeline.job.id, pipeline.stage.stage)
+    awaited = pipeline.job.id, pipeline.stage.stage
+    if isinstance(event, format_1.TrackMeasuredV1):
+        return event.track.last_result == awaited
+    return isinstance(event, TrackMeasured) and (event.job_id, event.stage) == awaited
 
 
-def _needs_job(event: TrackEvent, pipeline: Pipeline, before: KnownTrack | None) -> bool:
-    track = event.track
+def _kept_its_analysis(ledger: Ledger, pipeline: Pipeline, track: Outline) -> bool:
+    """Whether its last job had finished, and its reports are still there and are those of the file as it is now."""
+    known = ledger.track(pipeline.workspace, pipeline.id)
+    if not (known and known.pcm_id and known.stamp == (track.size_bytes, track.modified_ns)):
+        return False
+    return pipeline.version > 0 and pipeline.job.pending is None
+
+
+def _needs_job(event: TrackEvent, track: Outline, pipeline: Pipeline, before: KnownTrack | None) -> bool:
     if track.deleted:
         return False
-    if isinstance(event, TrackAdded | AudioReplaced | TrackRestored):
+    if isinstance(event, TrackAdded | _NEW_AUDIO | _RESTORED):
         return True  # if the file is missing, the job is cancelled at once, and so remembers to follow its return
-    if not (isinstance(event, TrackObserved) and track.available and pipeline.version):
+    if not (isinstance(event, _OBSERVED) and track.available and pipeline.version):
         return False
     if pipeline.ended_early:
         return pipeline.job.reason == FILE_UNREADABLE
     # A fingerprint samples the audio, so a Clean edit can pass for a retag of the Dirty one. Decoding tells.
-    stamp = track.file.size_bytes, track.file.modified_ns
+    stamp = track.size_bytes, track.modified_ns
     return before is not None and before.stamp not in (None, stamp)
 
 
-def _remember(ledger: Ledger, record: Record[TrackEvent]) -> None:
-    """Keep what workers need of the track."""
-    workspace, track, file = record.workspace, record.event.track, record.event.track.file
-    if isinstance(record.event, AudioReplaced):
-        forget_track(ledger, workspace, track.id)
+def _remember(ledger: Ledger, record: Record[TrackEvent], track: Outline) -> None:
+    """Keep what workers need of the track. A removed one keeps its reports for as long as it can be restored."""
+    workspace, id, revision = record.workspace, record.aggregate_id, record.event.revision
+    if isinstance(record.event, _NEW_AUDIO) or track.purged:
+        forget_track(ledger, workspace, id)
+    if track.purged:
+        return
     # The PCM identity comes from our own workers, together with the stamp of the file that gave it.
     ledger.database.execute(
         "INSERT INTO tracks (id, workspace, revision, basis_revision, library_id, path, removed) "
         "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, "
         "basis_revision = excluded.basis_revision, library_id = excluded.library_id, path = excluded.path, "
         "removed = excluded.removed",
-        *(track.id, workspace, track.revision, track.basis_revision, file.library_id, file.path, int(track.deleted)),
+        *(id, workspace, revision, track.basis_revision, track.library_id, track.path, int(track.deleted)),
     )
-    if track.deleted:
-        forget_track(ledger, workspace, track.id)
 
 
-ROUTES: Table = {TrackEvent: follow_track, ResultRefused: follow_refusal, WorkspaceDeleted: close_workspace}
+ROUTES: Table = {
+    TrackSnapshot: follow_track,
+    OutlinedFact: follow_track,
+    ResultRefused: follow_refusal,
+    WorkspaceDeleted: close_workspace,
+}

@@ -154,6 +154,10 @@ class Pipeline(Aggregate):
     def drop(self, now: float) -> None:
         self._change(JobDropped, state=JobState.CANCELLED, reason=STALE, finished_at=now)
 
+    def reinstate(self, now: float) -> None:
+        """Its track is back, and the job had finished before it was dropped."""
+        self._change(JobCompleted, **_CLEAN | {"finished_at": now}, state=JobState.COMPLETED)
+
     def _complete_stage(self, job: Job, now: float) -> None:
         stages = tuple(replace(run, finished_at=now) if run is job.pending else run for run in job.stages)
         job = replace(job, stages=stages)

@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from slipmat_catalog.application import Catalog
-from slipmat_catalog.track import TrackEntry
+from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import Setlist, TransferFiles
 from slipmat_shared.contracts.tracks import AudioFile, Track
@@ -86,6 +86,6 @@ class Transfer:
         """Each once, without any that have been deleted in the meantime."""
         for track_id in dict.fromkeys(track_ids):
             self.check()
-            entry = self.catalog.find(TrackEntry, track_id)
+            entry = self.catalog.find(TrackAggregate, track_id)
             if entry and entry.workspace == self.workspace and not entry.state.deleted:
                 yield entry.state

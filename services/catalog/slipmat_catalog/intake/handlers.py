@@ -1,16 +1,24 @@
 """Keeps tracks and videos in step with the library's file index, and takes the catalog's steps in a deletion."""
 
+from collections.abc import Iterator
 from typing import cast
 
+from slipmat_catalog.activity import removals
+from slipmat_catalog.activity.actions import RemovedEntries, Step
+from slipmat_catalog.activity.removals import Listed, find_entries
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.intake.video import VideoEntry
-from slipmat_catalog.track import TrackEntry
+from slipmat_catalog.tracks.aggregate import TrackAggregate
+from slipmat_catalog.wording import quoted
+from slipmat_shared.contracts.activity import ActionKind
 from slipmat_shared.contracts.deletions import (
     AffectedCrate,
     DeletionApproved,
     DeletionClaimed,
     DeletionPlanned,
     EntriesDeleted,
+    EntriesPurged,
+    EntriesRestored,
     Plan,
     PlanDeletion,
     Refused,
@@ -18,22 +26,20 @@ from slipmat_shared.contracts.deletions import (
 )
 from slipmat_shared.contracts.files import AudioReading, FilesChanged, FileState, Reading, SourceFile, VideoReading
 from slipmat_shared.contracts.libraries import LibraryRemoved
-from slipmat_shared.contracts.messages import Caller, Record
+from slipmat_shared.contracts.messages import Caller, Record, new_id
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.errors import Refusal, not_found
 from slipmat_shared.messaging.routes import Table
 
-Entry = TrackEntry | VideoEntry
-
-ENTRIES_PER_SAVE = 500
+ENTRIES_PER_SAVE = 100
 
 
 def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> None:
-    event, entries = record.event, list[Entry]()
-    known = {file.id for file in event.files} - set(event.added)
+    event, entries = record.event, list[Listed]()
+    known = {entry.id: entry for entry in find_entries(catalog, list({f.id for f in event.files} - set(event.added)))}
     for file in event.files:
         reading = event.readings.get(file.id)
-        if file.id in known and (entry := _find(catalog, file.id)):
+        if entry := known.get(file.id):
             _update(entry, file, reading)
             entries.append(entry)
         elif reading:
@@ -41,15 +47,17 @@ def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> None:
     catalog.save(*entries)
 
 
-def _add(record: Record[FilesChanged], id: str, reading: Reading) -> Entry:
+def _add(record: Record[FilesChanged], id: str, reading: Reading) -> Listed:
     if isinstance(reading, VideoReading):
         return VideoEntry.add(id, record.workspace, reading.file, record.at)
-    return TrackEntry.add(id, record.workspace, reading.file, reading.tags, record.at, uploaded=record.event.uploaded)
+    return TrackAggregate.add(
+        id, record.workspace, reading.file, reading.tags, record.at, uploaded=record.event.uploaded
+    )
 
 
-def _update(entry: Entry, file: SourceFile, reading: Reading | None) -> None:
+def _update(entry: Listed, file: SourceFile, reading: Reading | None) -> None:
     """An excluded entry follows its file too, so that it is right when it is restored."""
-    if isinstance(entry, TrackEntry):
+    if isinstance(entry, TrackAggregate):
         if isinstance(reading, AudioReading):
             entry.observe(reading.file, reading.tags)
         entry.set_art(file.art_id)
@@ -86,41 +94,65 @@ def _resolve(catalog: Catalog, workspace: str, selection: Selection, delete_file
     if selection.album_id and not album:
         raise not_found("album")
     libraries = {}
-    for kind, ids in ((TrackEntry, (*selection.track_ids, *album)), (VideoEntry, selection.video_ids)):
+    for kind, ids in ((TrackAggregate, (*selection.track_ids, *album)), (VideoEntry, selection.video_ids)):
         for id in ids:
-            state = cast(Entry, catalog.get(kind, id, workspace)).state
+            state = cast(Listed, catalog.get(kind, id, workspace)).state
             if state.deleted and not delete_files:
                 raise not_found(kind.kind)
             libraries[id] = state.file.library_id
     return libraries
 
 
-def delete_approved(catalog: Catalog, record: Record[DeletionApproved]) -> None:
-    _delete(catalog, record.event.entry_ids)
-    catalog.announce(record.workspace, EntriesDeleted(record.event.deletion_id))
+def delete_approved(catalog: Catalog, record: Record[DeletionApproved]) -> Iterator[None]:
+    event = record.event
+    yield from _delete(catalog, event.entry_ids, restorable=event.restorable)
+    kind, what = ActionKind.REMOVAL, "Moved to the trash" if event.trashed else "Removed from the library"
+    if not event.restorable:
+        kind, what = ActionKind.FINAL, "Deleted from the disk"
+        catalog.actions.close_purged(record.workspace, catalog.are_purged)
+    caller = Caller(record.workspace, record.user, event.action or event.deletion_id)
+    removals.note(catalog, caller, kind, what, RemovedEntries(event.entry_ids, event.trashed))
+    catalog.announce(record.workspace, EntriesDeleted(event.deletion_id))
 
 
-def delete_library(catalog: Catalog, record: Record[LibraryRemoved]) -> None:
-    _delete(catalog, catalog.entry_ids(record.workspace, record.event.library.id))
+def note_restoration(catalog: Catalog, record: Record[EntriesRestored]) -> None:
+    caller = Caller(record.workspace, record.user, record.event.action)
+    removals.note(catalog, caller, ActionKind.RESTORATION, "Restored", RemovedEntries(record.event.entry_ids))
 
 
-def delete_workspace(catalog: Catalog, record: Record[WorkspaceDeleted]) -> None:
+def purge(catalog: Catalog, record: Record[EntriesPurged]) -> Iterator[None]:
+    yield from _delete(catalog, record.event.entry_ids, restorable=False)
+    catalog.actions.close_purged(record.workspace, catalog.are_purged)
+
+
+def delete_library(catalog: Catalog, record: Record[LibraryRemoved]) -> Iterator[None]:
+    library = record.event.library
+    yield from _delete(catalog, catalog.entry_ids(record.workspace, library.id), restorable=False)
+    catalog.actions.close_purged(record.workspace, catalog.are_purged)
+    if record.user and not catalog.is_closed(record.workspace):
+        caller = Caller(record.workspace, record.user, new_id())
+        catalog.actions.add(caller, Step(f"Removed the library {quoted(library.name)}"), ActionKind.FINAL)
+
+
+def delete_workspace(catalog: Catalog, record: Record[WorkspaceDeleted]) -> Iterator[None]:
     """Tracks and videos go as the library removes each folder, which comes after its last import."""
     for crate in catalog.crates(record.workspace):
         crate.delete()
         catalog.save(crate)
+        yield
+    catalog.close_workspace(record.workspace)
 
 
-def _delete(catalog: Catalog, ids: list[str]) -> None:
+def _delete(catalog: Catalog, ids: list[str], *, restorable: bool) -> Iterator[None]:
     for start in range(0, len(ids), ENTRIES_PER_SAVE):
-        entries = [entry for id in ids[start : start + ENTRIES_PER_SAVE] if (entry := _find(catalog, id))]
+        entries = find_entries(catalog, ids[start : start + ENTRIES_PER_SAVE])
         for entry in entries:
-            entry.delete()
+            if isinstance(entry, TrackAggregate):
+                entry.delete(restorable=restorable)
+            else:
+                entry.delete()
         catalog.save(*entries)
-
-
-def _find(catalog: Catalog, id: str) -> Entry | None:
-    return catalog.find(TrackEntry, id) or catalog.find(VideoEntry, id)
+        yield
 
 
 ROUTES: Table = {
@@ -128,6 +160,8 @@ ROUTES: Table = {
     PlanDeletion: preview,
     DeletionClaimed: plan,
     DeletionApproved: delete_approved,
+    EntriesRestored: note_restoration,
+    EntriesPurged: purge,
     LibraryRemoved: delete_library,
     WorkspaceDeleted: delete_workspace,
 }

@@ -1,10 +1,13 @@
 """Crates, saved searches and their folders."""
 
-from typing import Any
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from itertools import pairwise
+from typing import Annotated, Any
 
 from litestar import delete, get, patch, post
-from litestar.di import NamedDependency
-from litestar.params import FromPath, JSONBody
+from litestar.di import NamedDependency, Provide
+from litestar.params import FromPath, JSONBody, QueryParameter
 from msgspec import UNSET, Struct, UnsetType
 
 from slipmat_gateway.api import track_views
@@ -20,13 +23,26 @@ from slipmat_shared.contracts.crates import (
     AddToCrate,
     ChangeCrate,
     Crate,
+    CrateEntry,
+    CrateHistory,
     CrateKind,
+    CrateMoment,
     CreateCrate,
     DeleteCrate,
+    Earlier,
+    ListRemovedCrates,
+    MoveEntries,
     Name,
+    PutCrateBack,
+    ReadEarlierCrate,
+    RemovedCrate,
+    RemoveEntries,
+    RestoreCrate,
     SavedSearch,
     TrackIds,
 )
+from slipmat_shared.errors import invalid
+from slipmat_shared.music.keys import Key
 
 
 class CrateItem(Struct, kw_only=True):
@@ -40,7 +56,13 @@ class CrateItem(Struct, kw_only=True):
 
 class CrateDetail(CrateItem, kw_only=True):
     track_ids: list[str]
+    entries: list[CrateEntry] | None
+    """The same tracks, each with the id of its place. Null for a saved search."""
     duration_seconds: float
+    key_clashes: int
+    """Pairs of neighbours whose keys do not mix."""
+    unknown_keys: int
+    """Pairs of neighbours that cannot be judged, since one has no key yet."""
 
 
 class NewCrate(Struct, forbid_unknown_fields=True):
@@ -54,13 +76,55 @@ class NewCrate(Struct, forbid_unknown_fields=True):
 
 
 class CrateEdit(Struct, forbid_unknown_fields=True):
-    """`track_ids` replaces the whole list, which is how tracks are reordered and removed."""
+    """`track_ids` replaces the whole list. The routes under `entries` change single tracks."""
 
     expected_revision: int | None = None
     name: Name | None = None
     parent_id: str | UnsetType | None = UNSET
     track_ids: TrackIds | None = None
     search: SavedSearch | None = None
+
+
+class Addition(Selection, kw_only=True):
+    before: str | None = None
+    """The entry that they go in front of. Null is the end."""
+    repeat: bool = False
+    """Also add the tracks that the crate holds already."""
+
+
+class Removal(Struct, forbid_unknown_fields=True):
+    entry_ids: TrackIds
+
+
+class Move(Removal):
+    before: str | None = None
+    """The entry that they go in front of. Null is the end."""
+
+
+@dataclass(frozen=True)
+class When:
+    """A point in a crate's past."""
+
+    at: Annotated[str | None, QueryParameter(description="A time in ISO 8601. A date means its end, in UTC.")] = None
+    revision: Annotated[int | None, QueryParameter(description="From the crate's history.")] = None
+
+    def earlier(self) -> Earlier | None:
+        if self.at is not None and self.revision is not None:
+            raise invalid("bad_time", "Give `at` or `revision`, and not both.")
+        if self.at is None:
+            return None if self.revision is None else Earlier(revision=self.revision)
+        try:
+            is_date = len(self.at) <= len("2027-01-31")
+            moment = (
+                datetime.combine(date.fromisoformat(self.at), time.max) if is_date else datetime.fromisoformat(self.at)
+            )
+            # The history shows times to the microsecond, and one copied from there must include its own change.
+            return Earlier(at=moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + 1e-6)
+        except ValueError:
+            raise invalid("bad_time", "Write the time like 2027-01-31 or 2027-01-31T21:00:00Z.") from None
+
+
+_WHEN = {"when": Provide(When, sync_to_thread=False)}
 
 
 @get("/api/crates")
@@ -73,13 +137,16 @@ async def list_crates(workspace: NamedDependency[Workspace], paging: NamedDepend
 async def create_crate(workspace: NamedDependency[Workspace], data: JSONBody[NewCrate]) -> CrateDetail:
     await _check_search(workspace, data.search)
     kind = data.kind or (CrateKind.CRATE if data.search is None else CrateKind.SEARCH)
-    crate = await workspace.send(CreateCrate(data.name, kind, data.parent_id, data.track_ids, data.search))
+    crate = await workspace.act(CreateCrate(data.name, kind, data.parent_id, data.track_ids, data.search))
     return await _detail(workspace, crate)
 
 
-@get("/api/crates/{id:str}")
-async def get_crate(workspace: NamedDependency[Workspace], id: FromPath[str]) -> CrateDetail:
-    return await _detail(workspace, await workspace.row(CRATES, id, "crate"))
+@get("/api/crates/{id:str}", dependencies=_WHEN)
+async def get_crate(
+    workspace: NamedDependency[Workspace], id: FromPath[str], when: NamedDependency[When]
+) -> CrateDetail:
+    """As it is, or as it was."""
+    return await _detail(workspace, await _crate(workspace, id, when))
 
 
 @patch("/api/crates/{id:str}")
@@ -88,30 +155,82 @@ async def change_crate(
 ) -> CrateDetail:
     await _check_search(workspace, data.search)
     command = ChangeCrate(id, data.expected_revision, data.name, data.parent_id, data.track_ids, data.search)
-    return await _detail(workspace, await workspace.send(command))
+    return await _detail(workspace, await workspace.act(command))
 
 
 @delete("/api/crates/{id:str}")
 async def delete_crate(workspace: NamedDependency[Workspace], id: FromPath[str]) -> None:
     """A folder takes its crates with it. Tracks are never touched."""
-    await workspace.send(DeleteCrate(id))
+    await workspace.act(DeleteCrate(id))
 
 
-@get("/api/crates/{id:str}/tracks")
+@get("/api/crates/{id:str}/tracks", dependencies=_WHEN)
 async def crate_tracks(
-    workspace: NamedDependency[Workspace], id: FromPath[str], paging: NamedDependency[Paging]
+    workspace: NamedDependency[Workspace],
+    id: FromPath[str],
+    paging: NamedDependency[Paging],
+    when: NamedDependency[When],
 ) -> Page[TrackItem]:
-    page = paging.slice(await crate_track_ids(workspace, await workspace.row(CRATES, id, "crate")))
+    page = paging.slice(await crate_track_ids(workspace, await _crate(workspace, id, when)))
     tracks = await workspace.rows(TRACKS, page.items)
     return page.holding(await track_views.items(workspace, [tracks[id] for id in page.items if id in tracks]))
 
 
 @post("/api/crates/{id:str}/tracks", status_code=200)
 async def add_to_crate(
-    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Selection]
+    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Addition]
 ) -> CrateDetail:
-    """Append the tracks that the crate does not hold yet."""
-    return await _detail(workspace, await workspace.send(AddToCrate(id, tuple(await data.resolve(workspace)))))
+    """By default, append the tracks that the crate does not hold yet."""
+    command = AddToCrate(id, tuple(await data.resolve(workspace)), data.before, data.repeat)
+    return await _detail(workspace, await workspace.act(command))
+
+
+@post("/api/crates/{id:str}/entries/move", status_code=200)
+async def move_entries(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Move]) -> CrateDetail:
+    """They land together, in the order that they had."""
+    return await _detail(workspace, await workspace.act(MoveEntries(id, data.entry_ids, data.before)))
+
+
+@post("/api/crates/{id:str}/entries/remove", status_code=200)
+async def remove_entries(
+    workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Removal]
+) -> CrateDetail:
+    """Entries that have gone already are passed over."""
+    return await _detail(workspace, await workspace.act(RemoveEntries(id, data.entry_ids)))
+
+
+@get("/api/crates/{id:str}/history")
+async def crate_history(
+    workspace: NamedDependency[Workspace], id: FromPath[str], paging: NamedDependency[Paging]
+) -> Page[CrateMoment]:
+    return paging.slice(await workspace.send(CrateHistory(id)))
+
+
+@post("/api/crates/{id:str}/put-back", status_code=200)
+async def put_crate_back(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[When]) -> CrateDetail:
+    """Give it the name, tracks and search that it had then."""
+    if not (earlier := data.earlier()):
+        raise invalid("bad_time", "Say which version to put back, with `at` or `revision`.")
+    return await _detail(workspace, await workspace.act(PutCrateBack(id, earlier)))
+
+
+@get("/api/removed/crates")
+async def list_removed_crates(
+    workspace: NamedDependency[Workspace], paging: NamedDependency[Paging]
+) -> Page[RemovedCrate]:
+    """Newest first. A folder stands for the crates that went with it."""
+    return paging.slice(await workspace.send(ListRemovedCrates()))
+
+
+@post("/api/crates/{id:str}/restore", status_code=200)
+async def restore_crate(workspace: NamedDependency[Workspace], id: FromPath[str]) -> CrateDetail:
+    return await _detail(workspace, await workspace.act(RestoreCrate(id)))
+
+
+async def _crate(workspace: Workspace, id: str, when: When) -> Crate:
+    if earlier := when.earlier():
+        return await workspace.send(ReadEarlierCrate(id, earlier))
+    return await workspace.row(CRATES, id, "crate")
 
 
 async def _check_search(workspace: Workspace, query_string: str | None) -> None:
@@ -122,9 +241,18 @@ async def _check_search(workspace: Workspace, query_string: str | None) -> None:
 
 async def _detail(workspace: Workspace, crate: Crate) -> CrateDetail:
     ids = await crate_track_ids(workspace, crate)
-    seconds = dict(await workspace.models.select(TRACKS, ["id", "duration"], [In("id", ids), workspace.own]))
+    rows = await workspace.models.select(TRACKS, ["id", "duration", "key"], [In("id", ids), workspace.own])
+    seconds = {id: duration for id, duration, _ in rows}
+    keys = {id: Key.parse(camelot.lstrip("0")) if camelot else None for id, _, camelot in rows}
+    seams = list(pairwise(keys.get(id) for id in ids))
+    listed = set(ids)
     return CrateDetail(
-        **_fields(crate), track_ids=ids, duration_seconds=round(sum(seconds.get(id, 0) for id in ids), 3)
+        **_fields(crate),
+        track_ids=ids,
+        entries=[entry for entry in crate.entries if entry.track_id in listed] if crate.search is None else None,
+        duration_seconds=round(sum(seconds.get(id, 0) for id in ids), 3),
+        key_clashes=sum(1 for one, other in seams if one and other and other not in one.compatible),
+        unknown_keys=sum(1 for seam in seams if None in seam),
     )
 
 
@@ -132,4 +260,18 @@ def _fields(crate: Crate) -> dict[str, Any]:
     return {name: getattr(crate, name) for name in CrateItem.__struct_fields__}
 
 
-ROUTES = (list_crates, create_crate, get_crate, change_crate, delete_crate, crate_tracks, add_to_crate)
+ROUTES = (
+    list_crates,
+    create_crate,
+    get_crate,
+    change_crate,
+    delete_crate,
+    crate_tracks,
+    add_to_crate,
+    move_entries,
+    remove_entries,
+    crate_history,
+    put_crate_back,
+    list_removed_crates,
+    restore_crate,
+)

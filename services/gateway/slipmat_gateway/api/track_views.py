@@ -13,7 +13,7 @@ from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
 from slipmat_shared.contracts.jobs import JobState
 from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary, SecondOpinion
-from slipmat_shared.contracts.tracks import Cue, Details, Kind, ReviewStatus, ShelvedWork, Track
+from slipmat_shared.contracts.tracks import Cue, Damage, Details, Kind, ReviewStatus, ShelvedWork, Track
 from slipmat_shared.music.grid import Grid
 from slipmat_shared.music.keys import Key
 
@@ -30,6 +30,10 @@ class TrackItem(Struct, kw_only=True):
     album_id: str | None
     album_artist: str | None
     genre: str | None
+    remixer: str | None
+    mix_name: str | None
+    record_label: str | None
+    comment: str | None
     year: int | None
     track_number: int | None
     disc_number: int | None
@@ -37,6 +41,11 @@ class TrackItem(Struct, kw_only=True):
     colour: str | None
     labels: tuple[str, ...]
     duration_seconds: float
+    container: str
+    codec: str
+    bitrate_kbps: int | None
+    damage: Damage | None
+    cue_count: int
     bpm: float | None
     key: Key | None
     camelot: str | None
@@ -73,10 +82,7 @@ class ApprovalView(Struct):
 
 class TrackDetail(TrackItem, kw_only=True):
     composer: str | None
-    remixer: str | None
-    record_label: str | None
     grouping: str | None
-    comment: str | None
     file: FileView
     grid: Grid | None
     cues: tuple[Cue, ...]
@@ -110,10 +116,7 @@ async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -
         **_item_fields(track),
         job_state=job.state if job else None,
         composer=details.composer or None,
-        remixer=details.remixer or None,
-        record_label=details.record_label or None,
         grouping=details.grouping or None,
-        comment=details.comment or None,
         file=FileView(
             container=file.container,
             codec=file.codec,
@@ -125,7 +128,7 @@ async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -
             key_text=track.tags.key_text,
         ),
         grid=shown.grid,
-        cues=shown.cues or (),
+        cues=track.cues,
         provenance={
             field: name
             for field in ("bpm", "key", "grid")
@@ -156,6 +159,10 @@ def _item_fields(track: Track) -> dict[str, Any]:
         "album_id": track.album_id,
         "album_artist": details.album_artist or None,
         "genre": details.genre or None,
+        "remixer": details.remixer or None,
+        "mix_name": details.mix_name or None,
+        "record_label": details.record_label or None,
+        "comment": details.comment or None,
         "year": details.year or None,
         "track_number": details.track_number or None,
         "disc_number": details.disc_number or None,
@@ -163,11 +170,16 @@ def _item_fields(track: Track) -> dict[str, Any]:
         "colour": details.colour or None,
         "labels": details.labels or (),
         "duration_seconds": round(track.duration_seconds, 3),
+        "container": track.file.container,
+        "codec": track.file.codec,
+        "bitrate_kbps": track.file.bitrate_kbps,
+        "damage": track.damage,
+        "cue_count": len(track.cues),
         "bpm": shown.bpm,
         "key": shown.key,
         "camelot": shown.key and shown.key.camelot,
         "open_key": shown.key and shown.key.open_key,
-        "energy": musical and musical.energy,
+        "energy": track.energy,
         "vocal_score": musical and musical.vocal_score,
         "loudness_lufs": track.native and track.native.loudness_lufs,
         "confidence": confidence(track),

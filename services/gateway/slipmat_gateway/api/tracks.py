@@ -1,10 +1,11 @@
 """Searching, reviewing and editing tracks."""
 
+from collections import Counter
 from collections.abc import AsyncIterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from litestar import get, patch, post, put
+from litestar import Response, delete, get, patch, post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody, QueryParameter
 from litestar.response import Stream
@@ -14,28 +15,31 @@ from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackDetail, TrackItem
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.tracks import TRACKS
-from slipmat_gateway.responses import attachment
+from slipmat_gateway.responses import Accepted, attachment
 from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection, in_batches
 from slipmat_gateway.track_search import TrackSearch, read_key
 from slipmat_gateway.workspace import Workspace
+from slipmat_shared.contracts.operations import OperationStatus
 from slipmat_shared.contracts.similarity import FindNext, FindSimilar
 from slipmat_shared.contracts.tracks import (
     AdoptWork,
-    Cues,
     Details,
     EditTrack,
     EditTracks,
     HumanWork,
-    Label,
     Moment,
     RestoreWork,
     ReviewTrack,
-    SetCues,
     TrackHistory,
+    WithdrawApproval,
 )
-from slipmat_shared.music.grid import Bpm, Grid
+from slipmat_shared.errors import Refusal
+from slipmat_shared.music.grid import MAX_SECONDS, Bpm, Grid
 
 MatchLimit = Annotated[int, QueryParameter(ge=1, le=1000)]
+Fields = tuple[Literal[Details.__struct_fields__], ...]  # type: ignore[valid-type]
+
+BULK_EDIT_SECONDS = 600
 
 
 class Review(Struct, forbid_unknown_fields=True):
@@ -45,24 +49,39 @@ class Review(Struct, forbid_unknown_fields=True):
     bpm: Bpm | None = None
     key: str | None = None
     grid: Grid | None = None
+    shift_cues_seconds: Annotated[float, Meta(ge=-MAX_SECONDS, le=MAX_SECONDS)] = 0.0
+    """Moves every cue by as much as the grid was shifted."""
 
 
 class Edit(Details, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Fields left out stay as they are; "" and 0 blank one. Edits stay in Slipmat and never touch the file."""
 
     expected_revision: int | None = None
-    revert: tuple[Literal[Details.__struct_fields__], ...] = ()  # type: ignore[valid-type]
+    revert: Fields = ()
+    add_labels: tuple[str, ...] = ()
+    remove_labels: tuple[str, ...] = ()
+
+
+class BulkDetails(Details, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    revert: Fields = ()
 
 
 class BulkEdit(Selection, kw_only=True):
-    details: Details = Details()
-    add_labels: tuple[Label, ...] = ()
-    remove_labels: tuple[Label, ...] = ()
+    details: BulkDetails = BulkDetails()
+    revert: Fields = ()
+    add_labels: tuple[str, ...] = ()
+    remove_labels: tuple[str, ...] = ()
+    wait: bool = True
+    """If false, the answer is 202 with an operation, whose result has `changed`."""
 
 
-class NewCues(Struct, forbid_unknown_fields=True):
-    expected_revision: int
-    cues: Cues
+class SelectionValues(Struct):
+    tracks: int
+    values: dict[str, Any]
+    """The fields on which all the tracks agree. A blank one is null."""
+    mixed: list[str]
+    labels: dict[str, int]
+    """How many of the tracks have each tag."""
 
 
 class Restoration(Struct, forbid_unknown_fields=True):
@@ -90,11 +109,31 @@ async def list_tracks(
 
 
 @patch("/api/tracks")
-async def edit_tracks(workspace: NamedDependency[Workspace], data: JSONBody[BulkEdit]) -> Changed:
-    changed = 0
-    for ids in in_batches(await data.resolve(workspace)):
-        changed += await workspace.send(EditTracks(list(ids), data.details, data.add_labels, data.remove_labels))
-    return Changed(changed)
+async def edit_tracks(workspace: NamedDependency[Workspace], data: JSONBody[BulkEdit]) -> Response[Changed | Accepted]:
+    ids, revert = await data.resolve(workspace), (*data.revert, *data.details.revert)
+    started = await workspace.act(EditTracks(ids, _details(data.details), data.add_labels, data.remove_labels, revert))
+    operation = await workspace.await_operation(started, BULK_EDIT_SECONDS) if data.wait else None
+    if operation is None or operation.status is OperationStatus.RUNNING:
+        return Response(Accepted(started), status_code=202)
+    if operation.result is None:
+        raise Refusal(422, operation.reason or "failed", operation.detail or "The edit failed.")
+    return Response(Changed(operation.result["changed"]))
+
+
+@post("/api/tracks/values", status_code=200)
+async def selection_values(workspace: NamedDependency[Workspace], data: JSONBody[Selection]) -> SelectionValues:
+    """What the selected tracks hold now, for a form that edits them together. It changes nothing."""
+    ids, labels = await data.resolve(workspace), Counter[str]()
+    fields = [name for name in Details.__struct_fields__ if name != "labels"]
+    shared: dict[str, Any] | None = None
+    for some in in_batches(ids):
+        for track in (await workspace.rows(TRACKS, some)).values():
+            labels.update(track.details.labels or ())
+            own = {name: getattr(track.details, name) or None for name in (fields if shared is None else shared)}
+            own |= {"kind": track.kind} if "kind" in own else {}
+            shared = own if shared is None else {name: value for name, value in own.items() if value == shared[name]}
+    mixed = [] if shared is None else [name for name in fields if name not in shared]
+    return SelectionValues(len(ids), shared or {}, mixed, dict(labels.most_common()))
 
 
 @get("/api/tracks/{id:str}")
@@ -105,21 +144,21 @@ async def get_track(workspace: NamedDependency[Workspace], id: FromPath[str]) ->
 
 @patch("/api/tracks/{id:str}")
 async def edit_track(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Edit]) -> TrackDetail:
-    details = msgspec.convert(msgspec.to_builtins(data), Details)
-    track = await workspace.send(EditTrack(id, data.expected_revision, details, data.revert))
-    return await track_views.detail(workspace, track)
+    command = EditTrack(id, data.expected_revision, _details(data), data.revert, data.add_labels, data.remove_labels)
+    return await track_views.detail(workspace, await workspace.act(command))
 
 
 @post("/api/tracks/{id:str}/review", status_code=200)
 async def review_track(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Review]) -> TrackDetail:
     key = None if data.key is None else read_key(data.key)
-    track = await workspace.send(ReviewTrack(id, data.expected_revision, data.bpm, key, data.grid))
-    return await track_views.detail(workspace, track)
+    command = ReviewTrack(id, data.expected_revision, data.bpm, key, data.grid, data.shift_cues_seconds)
+    return await track_views.detail(workspace, await workspace.act(command))
 
 
-@put("/api/tracks/{id:str}/cues")
-async def set_cues(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[NewCues]) -> TrackDetail:
-    return await track_views.detail(workspace, await workspace.send(SetCues(id, data.expected_revision, data.cues)))
+@delete("/api/tracks/{id:str}/review", status_code=200)
+async def withdraw_approval(workspace: NamedDependency[Workspace], id: FromPath[str]) -> TrackDetail:
+    """The track counts as unreviewed again. Corrections stay."""
+    return await track_views.detail(workspace, await workspace.act(WithdrawApproval(id)))
 
 
 @post("/api/tracks/{id:str}/restore-work", status_code=200)
@@ -127,14 +166,14 @@ async def restore_work(
     workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Restoration]
 ) -> TrackDetail:
     """Put back the grid, key and cues that were shelved when the file's audio changed."""
-    track = await workspace.send(RestoreWork(id, data.expected_revision, data.shelved_revision))
+    track = await workspace.act(RestoreWork(id, data.expected_revision, data.shelved_revision))
     return await track_views.detail(workspace, track)
 
 
 @post("/api/tracks/adopt", status_code=200)
 async def adopt_work(workspace: NamedDependency[Workspace], data: JSONBody[Adoption]) -> Changed:
     """Take over what was done to the same tracks in another Slipmat. `slipmat restore --to` uses it."""
-    return Changed(await workspace.send(AdoptWork(data.work)))
+    return Changed(await workspace.act(AdoptWork(data.work)))
 
 
 @get("/api/tracks/{id:str}/history")
@@ -176,6 +215,10 @@ async def export_catalog(workspace: NamedDependency[Workspace]) -> Stream:
     return Stream(chunks(), media_type="application/json", headers=attachment("slipmat-catalog.json"))
 
 
+def _details(edit: Details) -> Details:
+    return Details(**{name: getattr(edit, name) for name in Details.__struct_fields__})
+
+
 async def _matches(workspace: Workspace, query: type[FindSimilar | FindNext], id: str, limit: int) -> Page[MatchItem]:
     track, owner = await workspace.track(id)
     matches = await workspace.ask_as(owner, query(id, limit, None if owner == workspace.id else track.file.library_id))
@@ -192,10 +235,11 @@ async def _matches(workspace: Workspace, query: type[FindSimilar | FindNext], id
 ROUTES = (
     list_tracks,
     edit_tracks,
+    selection_values,
     get_track,
     edit_track,
     review_track,
-    set_cues,
+    withdraw_approval,
     restore_work,
     adopt_work,
     track_history,

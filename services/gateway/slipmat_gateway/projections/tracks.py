@@ -2,14 +2,24 @@
 
 from collections.abc import Iterator
 
-from slipmat_gateway.read_models.store import Change, Drop, Is, Put, Table, Value
+from slipmat_gateway.read_models.store import Change, Drop, Fold, Is, Put, Table, Value, Write
 from slipmat_gateway.search_words import indexed_words, label_word, sort_text
+from slipmat_shared.contracts.format_1 import TrackRestoredV1
 from slipmat_shared.contracts.messages import Record
-from slipmat_shared.contracts.tracks import ReviewStatus, Track, TrackEvent
+from slipmat_shared.contracts.track_facts import (
+    TrackEvent,
+    TrackFact,
+    TrackRemoved,
+    TrackRestored,
+    TrackSnapshot,
+    evolve,
+)
+from slipmat_shared.contracts.tracks import ReviewStatus, Track
 from slipmat_shared.messaging import routes
 
 UNKNOWN = -1000
 """Stands in for a number that has not been measured, below any that can be."""
+SORTED_LETTERS = 40
 
 
 def confidence(track: Track) -> float | None:
@@ -33,12 +43,17 @@ def _values(track: Track) -> dict[str, Value]:
         "genre": sort_text(details.genre),
         "bpm": shown.bpm or UNKNOWN,
         "key": shown.key.camelot.zfill(3) if shown.key else "",
-        "energy": (musical and musical.energy) or UNKNOWN,
+        "energy": track.energy or UNKNOWN,
         "vocals": musical.vocal_score if musical else UNKNOWN,
         "loudness": native.loudness_lufs if native and native.loudness_lufs is not None else UNKNOWN,
         "duration": track.duration_seconds,
         "year": details.year or 0,
         "rating": details.rating or 0,
+        "record_label": sort_text(details.record_label),
+        "comment": sort_text(details.comment)[:SORTED_LETTERS],
+        "format": f"{track.file.container} {track.file.codec}",
+        "bitrate": track.file.bitrate_kbps or UNKNOWN,
+        "cues": len(track.cues),
         "added": track.added_at,
         "kind": track.kind.value,
         "review": track.review.value,
@@ -58,7 +73,23 @@ def _words(track: Track) -> list[str]:
 
 _REVIEW_ORDER = (ReviewStatus.NEEDS_REVIEW, ReviewStatus.UNREVIEWED, ReviewStatus.REVIEWED)
 _INDEXED = ("title", "artist", "album", "genre", "bpm", "key", "added", "confidence")
-SORTABLE = (*_INDEXED, "position", "energy", "vocals", "loudness", "duration", "year", "rating", "kind", "review")
+SORTABLE = (
+    *_INDEXED,
+    "position",
+    "energy",
+    "vocals",
+    "loudness",
+    "duration",
+    "year",
+    "rating",
+    "kind",
+    "review",
+    "record_label",
+    "comment",
+    "format",
+    "bitrate",
+    "cues",
+)
 
 TRACKS = Table(
     "tracks",
@@ -68,13 +99,29 @@ TRACKS = Table(
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
     words=_words,
     free_filters=True,
+    version=2,
 )
+REMOVED_TRACKS = Table("removed_tracks", Track)
+"""Each as it was when it was removed, for the trash to name."""
 
 
 def project_track(record: Record[TrackEvent]) -> Iterator[Change]:
-    track = record.event.track
-    yield Drop(TRACKS, [Is("id", track.id)]) if track.deleted else Put(TRACKS, track.id, record.workspace, track)
+    event, id = record.event, record.aggregate_id
+
+    def fold(track: Track | None) -> Iterator[Write]:
+        # A removed track has no row here. It needs none, since `TrackRestored` carries it whole.
+        if track or isinstance(event, TrackSnapshot | TrackRestored):
+            track = evolve(track, event)
+            if not track.deleted:
+                yield Put(TRACKS, id, record.workspace, track)
+                return
+            yield Drop(TRACKS, [Is("id", id)])
+            yield Put(REMOVED_TRACKS, id, record.workspace, track)
+
+    yield Fold(TRACKS, id, fold)
+    if isinstance(event, TrackRestored | TrackRestoredV1) or (isinstance(event, TrackRemoved) and not event.restorable):
+        yield Drop(REMOVED_TRACKS, [Is("id", id)])
 
 
-TABLES = (TRACKS,)
-ROUTES: routes.Table = {TrackEvent: project_track}
+TABLES = (TRACKS, REMOVED_TRACKS)
+ROUTES: routes.Table = {TrackSnapshot: project_track, TrackFact: project_track}

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from itertools import islice
 
-from slipmat_catalog.club.moving_in.crates import CrateImport
 from slipmat_catalog.club.moving_in.matching import LENGTH_TOLERANCE_SECONDS, Candidate, match
 from slipmat_catalog.club.readiness import name_of
 from slipmat_catalog.club.transfer import Transfer
-from slipmat_catalog.track import TrackEntry
+from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_formats import programs, timeline
 from slipmat_formats.collection import Collection, CollectionTrack, walk
 from slipmat_formats.offsets import read_start
 from slipmat_formats.program import Program, Source
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import ImportCollection, ImportReport, ImportSummary, Remark
-from slipmat_shared.contracts.tracks import AudioFile, Preparation
+from slipmat_shared.contracts.tracks import AudioFile, Preparation, SourceWork
 from slipmat_shared.errors import Refusal
 from slipmat_shared.media.source import open_file
 from slipmat_shared.storage.service import BATCH_EVENTS
@@ -48,7 +47,6 @@ def import_collection(transfer: Transfer, command: ImportCollection) -> ImportRe
                 transfer.catalog.save(*changed)
         summary.tracks_changed += len(changed)
         transfer.advance(len(batch))
-    CrateImport(transfer, track_ids, summary).add(collection.playlists)
     unmatched = [Remark(path, reason) for path, reason in matches.unmatched.items()]
     return ImportReport(summary=summary, unmatched=_readable(unmatched), notes=_readable(collection.notes))
 
@@ -88,17 +86,18 @@ def _work(
 
 def _with_work(
     transfer: Transfer, summary: ImportSummary, track_id: str, entry: CollectionTrack, work: Preparation
-) -> TrackEntry | None:
+) -> TrackAggregate | None:
     """The track, if the entry changes it. What the entry leaves blank stays as an earlier import had it."""
-    aggregate = transfer.catalog.get(TrackEntry, track_id, transfer.workspace)
-    track, earlier = aggregate.state, aggregate.state.imported
+    aggregate = transfer.catalog.get(TrackAggregate, track_id, transfer.workspace)
+    track = aggregate.state
     if track.deleted or not entry.details:
         return None
     summary.grids += bool(work.grid)
     summary.cues += len(work.cues or ())
     summary.reviews_kept += track.reviewed != Preparation()
-    merged = Preparation(**{name: getattr(work, name) or getattr(earlier, name) for name in work.__struct_fields__})
-    aggregate.import_work(entry.details.over(track.imported_details), merged, _added_at(entry.added_on, track.added_at))
+    aggregate.import_work(
+        "rekordbox", SourceWork(details=entry.details, work=work), _added_at(entry.added_on, track.added_at)
+    )
     return aggregate if aggregate.unsaved else None
 
 

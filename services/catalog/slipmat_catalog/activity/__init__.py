@@ -1,0 +1,1 @@
+"""People's actions: the list of them, and undoing any one."""

@@ -1,0 +1,1 @@
+"""Crates, saved searches and folders, and the playlists that they were imported from."""

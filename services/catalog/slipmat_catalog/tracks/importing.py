@@ -1,0 +1,118 @@
+"""Merges what another program says about a track with what it said last time, and with what was done here."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from slipmat_catalog.tracks import cues
+from slipmat_catalog.tracks.merging import changed_fields, merge_cues, merge_labels
+from slipmat_catalog.tracks.sentences import cue_name, field_name
+from slipmat_shared.contracts.track_facts import DetailsEdited, Imported, TrackFact, WorkImported
+from slipmat_shared.contracts.tracks import Cues, Details, Preparation, SourceWork, Track
+
+TEMPO_TOLERANCE_BPM = 0.01
+
+
+class Conflict(NamedTuple):
+    """Something that the source changed and that was changed here too. Ours stays."""
+
+    key: str
+    """A field's name, "tempo", or a cue's id."""
+    what: str
+
+
+def merge_import(
+    track: Track, source: str, incoming: SourceWork, added_at: float | None
+) -> tuple[list[TrackFact], list[Conflict]]:
+    """Only what the source changed since it was last read counts. What it leaves blank stays as it was."""
+    base = track.imports.get(source, SourceWork())
+    work = _with_tempo(base.work, incoming.work)
+    work = replace(work, key=incoming.work.key or base.work.key, cues=_cues_said(track, base.work, incoming.work))
+    said = SourceWork(details=incoming.details.over(base.details), work=work)
+    now = Imported(
+        details=_details(track, base.details, said.details),
+        work=_music(track.imported, base.work, work),
+        added_at=added_at or track.added_at,
+        said=None if said == SourceWork() else said,
+    )
+    merged_cues, cue_conflicts = merge_cues(base.work.cues or (), work.cues or (), track.cues)
+    facts = [
+        *import_facts(track, source, now),
+        *_label_facts(track, base.details, said.details),
+        *cues.facts_between(track.cues, merged_cues),
+    ]
+    conflicts = _overruled(track, base, said)
+    return facts, conflicts + [Conflict(cue.id, f"{cue_name(cue)} {cause}") for cue, cause in cue_conflicts]
+
+
+def import_facts(track: Track, source: str | None, now: Imported) -> list[TrackFact]:
+    before, after = Imported.of(track, source).compare(now)
+    return [WorkImported(source, before, after)] if before != after else []
+
+
+def fits(bpm: float, work: Preparation) -> bool:
+    """Whether a tempo can describe the grid."""
+    tempos = [segment.bpm for segment in work.grid.segments] if work.grid else [bpm]
+    return min(tempos) - TEMPO_TOLERANCE_BPM <= bpm <= max(tempos) + TEMPO_TOLERANCE_BPM
+
+
+def _details(track: Track, base: Details, said: Details) -> Details:
+    """An imported tag counts only where it differs from the file's."""
+    changes = {name: getattr(said, name) for name in changed_fields(base, said)}
+    if "labels" in changes:
+        changes["labels"] = merge_labels(base.labels or (), said.labels or (), track.unedited_details.labels or ())
+    tagged = track.tags.details
+    return replace(track.imported_details, **{n: None if v == getattr(tagged, n) else v for n, v in changes.items()})
+
+
+def _label_facts(track: Track, base: Details, said: Details) -> list[TrackFact]:
+    """A list of tags that was edited here hides the imported one, so the source's changes are made in it too."""
+    if (mine := track.edited_details.labels) is None:
+        return []
+    merged = merge_labels(base.labels or (), said.labels or (), mine)
+    return [DetailsEdited(Details(labels=mine), Details(labels=merged))] if merged != mine else []
+
+
+def _music(imported: Preparation, base: Preparation, said: Preparation) -> Preparation:
+    if (said.bpm, said.grid) != (base.bpm, base.grid):
+        imported = _with_tempo(imported, said)
+    return replace(imported, key=said.key) if said.key != base.key else imported
+
+
+def _with_tempo(earlier: Preparation, incoming: Preparation) -> Preparation:
+    """Tempo and grid move together: a tempo that comes alone takes the earlier grid along."""
+    if incoming.grid:
+        return replace(earlier, bpm=incoming.bpm or incoming.grid.segments[0].bpm, grid=incoming.grid)
+    if not incoming.bpm:
+        return earlier
+    if earlier.grid and not fits(incoming.bpm, earlier):
+        return replace(earlier, bpm=incoming.bpm, grid=earlier.grid.at_tempo(incoming.bpm))
+    return replace(earlier, bpm=incoming.bpm)
+
+
+def _cues_said(track: Track, base: Preparation, incoming: Preparation) -> Cues | None:
+    if incoming.cues is None:
+        return base.cues
+    earlier = base.cues or ()
+    if base.grid and not incoming.grid:
+        # A source that no longer has its grid has lost its work on the track, as when the file was added there
+        # again. Nobody removed or moved the earlier cues, so its cues can only add to them.
+        new = tuple(cue for cue in incoming.cues if not any(cues.same_place(cue, old) for old in earlier))
+        return (*earlier, *cues.identify(new, (), track.revision + 1, beside=(*earlier, *track.cues)))
+    return cues.identify(incoming.cues, earlier, track.revision + 1, beside=track.cues)
+
+
+def _overruled(track: Track, base: SourceWork, said: SourceWork) -> list[Conflict]:
+    """The source's changes that stay hidden behind an edit or a review."""
+    edited, reviewed, work = track.edited_details, track.reviewed, said.work
+    conflicts = [
+        Conflict(name, f"Its {field_name(name)} was edited here")
+        for name in changed_fields(base.details, said.details)
+        if name != "labels" and getattr(edited, name) not in (None, getattr(said.details, name))
+    ]
+    tempo_changed = (work.bpm, work.grid) != (base.work.bpm, base.work.grid)
+    if tempo_changed and reviewed.bpm and (reviewed.bpm != work.bpm or work.grid not in (None, reviewed.grid)):
+        conflicts.append(Conflict("tempo", "Its tempo and grid were reviewed here"))
+    if work.key != base.work.key and reviewed.key not in (None, work.key):
+        conflicts.append(Conflict("key", "Its key was reviewed here"))
+    return conflicts

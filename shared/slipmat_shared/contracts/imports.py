@@ -1,0 +1,84 @@
+"""Work that comes in from another program. The catalog merges it with what that source said last, and with ours."""
+
+from typing import ClassVar
+
+from msgspec import Struct
+
+from slipmat_shared.contracts.activity import Fact, Remark
+from slipmat_shared.contracts.crates import CrateKind
+from slipmat_shared.contracts.messages import Command, Event
+from slipmat_shared.contracts.tracks import SourceWork
+
+
+class ImportedTrack(Struct, frozen=True):
+    track_id: str
+    said: SourceWork
+    added_at: float | None = None
+
+
+class WorkOutcome(Struct, frozen=True, kw_only=True):
+    changed: list[Remark]
+    """One for each track that changed."""
+    left: list[Remark]
+    """What the source changed and was not taken, since it was changed here too."""
+    reviews_kept: int
+    """How many of the tracks have a review or cues that were made here."""
+
+
+class ImportWork(Command[WorkOutcome], tag="catalog.import_work", frozen=True):
+    """One transaction, so send a large collection a few hundred tracks at a time, all as one action."""
+
+    source: str
+    summary: str
+    """How Activity names the import."""
+    tracks: list[ImportedTrack]
+    preview: bool = False
+
+
+class ImportedList(Struct, frozen=True, kw_only=True):
+    place: str
+    """The playlist's identity: the same in every import of it, and unlike that of any other workspace or source."""
+    name: str
+    kind: CrateKind
+    parent_place: str | None = None
+    track_ids: tuple[str, ...] = ()
+    complete: bool = True
+    """False if some of its entries matched no track. A track may then only seem to have left it."""
+
+
+class PlaylistOutcome(Struct, frozen=True, kw_only=True):
+    created: list[Remark]
+    changed: list[Remark]
+
+
+class ImportPlaylists(Command[PlaylistOutcome], tag="catalog.import_playlists", frozen=True):
+    """A folder comes before the playlists in it."""
+
+    source: str
+    summary: str
+    playlists: list[ImportedList]
+    preview: bool = False
+
+
+class LinkedPlaylist(Struct, frozen=True):
+    """What a playlist last held in its own program, and the crate that it became."""
+
+    crate_id: str
+    track_ids: tuple[str, ...]
+    name: str | None = None
+
+
+class PlaylistRead(Fact, tag="catalog.playlist_read.v1", frozen=True):
+    public: ClassVar[bool] = False
+
+    before: LinkedPlaylist | None
+    after: LinkedPlaylist | None
+
+
+class PlaylistImported(Event, tag="catalog.playlist_imported.v1", frozen=True):
+    """Format 1's note of what a playlist held."""
+
+    public: ClassVar[bool] = False
+
+    crate_id: str
+    track_ids: tuple[str, ...]

@@ -1,0 +1,387 @@
+"""What can happen to a track, and `evolve`, the one function that says what each fact makes of it."""
+
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from slipmat_shared.contracts.activity import Fact
+from slipmat_shared.contracts.jobs import Stage
+from slipmat_shared.contracts.messages import Event
+from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary, SecondOpinion
+from slipmat_shared.contracts.tracks import (
+    Approval,
+    AudioFile,
+    Cue,
+    Cues,
+    Details,
+    Opinions,
+    Preparation,
+    ShelvedWork,
+    SourceWork,
+    Tags,
+    Track,
+)
+from slipmat_shared.music.grid import Grid
+from slipmat_shared.music.keys import Key
+
+
+class Outline(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What analysis and mixing need to know of a track, so that they need not keep a copy of it."""
+
+    basis_revision: int
+    library_id: str
+    path: bytes
+    size_bytes: int
+    modified_ns: int
+    uploaded: bool = False
+    available: bool = True
+    deleted: bool = False
+    purged: bool = False
+    pcm_id: str | None = None
+    analysed: bool = False
+    bpm: float | None = None
+    key: Key | None = None
+    energy: int | None = None
+    vocals_in_intro: bool = False
+    vocals_in_outro: bool = False
+
+    @classmethod
+    def of(cls, track: Track) -> Self:
+        musical = track.musical
+        return cls(
+            basis_revision=track.basis_revision,
+            library_id=track.file.library_id,
+            path=track.file.path,
+            size_bytes=track.file.size_bytes,
+            modified_ns=track.file.modified_ns,
+            uploaded=track.uploaded,
+            available=track.available,
+            deleted=track.deleted,
+            purged=track.purged,
+            pcm_id=track.pcm_id,
+            analysed=musical is not None,
+            bpm=track.shown.bpm,
+            key=track.shown.key,
+            energy=track.energy,
+            vocals_in_intro=bool(musical and musical.vocals_in_intro),
+            vocals_in_outro=bool(musical and musical.vocals_in_outro),
+        )
+
+
+class TrackSnapshot(Event, frozen=True):
+    """It carries the whole track: a new one, or any change that format 1 stored (see `format_1`)."""
+
+    track: Track
+
+    @property
+    def track_id(self) -> str:
+        return self.track.id
+
+    @property
+    def revision(self) -> int:
+        return self.track.revision
+
+    @property
+    def outline(self) -> Outline:
+        return Outline.of(_from_snapshot(self.track))
+
+
+class TrackAdded(TrackSnapshot, tag="catalog.track_added.v1", frozen=True): ...
+
+
+class TrackFact(Fact, frozen=True, kw_only=True):
+    """The aggregate fills in these fields as it records the fact."""
+
+    track_id: str = ""
+    revision: int = 0
+    """The track's revision from now on."""
+
+
+class OutlinedFact(TrackFact, frozen=True, kw_only=True):
+    """A fact that can matter to analysis or to mixing. Edits of details and cues never do."""
+
+    outline: Outline | None = None
+
+
+TrackEvent = TrackSnapshot | TrackFact
+
+
+# What the library sees
+
+
+class FileObserved(OutlinedFact, tag="catalog.file_observed.v1", frozen=True):
+    """Its file was moved, retagged or found again. The audio is the same."""
+
+    file: AudioFile
+    tags: Tags
+
+
+class FileLost(OutlinedFact, tag="catalog.file_lost.v1", frozen=True): ...
+
+
+class AudioReplaced(OutlinedFact, tag="catalog.audio_replaced.v2", frozen=True):
+    file: AudioFile
+    tags: Tags
+
+
+class ArtChanged(TrackFact, tag="catalog.art_changed.v1", frozen=True):
+    art_id: str | None
+
+
+class TrackRemoved(OutlinedFact, tag="catalog.track_removed.v1", frozen=True):
+    restorable: bool
+    """False once its file or its library has gone for good. Until then its reports are kept."""
+
+
+class TrackRestored(OutlinedFact, tag="catalog.track_restored.v2", frozen=True):
+    """It carries the whole track, so that a follower may forget a removed one."""
+
+    track: Track
+
+
+# What analysis finds
+
+
+class TrackMeasured(OutlinedFact, tag="catalog.track_measured.v2", frozen=True, kw_only=True):
+    """One stage's result. What is None stays as it was."""
+
+    job_id: str
+    stage: Stage
+    pcm_id: str
+    other_audio: bool = False
+    """The file turned out to hold other audio than was measured before."""
+    native: NativeSummary | None = None
+    native_pipeline: str | None = None
+    musical: MusicalSummary | None = None
+    musical_pipeline: str | None = None
+    second_opinion: SecondOpinion | None = None
+
+
+class ResultRefused(Event, tag="catalog.result_refused.v1", frozen=True):
+    track_id: str
+    job_id: str
+    detail: str
+
+
+# What people do. `before` and `after` hold only what changed.
+
+
+class DetailsEdited(TrackFact, tag="catalog.details_edited.v1", frozen=True):
+    """A field that is missing from one side followed the file or an import at that time."""
+
+    before: Details
+    after: Details
+
+
+class CueFact(TrackFact, frozen=True):
+    before: Cues = ()
+    after: Cues = ()
+
+
+class CuesAdded(CueFact, tag="catalog.cues_added.v1", frozen=True): ...
+
+
+class CuesChanged(CueFact, tag="catalog.cues_changed.v1", frozen=True): ...
+
+
+class CuesRemoved(CueFact, tag="catalog.cues_removed.v1", frozen=True): ...
+
+
+class Review(Opinions, frozen=True, kw_only=True):
+    """What a person has settled about a track's music."""
+
+    bpm: float | None = None
+    key: Key | None = None
+    grid: Grid | None = None
+    approval: Approval | None = None
+    audio_replaced: bool | None = None
+
+    @classmethod
+    def of(cls, track: Track) -> Self:
+        work, flagged = track.reviewed, track.audio_replaced or None
+        return cls(bpm=work.bpm, key=work.key, grid=work.grid, approval=track.approval, audio_replaced=flagged)
+
+
+class ReviewFact(OutlinedFact, frozen=True):
+    before: Review
+    after: Review
+
+
+class TrackReviewed(ReviewFact, tag="catalog.track_reviewed.v2", frozen=True):
+    """It was approved, with any corrections."""
+
+
+class ReviewChanged(ReviewFact, tag="catalog.review_changed.v1", frozen=True):
+    """Its approval was withdrawn or has lapsed, or earlier corrections were put back."""
+
+
+class Imported(Opinions, frozen=True, kw_only=True):
+    """What imports have made of a track, and what one source said last. Cues have facts of their own."""
+
+    details: Details | None = None
+    work: Preparation | None = None
+    added_at: float | None = None
+    said: SourceWork | None = None
+
+    @classmethod
+    def of(cls, track: Track, source: str | None) -> Self:
+        said = track.imports.get(source) if source else None
+        return cls(details=track.imported_details, work=track.imported, added_at=track.added_at, said=said)
+
+
+class WorkImported(OutlinedFact, tag="catalog.work_imported.v2", frozen=True):
+    source: str | None
+    """None where imported values came from another Slipmat, or were given up for the file's."""
+    before: Imported
+    after: Imported
+
+
+class ShelfChanged(TrackFact, tag="catalog.shelf_changed.v1", frozen=True):
+    """Work on earlier audio was taken from the shelf, or put on it."""
+
+    taken: tuple[ShelvedWork, ...] = ()
+    put: tuple[ShelvedWork, ...] = ()
+
+
+def evolve(track: Track | None, event: TrackEvent) -> Track:
+    """The track after the event. It decides nothing and cannot fail, so every stored history replays."""
+    if isinstance(event, TrackSnapshot):
+        return _from_snapshot(event.track)
+    if isinstance(event, TrackRestored):
+        return event.track
+    assert track, "A track's history starts with the whole track"
+    return replace(_with_fact(track, event), revision=event.revision)
+
+
+def _with_fact(track: Track, fact: TrackFact) -> Track:
+    match fact:
+        case DetailsEdited():
+            return replace(track, edited_details=track.edited_details.changed(fact.before, fact.after))
+        case TrackMeasured():
+            return _with_result(track, fact)
+        case CueFact():
+            gone = {cue.id for cue in fact.before}
+            return replace(track, cues=in_order((*(cue for cue in track.cues if cue.id not in gone), *fact.after)))
+        case ReviewFact():
+            return _with_review(track, fact)
+        case WorkImported():
+            return _with_import(track, fact)
+        case ShelfChanged():
+            return replace(track, shelved=(*(work for work in track.shelved if work not in fact.taken), *fact.put))
+        case FileObserved():
+            return _with_file(track, fact.file, fact.tags)
+        case AudioReplaced():
+            return _with_file(_with_new_audio(track, fact.revision), fact.file, fact.tags)
+        case FileLost():
+            return replace(track, available=False)
+        case ArtChanged():
+            return replace(track, art_id=fact.art_id)
+        case TrackRemoved():
+            return replace(track, deleted=True, purged=not fact.restorable)
+    raise NotImplementedError(fact.topic())
+
+
+def in_order(cues: Cues) -> Cues:
+    return tuple(sorted(cues, key=lambda cue: (cue.seconds, cue.pad is None, cue.pad, cue.id)))
+
+
+def work_on_audio(track: Track) -> Preparation:
+    """All that people and imports have said about the music, which goes on the shelf if the audio is replaced."""
+    mine, theirs = track.reviewed, track.imported
+    grid = mine.grid if mine.bpm else theirs.grid
+    return Preparation(bpm=mine.bpm or theirs.bpm, key=mine.key or theirs.key, grid=grid, cues=track.cues or None)
+
+
+def _with_file(track: Track, file: AudioFile, tags: Tags) -> Track:
+    """An imported tag gives way to a later change in the file."""
+    old, new = track.tags.details.compare(tags.details)
+    imported = replace(track.imported_details, **dict.fromkeys(old.given() | new.given()))
+    return replace(track, file=file, tags=tags, available=True, imported_details=imported)
+
+
+def _with_new_audio(track: Track, revision: int) -> Track:
+    """Grids, keys and cues belong to the old audio, so they go on the shelf. Names and ratings stay."""
+    work = work_on_audio(track)
+    shelved = (ShelvedWork(revision=track.revision, pcm_id=track.pcm_id, work=work),) if work.given() else ()
+    return replace(
+        track,
+        basis_revision=revision,
+        audio_revision=revision,
+        pcm_id=None,
+        native=None,
+        native_pipeline=None,
+        musical=None,
+        musical_pipeline=None,
+        second_opinion=None,
+        last_result=None,
+        imports={source: SourceWork(details=said.details) for source, said in track.imports.items()},
+        imported=Preparation(),
+        reviewed=Preparation(),
+        cues=(),
+        approval=None,
+        shelved=(*track.shelved, *shelved),
+        audio_replaced=track.audio_replaced or bool(shelved or track.approval),
+    )
+
+
+def _with_result(track: Track, fact: TrackMeasured) -> Track:
+    if fact.other_audio:
+        track = _with_new_audio(track, fact.revision)
+    elif track.pcm_id not in (None, fact.pcm_id):
+        track = replace(track, musical=None, musical_pipeline=None)
+    return replace(
+        track,
+        pcm_id=fact.pcm_id,
+        last_result=(fact.job_id, fact.stage),
+        native=fact.native or track.native,
+        native_pipeline=fact.native_pipeline or track.native_pipeline,
+        musical=fact.musical or track.musical,
+        musical_pipeline=fact.musical_pipeline or track.musical_pipeline,
+        second_opinion=fact.second_opinion or track.second_opinion,
+    )
+
+
+def _with_review(track: Track, fact: ReviewFact) -> Track:
+    review = Review.of(track).changed(fact.before, fact.after)
+    if isinstance(fact, TrackReviewed):
+        track = replace(track, basis_revision=fact.revision, last_result=None)
+    reviewed = Preparation(bpm=review.bpm, key=review.key, grid=review.grid)
+    return replace(track, reviewed=reviewed, approval=review.approval, audio_replaced=bool(review.audio_replaced))
+
+
+def _with_import(track: Track, fact: WorkImported) -> Track:
+    now = Imported.of(track, fact.source).changed(fact.before, fact.after)
+    imports = {source: said for source, said in track.imports.items() if source != fact.source}
+    if fact.source and now.said:
+        imports[fact.source] = now.said
+    return replace(track, imported_details=now.details, imported=now.work, added_at=now.added_at, imports=imports)
+
+
+def _from_snapshot(track: Track) -> Track:
+    """Format 1 kept cues, without identities, in two layers, and imported from rekordbox alone."""
+    if track.deleted:
+        track = replace(track, purged=True)  # it dropped a removed track's reports
+    if track.reviewed.cues is None and track.imported == Preparation() and track.imported_details == Details():
+        return track
+    mine, theirs = _identified(track.reviewed.cues), _identified(track.imported.cues)
+    said = SourceWork(details=track.imported_details, work=replace(track.imported, cues=theirs))
+    return replace(
+        track,
+        cues=(theirs if mine is None else mine) or (),
+        reviewed=replace(track.reviewed, cues=None),
+        imported=replace(track.imported, cues=None),
+        imports={} if said == SourceWork() else {"rekordbox": said},
+    )
+
+
+def _identified(cues: Cues | None) -> Cues | None:
+    """Named by pad or by place, so that a cue has one identity in both layers."""
+    if cues is None:
+        return None
+    named: dict[str, Cue] = {}
+    for cue in cues:
+        id = f"at-{cue.seconds * 1000:.0f}" if cue.pad is None else f"pad-{cue.pad}"
+        id = f"{id}-{len(named)}" if id in named else id
+        named[id] = replace(cue, id=id)
+    return tuple(named.values())
