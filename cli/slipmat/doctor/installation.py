@@ -32,7 +32,7 @@ def check_python() -> Iterator[Finding]:
     found = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     try:
         with closing(sqlite3.connect(":memory:")) as database:
-            database.execute("CREATE VIRTUAL TABLE words USING fts5 (words)")
+            database.execute("CREATE VIRTUAL TABLE trial USING fts5 (words)")
             database.execute("SELECT json_valid('{}') FROM sqlite_schema")
     except sqlite3.OperationalError as error:
         advice = "Install Python 3.13 from https://www.python.org/downloads/."
