@@ -138,9 +138,10 @@ class Projector:
         metrics.PARKED.labels(Source.GATEWAY, "projections").set(len(rows))
         for workspace, parked in rows:
             assert parked.source
-            if parked.retry_at <= time.time():
-                while await self._retry_batch(bus, parked.source, workspace):
-                    pass
+            more = parked.retry_at <= time.time()
+            with suppress(Refusal):  # its source is out of reach, and others' may not be
+                while more:
+                    more = await self._retry_batch(bus, parked.source, workspace)
 
     async def rebuild(self, bus: Bus) -> None:
         """Fill a new generation from the logs while the old one serves, then switch."""

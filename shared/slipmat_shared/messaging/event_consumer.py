@@ -8,6 +8,8 @@ import inspect
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import structlog
 from msgspec.structs import replace
@@ -15,6 +17,7 @@ from msgspec.structs import replace
 from slipmat_shared import logs
 from slipmat_shared.contracts.messages import Batch, LogEntry, Record, Source
 from slipmat_shared.contracts.parked import Parked
+from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.follower import read_log
 from slipmat_shared.messaging.pacing import Pacer
@@ -34,7 +37,7 @@ class _Delivery:
         self.entry = entry
         self._service = service
         self._routes = routes
-        self._record: Record[object] | None = None  # type: ignore[type-var]
+        self._record: Record[Any] | None = None
         self._steps: Iterator[object] = iter(())
 
     def advance(self, deadline: float) -> bool:
@@ -109,13 +112,17 @@ class EventConsumer:
 
     async def retry_due(self, bus: Bus) -> None:
         for workspace, parked in await asyncio.to_thread(self._due):
-            assert parked.source
-            after = (parked.position or 0) - 1
-            while True:
-                batch = await read_log(bus, parked.source, after)
-                if not await asyncio.to_thread(self.retry, workspace, batch) or batch.through == after:
-                    break
-                after = batch.through
+            with suppress(Refusal):  # its source is out of reach, and others' may not be
+                await self._retry_from_log(bus, workspace, parked)
+
+    async def _retry_from_log(self, bus: Bus, workspace: str, parked: Parked) -> None:
+        assert parked.source
+        after = (parked.position or 0) - 1
+        while True:
+            batch = await read_log(bus, parked.source, after)
+            if not await asyncio.to_thread(self.retry, workspace, batch) or batch.through == after:
+                return
+            after = batch.through
 
     def _due(self) -> list[tuple[str, Parked]]:
         return [(name, row) for name, row in self._service.parked.all() if row.retry_at <= self._service.now()]
