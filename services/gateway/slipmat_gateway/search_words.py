@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 MAX_WORD_LETTERS = 40
 
@@ -40,6 +41,7 @@ def label_word(label: str) -> str:
     return f"{_LABEL}{label.casefold().encode(errors='replace').hex()}{_LABEL}"
 
 
+@lru_cache(maxsize=4096)  # neighbouring tracks share their artist, album and genre
 def sort_text(text: str | None) -> str:
     """Orders and groups names as a person would, ignoring case, accents and punctuation."""
     return " ".join(typed_words(text or ""))[:100]

@@ -1,5 +1,7 @@
 """Following the catalog, and answering for similar and next tracks."""
 
+from collections.abc import Iterator
+
 from slipmat_indexer import mixing
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.profile import Traits
@@ -25,12 +27,14 @@ def follow_track(indexer: Indexer, record: Record[TrackSnapshot | OutlinedFact])
     indexer.save(profile)
 
 
-def close_workspace(indexer: Indexer, record: Record[WorkspaceDeleted]) -> None:
-    forget = "DELETE FROM profiles WHERE workspace = ? RETURNING track_id"
-    for (track_id,) in indexer.database.execute(forget, record.workspace):
+def close_workspace(indexer: Indexer, record: Record[WorkspaceDeleted]) -> Iterator[None]:
+    for (track_id,) in indexer.database.execute("SELECT track_id FROM profiles WHERE workspace = ?", record.workspace):
         profile = indexer.profile(record.workspace, track_id)
         profile.describe(None)
         indexer.save(profile)
+        forget = "DELETE FROM profiles WHERE workspace = ? AND track_id = ?"
+        indexer.database.execute(forget, record.workspace, track_id)
+        yield
 
 
 def find_similar(indexer: Indexer, caller: Caller, query: FindSimilar) -> list[Match]:

@@ -83,7 +83,6 @@ class Service:
     source: ClassVar[Source]
     migrations: ClassVar[Sequence[Migration]] = ()
     """They make the service's own plain tables. Add to the end."""
-    schema: ClassVar[str] = ""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
@@ -204,10 +203,9 @@ class Service:
 
     def _migrate(self) -> None:
         """Replicas that start together take turns, and all but the first find nothing left to do."""
-        own = self.migrations or ([Migration("first_tables", self.schema)] if self.schema else [])
         with self.transaction():
             self.database.create_log()
-            for migration in migrations.pending(self.database, [*_RUNTIME_MIGRATIONS, *own]):
+            for migration in migrations.pending(self.database, [*_RUNTIME_MIGRATIONS, *self.migrations]):
                 migrations.apply(self.database, migration, self)
 
     def _load_streams(self, kind: type[A], ids: Sequence[str]) -> dict[str, A]:
