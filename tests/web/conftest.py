@@ -27,7 +27,7 @@ def records(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def site(browser, records, tmp_path_factory):
-    settings = Settings(data_dir=tmp_path_factory.mktemp("data"), port=0, workers=1)
+    settings = Settings(data_dir=tmp_path_factory.mktemp("data"), port=0, workers=1, watch=False)
     with start_server(settings, analyse=True) as server:
         server.scan(records)
         assert server.drain()["completed"] == 4
