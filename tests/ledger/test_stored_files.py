@@ -7,6 +7,8 @@ from slipmat_shared.contracts.jobs import CancelJobs
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.contracts.tracks import Tags
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
+from tests.support.audio import write_tone
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -64,3 +66,21 @@ def test_a_cancelled_job_leaves_no_features_behind(world, settings):
     world.ask(CancelJobs({track: world.job(track).id}), "ada")
     world.hosts[Source.ANALYSIS].run_effects()
     assert not features.exists()
+
+
+def test_a_removed_track_keeps_its_reports_until_the_trash_is_emptied(analysing_server, music, settings):
+    server = analysing_server
+    write_tone(music / "tone.flac", seconds=1)
+    server.scan(music)
+    server.drain()
+    (track,) = server.tracks()
+    removal = {"track_ids": [track["id"]], "delete_files": True, "trash": True}
+
+    server.finish(server.post("/api/deletions", removal))
+    server.finish(server.post("/api/trash/restore", {"all": True}))
+    assert server.get(f"/api/tracks/{track['id']}/report")["musical"]
+    assert server.get("/api/queue")["remaining"] == 0
+
+    server.finish(server.post("/api/deletions", removal))
+    server.finish(server.post("/api/trash/empty", {"ids": [track["id"]]}))
+    assert eventually(lambda: not list(settings.data_dir.glob("workspaces/*/reports/*/*")))

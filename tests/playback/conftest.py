@@ -1,5 +1,6 @@
 import pytest
 
+from slipmat_gateway.network import Network
 from slipmat_shared.settings import Settings
 from tests.playback.sound import FORMATS, noise
 from tests.support.audio import write_audio
@@ -16,7 +17,9 @@ def records(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def site(records, tmp_path_factory):
-    with start_server(Settings(data_dir=tmp_path_factory.mktemp("data"), port=0, workers=1)) as server:
+    """It listens on loopback, and also answers to the name `nas.lan`."""
+    settings = Settings(data_dir=tmp_path_factory.mktemp("data"), port=0, workers=1)
+    with start_server(settings, network=Network(public_url="http://nas.lan")) as server:
         server.scan(records)
         yield server
 

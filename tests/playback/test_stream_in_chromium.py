@@ -1,11 +1,15 @@
 """What Chromium plays of the stream lies where the analysis says, in an <audio> element and on the deck."""
 
+import re
+
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from slipmat_gateway.web.assets import STATIC
 from tests.playback.sound import as_analysed, place_of, worst_error
 from tests.support.signing_in import sign_in
+from tests.support.waiting import eventually
 from tests.web.chromium import open_browser
 
 pytestmark = pytest.mark.browser
@@ -56,8 +60,14 @@ READ_AS_THE_DECK_DOES = """async ([module, id, first]) => {
 
 
 @pytest.fixture(scope="module")
-def page(site):
-    with open_browser() as browser, browser.new_context(base_url=site.app.address.url, bypass_csp=True) as context:
+def browser():
+    with open_browser("--host-resolver-rules=MAP nas.lan 127.0.0.1", "--no-proxy-server") as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def page(browser, site):
+    with browser.new_context(base_url=site.app.address.url, bypass_csp=True) as context:
         sign_in(context, site.app.address)
         page = context.new_page()
         page.goto("/library")
@@ -93,3 +103,32 @@ def test_the_deck_reads_the_very_samples_up_to_the_end(page, ids, records, first
     heard, expected = np.array(text.split(","), float), as_analysed(records / "lame.mp3")[first:]
     assert worst_error(heard, expected) < 0.05
     assert len(heard) == pytest.approx(len(expected), abs=0.1 * RATE)
+
+
+@pytest.fixture
+def phone(browser, site):
+    """Signed in by the link over plain HTTP, where a browser holds some of its features back. Script errors fail."""
+    origin, errors = site.app.address.url.replace("127.0.0.1", "nas.lan"), []
+    with browser.new_context(base_url=origin, viewport={"width": 390, "height": 844}, has_touch=True) as context:
+        page = context.new_page()
+        page.on("pageerror", errors.append)
+        page.goto(f"/sign-in?token={site.app.address.token}")
+        yield page
+    assert errors == []
+
+
+def test_over_a_network_the_list_plays_the_stream(phone):
+    with phone.expect_response(re.compile(r"/(audio|listen|stream)$")) as audio:
+        phone.get_by_role("button", name=re.compile("^Play .*lame")).tap()
+    assert audio.value.url.endswith("/stream")
+
+
+def test_over_a_network_the_deck_plays_the_stream_and_saves_a_cue(phone, site, ids):
+    phone.goto(f"/library/tracks/{ids['plain.aiff']}")
+    expect(phone.locator("#clock")).to_contain_text("0:00")
+    with phone.expect_response(re.compile(r"/(audio|listen|stream)$")) as audio:
+        phone.keyboard.press("Space")
+    assert audio.value.url.endswith("/stream")
+    expect(phone.locator("#clock")).to_contain_text(re.compile(r"0:0[1-9]"))
+    phone.keyboard.press("1")
+    assert eventually(lambda: site.get(f"/api/tracks/{ids['plain.aiff']}")["cues"])[0]["pad"] == 0

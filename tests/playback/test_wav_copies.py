@@ -9,10 +9,11 @@ import time
 
 import pytest
 
-from slipmat_gateway.playback import shared_work
+from slipmat_gateway.playback import shared_work, wav_copies
 from slipmat_gateway.playback.shared_work import SharedWork
 from slipmat_gateway.playback.wav_copies import TIMEOUT_SECONDS, make_room
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
+from slipmat_shared.errors import Refusal
 from tests.support.audio import write_tone
 
 
@@ -74,6 +75,14 @@ def test_a_copy_that_cannot_be_stored_blames_the_data_folder(site, ids, no_room_
     response = site.http.get(f"/api/tracks/{ids['plain.aiff']}/listen")
     assert response.status_code == 507
     assert "data folder" in response.json()["detail"]
+
+
+def test_a_copy_that_would_fill_the_disk_is_not_begun(tmp_path, monkeypatch):
+    source = write_tone(tmp_path / "tone.flac")
+    monkeypatch.setattr(wav_copies, "SPARE_BYTES", 1 << 60)
+    with pytest.raises(Refusal, match="No space left"):
+        wav_copies._write_copy(source, tmp_path / "draft", tmp_path / "copy")
+    assert not (tmp_path / "draft").exists()
 
 
 def test_a_disk_that_fills_part_of_the_way_through_is_not_taken_for_the_musics(tmp_path):

@@ -43,8 +43,8 @@ class Server(Client):
 
 
 @contextmanager
-def start_server(settings, *, analyse=False, sign_in=None):
+def start_server(settings, *, analyse=False, **options):
     from slipmat.embedded import in_background
 
-    with in_background(settings, analyse=analyse, sign_in=sign_in) as app, connect_to(app.address) as api:
+    with in_background(settings, analyse=analyse, **options) as app, connect_to(app.address) as api:
         yield Server(api.http, app)

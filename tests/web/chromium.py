@@ -22,9 +22,9 @@ def find_browser(*names):
 
 
 @contextmanager
-def open_browser():
+def open_browser(*more_flags):
     program = find_browser("chromium")
     expect.set_options(timeout=PATIENCE_MS)
-    flags = ["--disable-gpu", "--disable-quic"]
+    flags = ["--disable-gpu", "--disable-quic", *more_flags]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
         yield browser

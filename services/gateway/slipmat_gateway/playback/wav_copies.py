@@ -1,7 +1,9 @@
 """WAV copies for the player. Browsers lack AIFF, ALAC and WMA, and seek in an MP3 only roughly."""
 
 import asyncio
+import errno
 import os
+import shutil
 import time
 import wave
 from collections.abc import Iterator
@@ -18,6 +20,8 @@ PROCESSES = 2
 CACHE_BYTES = 1 << 30
 ALWAYS_KEPT = 3
 """The copies that were played last stay whatever their size, since a long mix fills the cache by itself."""
+SPARE_BYTES = 100 << 20
+"""A copy never takes the last of the disk, which edits need more."""
 TIMEOUT_SECONDS = 600
 MAX_RATE = 48_000  # six hours of stereo at this rate still fit WAV's 4 GiB
 
@@ -93,6 +97,7 @@ def _write_copy(source: Path, draft: Path, copy: Path) -> None:
     with Decoder(source) as decoder:
         rate, channels = min(decoder.info.sample_rate, MAX_RATE), 2 if decoder.info.channels == 2 else 1
         resampler = soxr.ResampleStream(decoder.info.sample_rate, rate, channels)
+        _check_room(draft.parent, round(2 * channels * rate * (decoder.info.duration_seconds or 0)))
         with _new_wav(draft, rate, channels) as wav:
             for block in decoder.blocks():
                 write(resampler.resample_chunk(mono_or_stereo(block)))
@@ -101,10 +106,16 @@ def _write_copy(source: Path, draft: Path, copy: Path) -> None:
         draft.replace(copy)
 
 
+def _check_room(cache: Path, size_bytes: int) -> None:
+    with _storing():
+        cache.mkdir(parents=True, exist_ok=True)
+        if shutil.disk_usage(cache).free < size_bytes + SPARE_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
 @contextmanager
 def _new_wav(path: Path, rate: int, channels: int) -> Iterator[wave.Wave_write]:
     with _storing():
-        path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("wb")
     wav = wave.Wave_write(file)
     try:
