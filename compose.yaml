@@ -46,6 +46,8 @@ services:
         postgresql://slipmat_library:${LIBRARY_POSTGRES_PASSWORD:?run deploy/make-env}@postgres:5432/slipmat
       SLIPMAT_CATALOG_POSTGRES_URL: &catalog-database
         postgresql://slipmat_catalog:${CATALOG_POSTGRES_PASSWORD:?run deploy/make-env}@postgres:5432/slipmat
+      SLIPMAT_EXCHANGE_POSTGRES_URL: &exchange-database
+        postgresql://slipmat_exchange:${EXCHANGE_POSTGRES_PASSWORD:?run deploy/make-env}@postgres:5432/slipmat
       SLIPMAT_ANALYSIS_POSTGRES_URL: &analysis-database
         postgresql://slipmat_analysis:${ANALYSIS_POSTGRES_PASSWORD:?run deploy/make-env}@postgres:5432/slipmat
       SLIPMAT_INDEXER_POSTGRES_URL: &indexer-database
@@ -87,10 +89,18 @@ services:
     <<: *process
     build: {context: ., args: {SERVICE: catalog}}
     command: [run, catalog]
-    volumes: *reading-music
     environment:
       <<: *environment
       SLIPMAT_POSTGRES_URL: *catalog-database
+
+  exchange:
+    <<: *process
+    build: {context: ., args: {SERVICE: exchange}}
+    command: [run, exchange]
+    volumes: *reading-music
+    environment:
+      <<: *environment
+      SLIPMAT_POSTGRES_URL: *exchange-database
 
   analysis:
     <<: *process

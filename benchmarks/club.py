@@ -22,7 +22,7 @@ import click
 from benchmarks.measuring import Timing, show, timed
 from slipmat_shared import logs
 from slipmat_shared.settings import Settings
-from tests.club.dj import Dj, collection, entry, playlist
+from tests.exchange.dj import Dj, collection, entry, playlist
 from tests.support.audio import write_tone
 from tests.support.server import start_server
 

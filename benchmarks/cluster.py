@@ -22,7 +22,9 @@ from tests.deploy.rendering import compose_containers, compose_services
 def test_cluster(request, tool, tmp_path) -> None:
     files = int(os.environ["FILES"])
     with Cluster(compose_containers(compose_services(tool, tmp_path)), tmp_path, request).running() as cluster:
-        gateway, *_ = (cluster.start(name) for name in ("gateway", "library", "catalog", "analysis", "indexer"))
+        gateway, *_ = (
+            cluster.start(name) for name in ("gateway", "library", "catalog", "exchange", "analysis", "indexer")
+        )
         generate(cluster.music, files)
         cluster.wait_until_ready()
         server = cluster.client(gateway, "dj")

@@ -52,6 +52,11 @@ services:
       limits: {memory: 1Gi}
   catalog:
     replicas: 2
+    resources:
+      requests: {cpu: 100m, memory: 256Mi}
+      limits: {memory: 1Gi}
+  exchange:
+    replicas: 2
     slots: 2
     resources:
       requests: {cpu: 100m, memory: 256Mi}

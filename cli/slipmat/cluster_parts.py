@@ -44,6 +44,13 @@ async def catalog(process: Process) -> None:
     await service.run(await process.open(Source.CATALOG, Catalog), process.bus)
 
 
+async def exchange(process: Process) -> None:
+    from slipmat_exchange import service
+    from slipmat_exchange.application import Exchange
+
+    await service.run(await process.open(Source.EXCHANGE, Exchange), process.bus)
+
+
 async def analysis(process: Process) -> None:
     from slipmat_analysis import service
     from slipmat_analysis.ledger.application import Ledger
@@ -125,6 +132,7 @@ PARTS: dict[str, Callable[[Process], Awaitable[None]]] = {
     Source.GATEWAY: gateway,
     Source.LIBRARY: library,
     Source.CATALOG: catalog,
+    Source.EXCHANGE: exchange,
     Source.ANALYSIS: analysis,
     Source.INDEXER: indexer,
     Stage.NATIVE: partial(analysis_stage, Stage.NATIVE),

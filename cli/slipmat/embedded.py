@@ -1,4 +1,4 @@
-"""Embedded mode: all five services in one process, on SQLite, Qdrant Edge and an in-process bus."""
+"""Embedded mode: all six services in one process, on SQLite, Qdrant Edge and an in-process bus."""
 
 import asyncio
 import math
@@ -17,7 +17,8 @@ from slipmat_analysis.ledger.application import Ledger
 from slipmat_analysis.worker import stage_worker
 from slipmat_catalog import service as catalog
 from slipmat_catalog.application import Catalog
-from slipmat_catalog.club import handlers as club
+from slipmat_exchange import service as exchange
+from slipmat_exchange.application import Exchange
 from slipmat_gateway import service as gateway
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.identity.sign_in import SignIn
@@ -52,6 +53,7 @@ class Embedded:
     loop: asyncio.AbstractEventLoop
     library: LibraryService
     catalog: Catalog
+    exchange: Exchange
     ledger: Ledger
     indexer: Indexer
     gateway: Gateway
@@ -59,7 +61,7 @@ class Embedded:
 
     async def reads_show_everything(self) -> None:
         """Wait for the read models to catch up with the logs as they stand."""
-        for service in (self.library, self.catalog, self.ledger, self.gateway):
+        for service in (self.library, self.catalog, self.exchange, self.ledger, self.gateway):
             await Projector(self.models).reach(service.source, service.head(), math.inf)
 
 
@@ -95,6 +97,7 @@ async def running(
             loop,
             LibraryService(stores[Source.LIBRARY], settings),
             Catalog(stores[Source.CATALOG], settings),
+            Exchange(stores[Source.EXCHANGE], settings),
             Ledger(stores[Source.ANALYSIS], settings),
             Indexer(stores[Source.INDEXER], settings, vectors),
             Gateway(stores[Source.GATEWAY], settings),
@@ -105,7 +108,7 @@ async def running(
         stack.enter_context(integrity.keeping_heads(folder, stores, positions))
         # We hold the folder's lock, so whoever held a claim or a lease is gone.
         library.take_over(app.library)
-        club.take_over(app.catalog)
+        app.exchange.tasks.take_over()
         app.catalog.tasks.take_over()
         stage_leases.take_over(app.ledger)
 
@@ -113,6 +116,7 @@ async def running(
         loops = [
             library.run(app.library, bus),
             catalog.run(app.catalog, bus),
+            exchange.run(app.exchange, bus),
             analysis.run(app.ledger, bus),
             indexer.run(app.indexer, bus),
             gateway.run(app.gateway, bus, models, way_in, listeners, network),

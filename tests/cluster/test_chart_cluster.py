@@ -16,7 +16,7 @@ from tests.support.servers_local import free_port
 from tests.support.snapshot import fill, human_work
 from tests.support.waiting import eventually
 
-SERVICES = ("gateway", "library", "catalog", "analysis", "indexer")
+SERVICES = ("gateway", "library", "catalog", "exchange", "analysis", "indexer")
 
 
 @pytest.fixture

@@ -37,7 +37,9 @@ def cluster(request, tool, tmp_path, postgres, rabbitmq, mongodb):
 
 @pytest.mark.timeout(900)
 def test_no_job_is_lost_or_applied_twice_whatever_crashes(cluster):
-    services = {name: cluster.start(name) for name in ("gateway", "library", "catalog", "analysis", "indexer")}
+    services = {
+        name: cluster.start(name) for name in ("gateway", "library", "catalog", "exchange", "analysis", "indexer")
+    }
     spares = {name: cluster.start(name) for name in ("gateway", "catalog", "analysis")}
     seeds = iter(range(sum(TRACKS.values())))
     for user, size in TRACKS.items():

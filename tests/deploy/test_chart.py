@@ -11,7 +11,7 @@ from tests.deploy.rendering import CHART, chart_containers, chart_objects, outpu
 from tests.support.servers_local import Process, free_port
 from tests.support.waiting import eventually
 
-PROCESSES = {"gateway", "library", "catalog", "analysis", "indexer", "native", "neural", "index"}
+PROCESSES = {"gateway", "library", "catalog", "exchange", "analysis", "indexer", "native", "neural", "index"}
 
 
 def of_kind(objects, kind):
@@ -46,7 +46,7 @@ def test_each_pod_gets_only_the_credentials_and_servers_that_it_needs(default_ob
     assert "admin-postgres-url" in keys.pop("schemas")
     assert keys == {
         "gateway": {"gateway-postgres-url", "mongodb-url", "oidc-client-secret"},
-        **{name: {f"{name}-postgres-url"} for name in ("library", "catalog", "analysis")},
+        **{name: {f"{name}-postgres-url"} for name in ("library", "catalog", "exchange", "analysis")},
         **{name: {"indexer-postgres-url", "qdrant-url", "qdrant-api-key"} for name in ("indexer", "index")},
         **{name: set() for name in ("native", "neural")},
     }
@@ -64,6 +64,10 @@ def test_only_the_library_can_write_to_existing_music(full_objects):
     }
     assert writable == {("library", "/music")}
     assert chart_containers(full_objects, str)["library"].environment["SLIPMAT_ALLOWED_ROOTS"] == "/music:/archive"
+
+
+def test_the_catalog_mounts_no_music(full_objects):
+    assert "/music" not in chart_containers(full_objects, str)["catalog"].mounts
 
 
 def test_an_upgrade_leaves_an_autoscaled_stage_its_replicas(full_objects):

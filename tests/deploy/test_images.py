@@ -13,7 +13,7 @@ OPTIONAL_OR_EMBEDDED = {"essentia", "qdrant_edge"}
 
 @pytest.fixture(scope="module")
 def imports():
-    packages = [f"slipmat_{name}" for name in (*Source, "shared")]
+    packages = [f"slipmat_{name}" for name in (*Source, "formats", "shared")]
     return grimp.build_graph(*packages, include_external_packages=True, cache_dir=None), packages_distributions()
 
 
@@ -27,10 +27,15 @@ def test_an_image_holds_everything_that_its_service_can_import(service, imports)
 
 
 def test_an_image_leaves_out_what_only_other_services_need():
-    own = {"analysis": "onnxruntime", "gateway": "litestar", "indexer": "qdrant-client", "catalog": "mediafile"}
+    own = {"analysis": "onnxruntime", "gateway": "litestar", "indexer": "qdrant-client", "exchange": "mediafile"}
     for service in Source:
         held = {distribution.name for distribution in image_distributions(service.value)}
         assert held & {*own.values()} == {own[service]} if service in own else held.isdisjoint(own.values())
+
+
+def test_the_catalogs_image_holds_no_audio_package():
+    held = {distribution.name for distribution in image_distributions("catalog")}
+    assert held.isdisjoint({"av", "mutagen", "numpy", "soundfile"})
 
 
 def test_a_plain_install_can_run_every_service():

@@ -2,7 +2,8 @@
 {{- define "slipmat.processes" -}}
 gateway: {image: gateway, servers: [rabbitmq, postgres, mongodb, oidc], music: read}
 library: {image: library, servers: [rabbitmq, postgres], music: write}
-catalog: {image: catalog, servers: [rabbitmq, postgres], music: read}
+catalog: {image: catalog, servers: [rabbitmq, postgres]}
+exchange: {image: exchange, servers: [rabbitmq, postgres], music: read}
 analysis: {image: analysis, servers: [rabbitmq, postgres]}
 indexer: {image: indexer, servers: [rabbitmq, postgres, qdrant]}
 native: {image: analysis, servers: [rabbitmq], music: read}

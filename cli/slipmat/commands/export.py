@@ -54,7 +54,7 @@ def export(
 def _describe(fields: Any) -> str:
     import msgspec
 
-    from slipmat_catalog.club.report import track_lines
+    from slipmat_exchange.readiness.report import track_lines
     from slipmat_shared.contracts.club import ExportReport, Verdict
 
     report = msgspec.convert(fields, ExportReport)

@@ -20,7 +20,7 @@ def readiness(players: tuple[str, ...], crates: tuple[str, ...], search: str | N
     import msgspec
 
     from slipmat.client import connect
-    from slipmat_catalog.club.report import readiness_lines
+    from slipmat_exchange.readiness.report import readiness_lines
     from slipmat_shared.contracts.club import Readiness
 
     with connect() as api:

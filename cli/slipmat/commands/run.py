@@ -2,7 +2,7 @@
 
 import click
 
-_PARTS = ("gateway", "library", "catalog", "analysis", "indexer", "native", "neural", "index", "schemas")
+_PARTS = ("gateway", "library", "catalog", "exchange", "analysis", "indexer", "native", "neural", "index", "schemas")
 
 
 @click.command()

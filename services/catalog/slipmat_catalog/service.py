@@ -1,9 +1,9 @@
 """Runs the catalog."""
 
+from slipmat_catalog import old_transfers
 from slipmat_catalog.activity import handlers as activity
 from slipmat_catalog.activity.undo import UNDO
 from slipmat_catalog.application import Catalog
-from slipmat_catalog.club import handlers as club
 from slipmat_catalog.crates import handlers as crates
 from slipmat_catalog.crates import playlists
 from slipmat_catalog.intake import handlers as intake
@@ -20,10 +20,10 @@ TASKS = (tracks.BULK_EDIT, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
-    modules = (intake, tracks, history, crates, playlists, activity, club, operations)
+    modules = (intake, tracks, history, crates, playlists, activity, operations)
     tables = [module.ROUTES for module in modules]
-    return Host(catalog, tables, follows=(Source.LIBRARY, Source.ANALYSIS, Source.GATEWAY))
+    return Host(catalog, tables, follows=(Source.LIBRARY, Source.EXCHANGE, Source.ANALYSIS, Source.GATEWAY))
 
 
 async def run(catalog: Catalog, bus: Bus) -> None:
-    await together(host(catalog).run(bus), TaskRunner(catalog, TASKS, bus).run(), club.run(catalog, bus))
+    await together(host(catalog).run(bus), TaskRunner(catalog, TASKS, bus).run(), old_transfers.hand_over(catalog, bus))

@@ -30,7 +30,7 @@ _PROJECTIONS = (libraries, tracks, crates, jobs, operations, workspaces)
 TABLES: tuple[Table[Any], ...] = (PARKED, *(table for projection in _PROJECTIONS for table in projection.TABLES))
 _ROUTES = Routes(*(projection.ROUTES for projection in _PROJECTIONS))
 
-SOURCES = (Source.LIBRARY, Source.CATALOG, Source.ANALYSIS, Source.GATEWAY)
+SOURCES = (Source.LIBRARY, Source.CATALOG, Source.EXCHANGE, Source.ANALYSIS, Source.GATEWAY)
 
 LEASE_SECONDS = 5
 RENEW_SECONDS = 1

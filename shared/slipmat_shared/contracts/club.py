@@ -1,4 +1,4 @@
-"""Transfers: readiness checks, club bundles and imports. Each is an operation whose input and output are files."""
+"""Transfers: readiness checks, exports and imports. Each is an operation whose input and output are files."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from slipmat_shared.contracts.crates import CrateKind
-from slipmat_shared.contracts.messages import Command, Event
+from slipmat_shared.contracts.messages import Command
 from slipmat_shared.settings import Settings
 
 MAX_IMPORT_BYTES = 512 << 20
@@ -15,6 +15,7 @@ KEEP_SECONDS = 24 * 3600
 """How long a transfer's files stay on the server."""
 
 PlayerName = Literal["cdj-2000nxs", "cdj-2000nxs2", "cdj-3000", "xdj-rx3", "xdj-xz", "any"]
+ExportKind = Literal["bundle"]
 PlayerNames = Annotated[tuple[PlayerName, ...], Meta(min_length=1, max_length=10)]
 PathText = Annotated[str, Meta(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 InputId = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
@@ -45,6 +46,8 @@ class Playlist(Struct, frozen=True, kw_only=True):
     """A crate with its tracks resolved, or a folder of them."""
 
     name: str
+    id: str | None = None
+    """The crate's id. A selection has none."""
     kind: CrateKind = CrateKind.CRATE
     track_ids: tuple[str, ...] = ()
     children: tuple["Playlist", ...] = ()
@@ -55,6 +58,8 @@ class Setlist(Struct, frozen=True, kw_only=True):
 
     track_ids: list[str]
     playlists: tuple[Playlist, ...]
+    library_ids: tuple[str, ...] = ()
+    """All the workspace's, since no copy may be written into one."""
 
 
 class StartTransfer(Command[str], frozen=True):
@@ -63,35 +68,36 @@ class StartTransfer(Command[str], frozen=True):
     input_id: InputId
 
 
-class CheckReadiness(StartTransfer, tag="catalog.check_readiness", frozen=True):
+class CheckReadiness(StartTransfer, tag="exchange.check_readiness", frozen=True):
     players: PlayerNames
 
 
-class ExportBundle(StartTransfer, tag="catalog.export_bundle", frozen=True):
+class ExportTracks(StartTransfer, tag="exchange.export_tracks", frozen=True):
     players: PlayerNames
     folder: PathText | None = None
     """Where to write it, in embedded mode. Without one, the bundle is a ZIP to download."""
     base_path: PathText | None = None
     """Where the bundle will lie on the DJ's computer. The default is `folder`."""
     all_aiff: bool = False
+    to: ExportKind = "bundle"
 
 
-class ImportCollection(StartTransfer, tag="catalog.import_collection", frozen=True):
+class ImportCollection(StartTransfer, tag="exchange.import_collection", frozen=True):
     name: PathText
     """The file's name, or its whole path, from which a playlist's relative entries are then found."""
     maps: Annotated[tuple[tuple[PathText, PathText], ...], Meta(max_length=100)] = ()
     preview: bool = False
 
 
-class CancelExport(Command[None], tag="catalog.cancel_export", frozen=True):
+class TakeOverTransfer(Command[None], tag="exchange.take_over_transfer", frozen=True):
+    """One that the catalog of format 1 accepted and did not finish. It keeps its operation."""
+
     operation_id: str
+    transfer: CheckReadiness | ExportTracks | ImportCollection
 
 
-class PlaylistImported(Event, tag="catalog.playlist_imported.v1", frozen=True):
-    public = False
-
-    crate_id: str
-    track_ids: tuple[str, ...]
+class CancelExport(Command[None], tag="exchange.cancel_export", frozen=True):
+    operation_id: str
 
 
 class Verdict(StrEnum):

@@ -21,6 +21,7 @@ class Source(StrEnum):
 
     LIBRARY = "library"
     CATALOG = "catalog"
+    EXCHANGE = "exchange"
     ANALYSIS = "analysis"
     INDEXER = "indexer"
     GATEWAY = "gateway"

@@ -10,6 +10,7 @@ from slipmat_shared.contracts.messages import Event, Query, Source
 DOWNSTREAM = {
     Source.LIBRARY: (Source.CATALOG, Source.ANALYSIS),
     Source.CATALOG: (Source.ANALYSIS,),
+    Source.EXCHANGE: (Source.CATALOG, Source.ANALYSIS),
     Source.GATEWAY: (Source.ANALYSIS,),
 }
 """The services that act on an owner's events, in turn. Callers see an operation end once it has passed them all."""

@@ -15,6 +15,7 @@ from litestar.response import Stream
 from msgspec import Meta
 
 from slipmat_gateway.projections.crates import CRATES
+from slipmat_gateway.projections.libraries import LIBRARIES
 from slipmat_gateway.responses import Accepted, AnyRequest, file_response
 from slipmat_gateway.selection import Selection, crate_track_ids, matching_ids
 from slipmat_gateway.workspace import Workspace
@@ -22,8 +23,8 @@ from slipmat_shared.contracts.club import (
     MAX_IMPORT_BYTES,
     CancelExport,
     CheckReadiness,
-    ExportBundle,
     ExportReport,
+    ExportTracks,
     ImportCollection,
     ImportReport,
     PathText,
@@ -58,7 +59,8 @@ class SetRequest(Selection, kw_only=True):
             track_ids = list(dict.fromkeys(_held(playlists))) if chosen else await matching_ids(workspace, "")
         if not track_ids:
             raise invalid("no_tracks", "There are no tracks in that selection.")
-        return Setlist(track_ids=track_ids, playlists=playlists)
+        libraries = await workspace.models.select(LIBRARIES, ["id"], [workspace.own])
+        return Setlist(track_ids=track_ids, playlists=playlists, library_ids=tuple(id for (id,) in libraries))
 
 
 class ExportRequest(SetRequest, kw_only=True):
@@ -78,7 +80,7 @@ async def check_readiness(workspace: NamedDependency[Workspace], data: JSONBody[
 @post("/api/exports", status_code=202)
 async def export_bundle(workspace: NamedDependency[Workspace], data: JSONBody[ExportRequest]) -> Accepted:
     options = (data.players, data.folder, data.base_path, data.all_aiff)
-    return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: ExportBundle(id, *options))
+    return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: ExportTracks(id, *options))
 
 
 @post("/api/imports", status_code=202, request_max_body_size=MAX_IMPORT_BYTES)
@@ -142,9 +144,11 @@ async def _crate_tree(workspace: Workspace, chosen: list[str] | None) -> tuple[P
             taken = whole or crate.id in wanted
             if crate.kind is CrateKind.FOLDER:
                 if (below := await branches(crate.id, taken)) or taken:
-                    playlists.append(Playlist(name=crate.name, kind=crate.kind, children=below))
+                    playlists.append(Playlist(name=crate.name, id=crate.id, kind=crate.kind, children=below))
             elif taken:
-                playlists.append(Playlist(name=crate.name, track_ids=tuple(await crate_track_ids(workspace, crate))))
+                playlists.append(
+                    Playlist(name=crate.name, id=crate.id, track_ids=tuple(await crate_track_ids(workspace, crate)))
+                )
         return tuple(playlists)
 
     return await branches(None, whole=chosen is None)
@@ -161,7 +165,7 @@ async def _encoded(setlist: Setlist) -> AsyncIterator[bytes]:
 async def _start(
     workspace: Workspace, content: AsyncIterable[bytes], command: Callable[[str], StartTransfer]
 ) -> Accepted:
-    """Leave the input where the catalog finds it. A request repeated with its idempotency key names the same file."""
+    """Leave the input where the exchange finds it. A request repeated with its idempotency key names the same file."""
     files = TransferFiles(workspace.settings, workspace.id)
     digest = hashlib.sha256((workspace.idempotency_key or new_id()).encode())
     path = anyio.Path(files.input(new_id()))
@@ -172,7 +176,7 @@ async def _start(
                 digest.update(chunk)
                 await file.write(chunk)
         path = await path.replace(files.input(digest.hexdigest()))
-        return Accepted(await workspace.send(command(digest.hexdigest())))
+        return Accepted(await workspace.act(command(digest.hexdigest())))
     except Exception as error:
         if not (isinstance(error, Refusal) and error.status == 503):  # the command may yet arrive
             await path.unlink(missing_ok=True)

@@ -13,9 +13,19 @@ from slipmat_shared.messaging import routes
 class OwnedOperation(Struct, frozen=True):
     owner: Source
     operation: Operation
+    at: float
+    """When its owner last said something about it."""
 
 
-OPERATIONS = Table("operations", OwnedOperation)
+TRANSFER_KINDS = ("readiness", "export", "import")
+
+OPERATIONS = Table(
+    "operations",
+    OwnedOperation,
+    columns=("kind", "at"),
+    values=lambda owned: {"kind": owned.operation.kind, "at": owned.at},
+    indexes=(("kind", "at"),),
+)
 PASSES = Table("passes", str)
 
 
@@ -25,7 +35,10 @@ def pass_id(operation_id: str, service: Source) -> str:
 
 def project_operation(record: Record[OperationProgressed | OperationEnded]) -> Iterator[Change]:
     operation = record.event.operation
-    yield Put(OPERATIONS, operation.id, record.workspace, OwnedOperation(record.source, operation))
+    is_old_transfer = record.source is Source.CATALOG and operation.kind in TRANSFER_KINDS
+    if is_old_transfer and isinstance(record.event, OperationProgressed):
+        return  # either it ended too, or the exchange has taken it over, and that log may be projected first
+    yield Put(OPERATIONS, operation.id, record.workspace, OwnedOperation(record.source, operation, record.at))
 
 
 def project_pass(record: Record[OperationPassed]) -> Iterator[Change]:

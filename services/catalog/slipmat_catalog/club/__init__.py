@@ -1,1 +1,0 @@
-"""Getting a set to the club, and moving in from other DJ software."""

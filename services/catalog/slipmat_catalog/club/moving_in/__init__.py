@@ -1,1 +1,0 @@
-"""Bringing in work from other DJ software."""

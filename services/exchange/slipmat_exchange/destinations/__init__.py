@@ -1,0 +1,1 @@
+"""Where an export goes: a folder or a ZIP."""

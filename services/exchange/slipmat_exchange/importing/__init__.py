@@ -1,0 +1,1 @@
+"""Bringing in the work that was done in other programs."""

@@ -1,0 +1,1 @@
+"""Whether a set will play at the venue."""

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.club.dj import Dj
-
-
-@pytest.fixture
-def dj(server, music, tmp_path):
-    return Dj(server, music, tmp_path / "bundle")

@@ -1,0 +1,132 @@
+"""A cue on a click must lie on that click in the exported file, as rekordbox is reported to decode it."""
+
+import struct
+
+import av
+import mutagen.mp4
+import numpy as np
+import pytest
+
+from slipmat_formats.timeline import shifted
+from slipmat_shared.contracts.tracks import Cue, Preparation
+from slipmat_shared.media.decode import Decoder
+from slipmat_shared.media.source import audio_offset
+from slipmat_shared.music.grid import Grid, Segment
+from tests.exchange.dj import collection, entry
+from tests.support.audio import write_audio
+
+
+def write_click(path, rate=44_100, channels=2, seed=0, **options):
+    time = np.arange(2 * rate) / rate - 1
+    click = (0.8 - seed / 100) * np.cos(2 * np.pi * 2000 * time) * np.exp(-((time / 0.0004) ** 2))
+    return write_audio(path, np.outer(click, np.ones(channels)), rate, **options)
+
+
+def rewrite_header(path, encoder, *, sound_crc=False):
+    data = bytearray(path.read_bytes())
+    with path.open("rb") as file:
+        start = audio_offset(file)
+    tag = data.index(b"Info", start) + 120
+    data[tag : tag + 9] = encoder
+    crc = 0
+    for byte in data[start : tag + 34]:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0xA001 * (crc & 1)
+    data[tag + 34 : tag + 36] = struct.pack(">H", crc if sound_crc else crc ^ 1)
+    path.write_bytes(data)
+
+
+def click_seconds(path):
+    with Decoder(path) as decoder:
+        samples = np.concatenate([block[:, 0].copy() for block in decoder.blocks()])
+        return np.argmax(samples) / decoder.info.sample_rate
+
+
+def untrimmed_click_seconds(path):
+    """With none of the encoder's padding taken off."""
+    with av.open(str(path)) as container:
+        stream = container.streams.audio[0]
+        decoder = av.CodecContext.create(stream.codec_context.name, "r")
+        decoder.extradata = stream.codec_context.extradata
+        lossy = stream.codec_context.codec.canonical_name in ("mp3", "aac")
+        if not lossy:
+            return click_seconds(path)
+        # Fresh packets carry no instruction to skip.
+        frames = [
+            f for packet in container.demux(stream) if packet.size for f in decoder.decode(av.Packet(bytes(packet)))
+        ]
+        return np.argmax(np.concatenate([frame.to_ndarray()[0] for frame in frames])) / stream.rate
+
+
+@pytest.fixture
+def clicks(dj):
+    """Each file, and the length of the header frame that rekordbox plays as audio."""
+    options = {
+        "no-header.mp3": {"muxer": {"write_xing": "0"}},
+        "xing-only.mp3": {},
+        "lavc.mp3": {},
+        "padded.mp3": {"muxer": {"id3v2_version": "0"}},
+        "lame-bad-crc.mp3": {},
+        "lame.mp3": {},
+        "lame-48.mp3": {"rate": 48_000},
+        "lame-mpeg2.mp3": {"rate": 22_050, "kbps": 96},
+        "lame-mono.mp3": {"channels": 1},
+        "aac.m4a": {},
+        "itunes.m4a": {"muxer": {"use_editlist": "0"}},
+        "adts.aac": {},
+        "alac.m4a": {"codec": "alac"},
+        "flac.flac": {"rate": 96_000},
+        "wav.wav": {},
+        "float.wav": {"codec": "pcm_f32le", "rate": 192_000},
+        "aiff.aiff": {},
+        "vorbis.ogg": {},
+        "opus.opus": {"rate": 48_000},
+        "wma.wma": {},
+    }
+    for seed, (name, option) in enumerate(options.items()):
+        write_click(dj.music / name, seed=seed, **option)
+    rewrite_header(dj.music / "xing-only.mp3", bytes(9))
+    rewrite_header(dj.music / "lame-bad-crc.mp3", b"LAME3.100")
+    for name in ("lame", "lame-48", "lame-mpeg2", "lame-mono"):
+        rewrite_header(dj.music / f"{name}.mp3", b"LAME3.100", sound_crc=True)
+    padded = dj.music / "padded.mp3"
+    padded.write_bytes(b"ID3\3\0\0\0\0\0\x10" + bytes(116) + padded.read_bytes())
+    itunes = mutagen.mp4.MP4(dj.music / "itunes.m4a")
+    itunes["----:com.apple.iTunes:iTunSMPB"] = [b" 00000000 00000840 00000000 0000000000015888"]
+    itunes.save()
+    dj.scan()
+    assert len(dj.ids) == len(options)
+    return {
+        "lame.mp3": 1152 / 44_100,
+        "lame-48.mp3": 0.024,
+        "lame-mpeg2.mp3": 576 / 22_050,
+        "lame-mono.mp3": 1152 / 44_100,
+    }
+
+
+@pytest.mark.parametrize(("player", "all_aiff", "copies"), [("cdj-2000nxs2", False, 15), ("any", True, 1)])
+def test_exported_cues_and_grids_land_on_the_click(dj, clicks, player, all_aiff, copies):
+    for name in dj.ids:
+        seconds = click_seconds(dj.music / name)
+        dj.prepare(name, grid={"segments": [{"start_seconds": seconds, "bpm": 120}]}, cues=[{"seconds": seconds}])
+    assert dj.export(player, all_aiff=all_aiff)["summary"]["copied"] == copies
+    assert len(dj.exported()) == len(dj.ids)
+    for path, track in dj.exported().items():
+        heard = untrimmed_click_seconds(path) + clicks.get(path.name, 0)
+        assert float(track.find("POSITION_MARK").get("Start")) == pytest.approx(heard, abs=0.001), path.name
+        assert float(track.find("TEMPO").get("Inizio")) == pytest.approx(heard, abs=0.001), path.name
+
+
+def test_imported_cues_land_on_the_click(dj, clicks):
+    heard = {name: untrimmed_click_seconds(dj.music / name) + clicks.get(name, 0) for name in dj.ids}
+    dj.bring_in(collection(*(entry(dj.music / name, f'<POSITION_MARK Start="{heard[name]:.3f}"/>') for name in heard)))
+    for name in dj.ids:
+        assert dj.track(name)["cues"][0]["seconds"] == pytest.approx(click_seconds(dj.music / name), abs=0.001), name
+
+
+def test_what_would_start_before_the_audio_stays_in_time():
+    work = Preparation(grid=Grid((Segment(0.025, 120, 4),)), cues=(Cue(seconds=0.025, end_seconds=2.025),))
+    moved = shifted(work, -0.051)
+    assert moved.grid == Grid((Segment(0.474, 120, 1),))
+    assert moved.cues == (Cue(seconds=0, end_seconds=2),)
