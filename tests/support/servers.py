@@ -230,6 +230,12 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Under pytest-xdist, one worker takes every test of the real servers, so that each server starts once.
+
+    Other tests stay with the rest of their file, whose fixtures they share.
+    """
     for item in items:
         if {*_KINDS, "tool"} & {*getattr(item, "fixturenames", ())}:
             item.add_marker(pytest.mark.servers)
+        group = "servers" if item.get_closest_marker("servers") else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
