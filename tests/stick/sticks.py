@@ -14,7 +14,7 @@ from slipmat_formats.stick.analysis import write_analysis
 from slipmat_formats.stick.artwork import write_artwork
 from slipmat_formats.stick.cues import fitting
 from slipmat_formats.stick.library import FileType, History, StickLibrary, StickPlaylist, StickTrack
-from slipmat_formats.stick.meter import measure_columns
+from slipmat_formats.stick.meter import lead_in_of, measure_columns
 from slipmat_formats.stick.pdb import write_pdb
 from slipmat_formats.stick.places import PDB, Stick, analysis_folder, analysis_paths
 from slipmat_formats.stick.seeking import seek_tables
@@ -114,11 +114,15 @@ def put(root, stored_path, content):
     return path
 
 
+def columns_of(audio):
+    return measure_columns(audio, lead_in_of(audio, audio.suffix[1:]))
+
+
 def add_track(stick, id, path, work=WORK, **fields):
     """Writes the analysis of audio that is on the stick already, and returns its row."""
     audio = stick.file(path)
     file_type = FileType[audio.suffix[1:].upper()]
-    measured = measure_columns(audio)
+    measured = columns_of(audio)
     with audio.open("rb") as file:
         seeking = seek_tables(file, file_type, measured)
     contents = write_analysis(path, work, fitting(work.cues or ()), measured, seeking)

@@ -7,7 +7,7 @@ import pytest
 from slipmat_formats.stick.beats import read_segments, write_grid
 from slipmat_formats.stick.cues import fitting
 from slipmat_formats.stick.library import FileType
-from slipmat_formats.stick.meter import ColumnMeter, measure_columns
+from slipmat_formats.stick.meter import ColumnMeter
 from slipmat_formats.stick.places import analysis_folder
 from slipmat_formats.stick.sections import FLAC_SEEK_POINT, read_sections, write_file
 from slipmat_formats.stick.seeking import seek_tables
@@ -15,6 +15,7 @@ from slipmat_formats.stick.text import displayable
 from slipmat_formats.stick.waveforms import write_waveforms
 from slipmat_shared.contracts.tracks import Cue
 from slipmat_shared.music.grid import Grid, Segment
+from tests.stick.sticks import columns_of
 from tests.support.audio import RATE, beat, write_audio
 
 
@@ -78,7 +79,7 @@ def test_a_flac_seek_table_names_the_frames_that_ffmpeg_finds(tmp_path, seconds,
     frames = packets(path)
     holding = sorted({index * (len(noise) // 400) // block_size for index in range(400)})
     with path.open("rb") as file:
-        table = np.frombuffer(seek_tables(file, FileType.FLAC, measure_columns(path)).flac[32:], FLAC_SEEK_POINT)
+        table = np.frombuffer(seek_tables(file, FileType.FLAC, columns_of(path)).flac[32:], FLAC_SEEK_POINT)
     assert table.tolist() == [(frames[n][0], frames[n][1] - frames[0][1], frames[n][2]) for n in holding]
 
 
@@ -86,7 +87,7 @@ def test_a_flac_seek_table_names_the_frames_that_ffmpeg_finds(tmp_path, seconds,
 def test_an_mp3_is_as_long_as_all_its_frames(tmp_path, muxer):
     path = write_audio(tmp_path / "a.mp3", tone(440), muxer=muxer)
     with path.open("rb") as file:
-        assert seek_tables(file, FileType.MP3, measure_columns(path)).samples == 1152 * len(packets(path))
+        assert seek_tables(file, FileType.MP3, columns_of(path)).samples == 1152 * len(packets(path))
 
 
 @pytest.mark.parametrize(

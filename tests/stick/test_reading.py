@@ -87,11 +87,17 @@ def test_a_damaged_analysis_file_costs_only_its_own_grid_and_cues(stick, library
     assert [note.location for note in collection.notes] == [HARBOUR]
 
 
-@pytest.mark.parametrize("name", [PDB, ONE_LIBRARY])
-def test_a_damaged_database_is_refused_by_name(stick, name):
-    stick.database(name).write_bytes(stick.database(PDB).read_bytes()[:9000])
-    with pytest.raises(Malformed, match=f"{name} is damaged"):
+def test_a_damaged_database_is_refused_by_name(stick):
+    stick.database(PDB).write_bytes(stick.database(PDB).read_bytes()[:9000])
+    with pytest.raises(Malformed, match=f"{PDB} is damaged"):
         read(stick.root)
+
+
+def test_one_sound_database_is_enough(stick):
+    stick.database(ONE_LIBRARY).write_bytes(bytes(9000))
+    collection = read(stick.root)
+    assert list(collection.tracks) == [HARBOUR, DONT]
+    assert [note.location for note in collection.notes] == [ONE_LIBRARY]
 
 
 def test_folders_that_hold_each_other_do_not_hang_the_reader(stick, library):

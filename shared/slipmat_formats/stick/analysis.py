@@ -34,9 +34,10 @@ def read_analysis(files: Iterable[Path]) -> list[Section]:
     return [section for file in files for section in read_sections(file)]
 
 
-def add_work(values: TrackValues, sections: Sequence[Section]) -> None:
+def add_work(values: TrackValues, sections: Sequence[Section], cues: Iterable[StickCue] | None = None) -> None:
+    """`cues` stand in for those in the sections."""
     for segment in read_segments(sections):
         values.add_segment(segment.start_seconds, segment.bpm, segment.beat_in_bar, segment.beats_per_bar)
-    for cue in read_cues(sections):
+    for cue in read_cues(sections) if cues is None else cues:
         end_seconds = cue.end_milliseconds / 1000 if cue.end_milliseconds else None
         values.add_cue(cue.milliseconds / 1000, end_seconds=end_seconds, pad=cue.pad, name=cue.name, rgb=cue.rgb)

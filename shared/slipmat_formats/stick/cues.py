@@ -1,5 +1,6 @@
 """Hot cues, memory cues and loops. Each is written twice: plainly in PCOB, and with its name and colour in PCO2."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -122,6 +123,11 @@ def read_cues(sections: Sequence[Section], written: Sequence[StickCue] = ()) -> 
     for cue in sorted(found, key=lambda cue: cue.place in before):
         by_identity.setdefault(cue if cue.pad is None else cue.pad, cue)
     return tuple(sorted(by_identity.values(), key=lambda cue: (cue.pad is None, cue.pad or 0, cue.milliseconds)))
+
+
+def cue_checksum(sections: Iterable[Section]) -> int:
+    """Tells whether a file's cues have changed, without reading them. Players have no clock to set its time by."""
+    return zlib.crc32(b"".join(section.data for section in sections if section.tag in CUE_TAGS))
 
 
 def cues_in(sections: Iterable[Section], tag: str) -> list[StickCue]:

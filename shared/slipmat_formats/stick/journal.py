@@ -15,10 +15,10 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from slipmat_formats.stick.cues import StickCue
+from slipmat_formats.stick.cues import StickCue, cue_checksum, read_cues
 from slipmat_formats.stick.library import History, StickLibrary
-
-JOURNAL = ".slipmat-stick.jsonl"
+from slipmat_formats.stick.places import JOURNAL
+from slipmat_formats.stick.sections import Section
 
 _MAX_BYTES = 256 << 20
 # Files that the journal names get replaced and removed, so it can name none outside the stick's own folders.
@@ -26,7 +26,6 @@ _NAME = r"[^/\\.\x00][^/\\\x00]*"
 AudioPath = Annotated[str, Meta(pattern=rf"^/Contents(/{_NAME}){{3}}\Z")]
 AnalysisPath = Annotated[str, Meta(pattern=r"^/\.?PIONEER/USBANLZ/P[0-9A-F]{3}/[0-9A-F]{8}/ANLZ[0-9]{4}\.DAT\Z")]
 Number = Annotated[int, Meta(ge=1, lt=1 << 31)]
-Rating = Annotated[int, Meta(ge=0, le=5)]
 
 
 class AudioWritten(Struct, tag="audio", frozen=True, kw_only=True):
@@ -47,7 +46,6 @@ class AnalysisWritten(Struct, tag="analysis", frozen=True, kw_only=True):
     cues: tuple[StickCue, ...]
     cue_checksums: tuple[int, int]
     """Of the cue sections in the .DAT file and in the .EXT."""
-    lead_in_seconds: float
 
 
 class PictureWritten(Struct, tag="picture", frozen=True, kw_only=True):
@@ -82,7 +80,7 @@ class LibraryWritten(Struct, tag="library", frozen=True, kw_only=True):
     track_numbers: dict[str, Number] = {}
     """The id on the stick of every track that it ever held."""
     playlist_numbers: dict[str, Number] = {}
-    ratings: dict[str, Rating] = {}
+    """By crate id. A selection, which is no crate, has the empty id."""
     sessions: tuple[Session, ...] = ()
     recipe: str = ""
     checksums: dict[str, int] = {}
@@ -139,6 +137,17 @@ class Journal:
 
     def track_id(self, audio_path: str) -> str | None:
         return self.audio[audio_path].track_id if audio_path in self.audio else None
+
+    def cues(self, audio_path: str, files: Sequence[Sequence[Section]]) -> tuple[StickCue, ...]:
+        """A track's cues as they are now, from the sections of its .DAT file and its .EXT."""
+        versions, checksums = self.analyses.get(audio_path, []), list(map(cue_checksum, files))
+        # After an interruption the two files can be of two versions, and still no deck has touched them.
+        matching = [[v for v in versions if v.cue_checksums[file] == found] for file, found in enumerate(checksums)]
+        if matching and all(matching):
+            return matching[-1][-1].cues
+        sections = [section for sections in files for section in sections]
+        untouched = [version for each in matching for version in each]
+        return read_cues(sections, (untouched or versions)[-1].cues if versions else ())
 
     def sessions(self, libraries: dict[str, StickLibrary]) -> list[Session]:
         """Every session that the stick has had: those recorded here, and what players have added to its databases."""

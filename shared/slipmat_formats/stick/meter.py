@@ -28,10 +28,10 @@ def lead_in_of(path: AudioPath, container: str) -> int:
         return lead_in(read_start(file, container))
 
 
-def measure_columns(path: Path) -> PlayerColumns:
+def measure_columns(path: Path, lead_in_samples: int) -> PlayerColumns:
     """Runs a decoder, so call it in a process of its own."""
     with Decoder(path) as decoder:
-        meter = ColumnMeter(decoder.info.sample_rate, lead_in_of(path, decoder.info.container))
+        meter = ColumnMeter(decoder.info.sample_rate, lead_in_samples)
         for block in decoder.blocks():
             meter.feed(list(np.nan_to_num(np.ascontiguousarray(block.T), copy=False)))
     return meter.finish()

@@ -10,6 +10,7 @@ AUDIO_FOLDER = "Contents"
 PLAYER_FOLDER, HIDDEN_PLAYER_FOLDER = "PIONEER", ".PIONEER"
 """Players look for the hidden one on HFS+."""
 PDB, ONE_LIBRARY, TAGS_PDB = "export.pdb", "exportLibrary.db", "exportExt.pdb"
+JOURNAL = ".slipmat-stick.jsonl"
 ANALYSIS_SUFFIXES = (".DAT", ".EXT", ".2EX")
 MAX_NAME = 48
 """rekordbox cuts the name of a folder, and of a file with its extension, at this many characters."""

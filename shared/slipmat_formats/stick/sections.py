@@ -1,9 +1,10 @@
 """The layout of analysis files: a header, then tagged sections. All numbers are big-endian."""
 
+import io
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from construct import Bytes, Default, Int8ub, Int16ub, Int24ub, Int32ub, Int64ub
@@ -23,6 +24,7 @@ COLUMN_BYTES = {"PWAV": 1, "PWV2": 1, "PWV3": 1, "PWV4": 6, "PWV5": 2, "PWV6": 3
 
 _MAX_FILE_BYTES = 64 << 20
 _MAX_SECTIONS = 100
+_LONGEST_HEADER = 56
 
 FILE_HEADER = Layout(
     tag=Default(Bytes(4), b"PMAI"),
@@ -138,23 +140,30 @@ class Section:
 
 def read_sections(path: Path, skip: Collection[str] = DETAIL_TAGS) -> list[Section]:
     """The bodies of the sections in `skip` are not read. The detailed waveforms are nearly all of a file."""
-    sections: list[Section] = []
     with open_file(path) as file:
-        file_size = size_of(file)
-        header = FILE_HEADER.read(file.read(FILE_HEADER.size))
-        if header["tag"] != b"PMAI" or header["size"] != file_size or file_size > _MAX_FILE_BYTES:
-            raise Damaged("It is not a whole analysis file.")
-        at = header["header_size"]
-        while at < file_size:
-            file.seek(at)
-            opening = file.read(64)
-            lengths = SECTION_HEADER.read(opening)
-            tag, header_size, size = lengths["tag"].decode("ascii", "replace"), lengths["header_size"], lengths["size"]
-            if not SECTION_HEADER.size <= header_size <= size <= file_size - at or len(sections) == _MAX_SECTIONS:
-                raise Damaged(f"The section at byte {at} has impossible lengths.")
-            rest = b"" if tag in skip else file.read(max(size - len(opening), 0))
-            sections.append(Section(tag, header_size, size, opening[:size] + rest))
-            at += size
+        return _sections(file, size_of(file), skip)
+
+
+def sections_in(content: bytes) -> list[Section]:
+    return _sections(io.BytesIO(content), len(content), DETAIL_TAGS)
+
+
+def _sections(file: BinaryIO, file_size: int, skip: Collection[str]) -> list[Section]:
+    header = FILE_HEADER.read(file.read(FILE_HEADER.size))
+    if header["tag"] != b"PMAI" or header["size"] != file_size or file_size > _MAX_FILE_BYTES:
+        raise Damaged("It is not a whole analysis file.")
+    sections: list[Section] = []
+    at = header["header_size"]
+    while at < file_size:
+        file.seek(at)
+        opening = file.read(_LONGEST_HEADER)
+        lengths = SECTION_HEADER.read(opening)
+        tag, header_size, size = lengths["tag"].decode("ascii", "replace"), lengths["header_size"], lengths["size"]
+        if not SECTION_HEADER.size <= header_size <= size <= file_size - at or len(sections) == _MAX_SECTIONS:
+            raise Damaged(f"The section at byte {at} has impossible lengths.")
+        rest = b"" if tag in skip else file.read(max(size - len(opening), 0))
+        sections.append(Section(tag, header_size, size, opening[: header_size if tag in skip else size] + rest))
+        at += size
     return sections
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from slipmat_formats.rekordbox import extra
 from slipmat_formats.stick.artwork import ONE_LIBRARY_LETTER, PDB_LETTER
-from slipmat_formats.stick.journal import JOURNAL
 from slipmat_formats.stick.library import StickLibrary, StickTrack, library_of
 from slipmat_formats.stick.one_library import COMPANIONS, read_one_library
 from slipmat_formats.stick.pdb import open_pdb
 from slipmat_formats.stick.places import (
     ANALYSIS_SUFFIXES,
     AUDIO_FOLDER,
+    JOURNAL,
     ONE_LIBRARY,
     PDB,
     TAGS_PDB,
@@ -52,7 +52,7 @@ def verify(path: Path) -> Verification:
 
 
 def verify_stick(
-    stick: Stick, check: Callable[[], None] = lambda: None, untouched: Container[str] = ()
+    stick: Stick, check: Callable[[], None] = lambda: None, untouched: Container[str] = (), *, with_audio: bool = True
 ) -> Verification:
     """`untouched` names files that passed before. Their waveforms and pictures, most of the bytes, are not read."""
     report, libraries = Report(), {}
@@ -72,8 +72,8 @@ def verify_stick(
                 report.check(path, files.artwork(stick, id, path, letter))
     tracks = {track.path: track for library in libraries.values() for track in library.tracks}
     # People pass a stick's PIONEER folder around without its music, but a stick that Slipmat wrote must have both.
-    has_audio = (stick.root / AUDIO_FOLDER).exists() or (stick.root / JOURNAL).exists()
-    if tracks and not has_audio:
+    has_audio = with_audio and ((stick.root / AUDIO_FOLDER).exists() or (stick.root / JOURNAL).exists())
+    if tracks and with_audio and not has_audio:
         report.add("unchecked", AUDIO_FOLDER, "The folder is not there, so no track will play and none was checked.")
     taken: set[str] = set()
     for track in tracks.values():
