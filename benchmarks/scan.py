@@ -1,7 +1,8 @@
-"""A first scan beside `beet import`, then deleting it all; and a rescan of unchanged files beside a plain walk.
+"""A first scan beside `beet import`, then trashing and deleting it all; a rescan beside a plain walk; and watching.
 
     python -m benchmarks.scan first [--files 10000] [--beet PATH]
     python -m benchmarks.scan unchanged [--files 100000]
+    python -m benchmarks.scan watched [--files 100000] [--idle-seconds 300]
 
 The page cache is warm for everybody.
 """
@@ -17,10 +18,12 @@ from contextlib import closing
 from pathlib import Path
 
 import click
+import psutil
 
 from benchmarks.made_up_files import generate, place
 from benchmarks.measuring import show, show_memory, timed
 from slipmat.data_folder import DataFolder
+from slipmat_library.scanning import arrivals
 from slipmat_shared.contracts.messages import Source
 from tests.library.rig import noise
 from tests.support.command import serving
@@ -44,6 +47,11 @@ def first(files: int, beet: str | None) -> None:
                 assert server.get("/api/tracks", q="title", limit=1)["total"] == files
             if beet:
                 show("Slipmat's speed over beets'", f"{import_with_beets(beet, top, files) / ours.seconds:.1f} times")
+            with timed("move them all to the trash", files):
+                trashing = server.post("/api/deletions", {"search": "", "delete_files": True, "trash": True})
+                assert len(server.finish(trashing)["result"]["trashed"]) == files
+            with timed("restore them all", files):
+                assert server.finish(server.post("/api/trash/restore", {"all": True}))["result"]["restored"] == files
             everything = {"search": "", "delete_files": True}
             with timed("preview deleting them all", files):
                 server.post("/api/deletions/preview", everything)
@@ -67,8 +75,7 @@ def import_with_beets(beet: str, top: Path, files: int) -> float:
 def unchanged(files: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
-        for number in range(files):
-            noise(top / "music" / place(number, ".wav"), frames=400)
+        write_tiny_files(top / "music", files)
         with (
             serving(top / "data", "--no-analysis") as server,
             closing(sqlite3.connect(DataFolder(top / "data").log(Source.LIBRARY))) as log,
@@ -90,6 +97,37 @@ def unchanged(files: int, rounds: int) -> None:
     plain, ours = statistics.median(walks), statistics.median(scans)
     show(f"scandir and stat, median of {rounds}", f"{plain:.3f} s")
     show("rescan over HTTP", f"{ours:.3f} s, {ours / plain:.2f} times; no file opened, {events:g} events")
+
+
+@main.command()
+@click.option("--files", default=100_000)
+@click.option("--idle-seconds", default=300)
+def watched(files: int, idle_seconds: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        top = Path(scratch)
+        write_tiny_files(top / "music", files)
+        with serving(top / "data", "--no-analysis") as server:
+            server.scan(top / "music")
+            time.sleep(arrivals.WATCH_SECONDS + 10)  # the folders that were just written are polled for this long
+            before = cpu_seconds(server.process.pid)
+            time.sleep(idle_seconds)
+            share = (cpu_seconds(server.process.pid) - before) / idle_seconds
+            show(f"idle for {idle_seconds} s, with its rescans", f"{share:.2%} of a core")
+            with timed("a new file, until it is searchable"):
+                noise(top / "music/Arrivals/Newcomer.wav")
+                while not server.get("/api/tracks", q="newcomer", limit=1)["total"]:
+                    time.sleep(0.05)
+
+
+def write_tiny_files(folder: Path, files: int) -> None:
+    for number in range(files):
+        noise(folder / place(number, ".wav"), frames=400)
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of the process and its children, which include the one that listens for changes."""
+    process = psutil.Process(pid)
+    return sum(sum(each.cpu_times()[:4]) for each in (process, *process.children(recursive=True)))
 
 
 def walk(folder: str) -> None:

@@ -37,6 +37,19 @@ def test_the_commands_manage_a_library(slipmat, music):
     assert slipmat("library", "upload", music / "\x1b[2Jbad.mp3").exit_code == 1
 
 
+def test_the_commands_upload_a_folder_and_trash_restore_and_empty(slipmat, server, music):
+    noise(music / "Album/CD 1/01.wav"), noise(music / "Album/.hidden/02.wav"), (music / "Album/notes.txt").touch()
+    assert slipmat("library", "upload", music / "Album").stdout == "Album/CD 1/01.wav: imported.\n"
+    (track,) = server.tracks()
+    assert "4,044 bytes were moved to the trash" in slipmat("delete", track["id"], "--trash").stdout
+    assert "trashed  Album/CD 1/01.wav" in slipmat("trash", "list").stdout
+    assert slipmat("trash", "restore", "--all").stdout == "Restored 1.\n"
+    slipmat("delete", track["id"], "--trash")
+    assert slipmat("trash", "empty").exit_code == 2
+    assert slipmat("trash", "empty", track["id"]).stdout == "Deleted 1, and freed 4,044 bytes.\n"
+    assert json.loads(slipmat("trash", "summary", "--json").stdout)["entries"] == 0
+
+
 @pytest.mark.parametrize("approved", [False, True])
 def test_signals_stop_a_delete_and_cannot_cut_its_release_short(slipmat, server, music, monkeypatch, approved):
     noise(music / "a.wav")

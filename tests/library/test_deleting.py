@@ -10,6 +10,7 @@ from slipmat_shared.contracts.crates import CreateCrate
 from slipmat_shared.contracts.deletions import PlanDeletion, RestoreEntries, Selection, StartDeletion, StopDeletion
 from slipmat_shared.contracts.libraries import ReleaseClaim, ScanCounts, ScanLibrary, ScanMode
 from slipmat_shared.contracts.messages import Source
+from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from tests.library.rig import noise, outcomes, refusal
 from tests.support.audio import write_tone
 
@@ -229,6 +230,16 @@ def test_a_file_that_is_left_is_new_to_the_next_scan(rig, music, monkeypatch, en
     assert outcomes(rig.deletion(id).operation) == {"a.wav": "removed", "b.wav": reason}
     assert rig.scan(library).counts == ScanCounts(new=1)
     assert rig.ids()["b.wav"] != before["b.wav"]
+
+
+def test_deleting_the_workspace_spares_the_files_that_a_delete_had_not_reached(rig, music):
+    rig.imported(music, "a.wav")
+    id = rig.start_deletion(rig.selection("a.wav"))
+    rig.advance_to(id, Phase.UNLINKING)
+    with rig.gateway.transaction():
+        rig.gateway.announce("default", WorkspaceDeleted())
+    rig.run_deletions()
+    assert outcomes(rig.deletion(id).operation) == {"a.wav": "claim_lost"}
 
 
 def test_files_go_only_after_their_entries(rig, music):

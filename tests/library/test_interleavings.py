@@ -13,10 +13,11 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from slipmat_library import claims, service, uploads
+from slipmat_library import claims, service
 from slipmat_library.deleting import steps, trash
 from slipmat_library.deleting.deletion import Phase
 from slipmat_library.scanning import scan
+from slipmat_library.uploading import handlers as uploading
 from slipmat_shared.contracts.deletions import RestoreEntries, Selection, StopDeletion
 from slipmat_shared.contracts.files import ListFiles
 from slipmat_shared.contracts.libraries import ReleaseClaim, ScanLibrary, ScanMode
@@ -282,7 +283,7 @@ def smallest_steps(monkeypatch):
     monkeypatch.setattr(scan.Scanner, "_fenced", pausing)
     monkeypatch.setattr(scan, "COMMIT_SECONDS", -1)
     monkeypatch.setattr(steps, "UNLINK_SECONDS", 0)
-    monkeypatch.setattr(uploads, "CLAIM_WAIT_SECONDS", 0)
+    monkeypatch.setattr(uploading, "CLAIM_WAIT_SECONDS", 0)
 
 
 def run(machine, examples):

@@ -6,7 +6,7 @@ import mediafile
 import pytest
 from mutagen import apev2, flac, id3
 
-from slipmat_library.reading import names, tags
+from slipmat_library.reading import fields, names, tags
 from slipmat_library.reading.tasks import ReadFile, StillArriving
 from slipmat_library.reading.worker import perform
 from slipmat_shared.media.probe import probe_file
@@ -115,10 +115,20 @@ def test_damaged_tags_do_not_keep_good_audio_out(music):
 
 
 @pytest.mark.parametrize(
-    ("text", "bpm"), [("127.98", 127.98), ("127,98", 127.98), ("0", None), ("fast", None), ("9999", None)]
+    ("text", "bpm"),
+    [
+        ("127.98", 127.98),
+        ("127,98", 127.98),
+        ("0", None),
+        ("fast", None),
+        ("1352", 135.2),
+        ("12800", 128),
+        ("9850", 98.5),
+        ("9999.5", None),
+    ],
 )
 def test_bpm_tags_are_numbers_or_nothing(text, bpm):
-    assert tags.interpret({"tbpm": [text]}, b"a.mp3").bpm == bpm
+    assert fields.interpret([{"tbpm": [text]}], b"a.mp3").bpm == bpm
 
 
 @pytest.mark.parametrize(
@@ -131,12 +141,12 @@ def test_bpm_tags_are_numbers_or_nothing(text, bpm):
     ],
 )
 def test_key_tags_are_parsed_or_blank_and_their_text_is_kept(text, key):
-    found = tags.interpret({"tkey": [text]}, b"a.mp3")
+    found = fields.interpret([{"tkey": [text]}], b"a.mp3")
     assert (found.key, found.key_text) == (key, text)
 
 
 def test_tag_text_is_bounded_and_has_no_control_characters():
-    details = tags.interpret({"tit2": ["\ufeffa\0\x1b\ud800b"], "tpe1": ["x" * 9000] * 2}, b"a.mp3").details
+    details = fields.interpret([{"tit2": ["\ufeffa\0\x1b\ud800b"], "tpe1": ["x" * 9000] * 2}], b"a.mp3").details
     assert (details.title, len(details.artist)) == ("ab", 2000)
 
 

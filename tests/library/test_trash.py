@@ -265,7 +265,7 @@ def test_the_trash_through_the_api(server, music):
     first = server.get("/api/trash", limit=1)
     items = first["items"] + server.get("/api/trash", cursor=first["next_cursor"])["items"]
     night, other = sorted(items, key=lambda item: item["path"])
-    assert (night["path"], night["file"]) == ("Moss - Night.wav", "trashed")
+    assert (night["artist"], night["title"], night["file"]) == ("Moss", "Night", "trashed")
     server.finish(server.post("/api/trash/restore", {"ids": [night["id"]]}))
     assert server.http.get(f"/api/tracks/{night['id']}/audio").status_code == 200
 
@@ -282,3 +282,15 @@ def test_a_file_that_changed_since_the_preview_refuses_the_deletion(server, musi
     (music / "a.wav").rename(music / "keep this.wav")
     server.scan(music)
     assert refusal(server.post, "/api/deletions", preview["confirm"]) == (409, "selection_changed")
+
+
+def test_trashing_is_one_action_that_can_be_undone_and_done_again(server, music):
+    noise(music / "a.wav"), noise(music / "b.wav")
+    server.scan(music)
+    answer = server.http.post("/api/deletions", json={"search": "", "delete_files": True, "trash": True})
+    server.finish(answer.json())
+    undoing = server.http.post(f"/api/activity/{answer.headers['Slipmat-Action']}/undo")
+    server.finish(undoing.json())
+    assert (len(server.tracks()), in_trash(music)) == (2, [])
+    server.finish(server.post(f"/api/activity/{undoing.headers['Slipmat-Action']}/undo"))
+    assert (server.tracks(), in_trash(music)) == ([], ["a.wav", "b.wav"])

@@ -81,7 +81,7 @@ def _files_in(path: str) -> Iterator[str]:
     if not os.path.isdir(path):
         yield path
         return
-    from slipmat_library.scanning.walk import AUDIO_SUFFIXES, passed_over
+    from slipmat_shared.file_names import AUDIO_SUFFIXES, passed_over
 
     unreadable: list[OSError] = []
     for folder, subfolders, names in os.walk(path, onerror=unreadable.append):

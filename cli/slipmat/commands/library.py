@@ -1,6 +1,6 @@
 """`slipmat library`: folders, scans, members and uploads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ import click
 
 from slipmat.terminal import json_option, print_json, printable
 from slipmat_shared.errors import Refusal, not_found
+from slipmat_shared.file_names import has_audio_suffix, is_cover, passed_over
 
 if TYPE_CHECKING:
     from slipmat.client import Api
@@ -205,16 +206,27 @@ def left_lines(result: Any) -> list[str]:
 
 
 @api_command(library, "upload")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def upload(api: "Api", paths: tuple[Path, ...]) -> Output:
-    """Copy audio files into Slipmat's own storage."""
+    """Copy audio files, ZIPs or whole folders into Slipmat's own storage."""
     results = []
-    for path in paths:
+    for path, name in (found for given in paths for found in _files_to_upload(given)):
         with path.open("rb") as file:
-            results += api.call("POST", "/api/uploads", files={"files": (click.format_filename(path.name), file)})[
-                "items"
-            ]
+            results += api.call("POST", "/api/uploads", files={"files": (click.format_filename(name), file)})["items"]
     return results, (f"{r['name']}: {r['status'].replace('_', ' ')}. {r['detail'] or ''}".rstrip() for r in results)
+
+
+def _files_to_upload(given: Path) -> Iterator[tuple[Path, Path]]:
+    """Each with the name to send. A folder gives its music, ZIPs and covers, under its own name."""
+    if not given.is_dir():
+        yield given, Path(given.name)
+        return
+    folder = given.resolve()
+    for path in sorted(folder.rglob("*")):
+        inner = path.relative_to(folder)
+        wanted = has_audio_suffix(bytes(path)) or is_cover(bytes(path)) or path.suffix.lower() == ".zip"
+        if wanted and path.is_file() and not any(map(passed_over, bytes(inner).lower().split(b"/"))):
+            yield path, folder.name / inner
 
 
 @api_command(library, "members")

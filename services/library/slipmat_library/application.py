@@ -1,5 +1,6 @@
 """The library service's store, and the index tables that let it find its own aggregates."""
 
+from functools import cache
 from typing import Any
 
 from slipmat_library import index
@@ -26,6 +27,7 @@ class LibraryService(Service):
         self.readers = Readers(settings.workers)
         self.upload_readers = Readers(settings.workers)
         """Apart, so that a person's upload never waits behind a scan."""
+        self._is_uploads = cache(lambda id: self.load(id).state.uploads)
 
     def library(self, workspace: str, id: str) -> Library:
         library = self.get(Library, id, workspace)
@@ -44,6 +46,11 @@ class LibraryService(Service):
         where, values = ("workspace = ? AND", [workspace]) if workspace is not None else ("", [])
         rows = self.database.execute(f"SELECT id FROM libraries WHERE {where} removed = ?", *values, int(removed))
         return [self.load(id) for (id,) in rows]
+
+    def folder_library_ids(self) -> list[str]:
+        """Everybody's registered folders, without the libraries of uploads, of which each workspace has one."""
+        rows = self.database.execute("SELECT id FROM libraries WHERE removed = 0")
+        return [id for (id,) in rows if not self._is_uploads(id)]
 
     def recount(self, library: Library) -> None:
         library.change(totals=self.index.totals(library.id))

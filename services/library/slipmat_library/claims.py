@@ -45,6 +45,11 @@ def holder(service: LibraryService, library: Library) -> Holder | None:
     return claim.holder if held else None
 
 
+def holds(service: LibraryService, library_id: str, claim_id: str) -> bool:
+    claim = service.load(library_id).state.claim
+    return bool(claim and claim.id == claim_id)
+
+
 def awaiting_worker(service: LibraryService, kind: Holder) -> dict[str, Claim]:
     """The claims of one kind that are waiting for somebody to do their work, by library id. This only reads."""
     rows = service.database.execute("SELECT name FROM leases WHERE token = ?", NO_WORKER)
@@ -103,8 +108,8 @@ def evict(service: LibraryService, library: Library, cause: Refused) -> None:
     """End whatever holds the claim. Work that is moving or unlinking files is asked to stop, and then releases it."""
     claim = library.state.claim
     if claim is None:
-        return
-    if claim.holder is Holder.SCAN:
+        service.leases.release(library.id)
+    elif claim.holder is Holder.SCAN:
         if cause is LAPSED:
             retries.scan_now(service, library.id)
         end_scan(service, library, failure=cause)

@@ -79,6 +79,14 @@ class FileIndex:
         where = f"library_id = ? AND folder = ? AND path = ? AND {_NOT_TRASHED}"
         return self._select(where, library_id, os.path.dirname(path), path)
 
+    def is_path_known(self, library_id: str, path: bytes) -> bool:
+        """Whether any entry has the path, or would return to it from the trash."""
+        where = "library_id = ? AND folder = ? AND path = ?"
+        return bool(self._select(where, library_id, os.path.dirname(path), path))
+
+    def is_folder_known(self, library_id: str, folder: bytes) -> bool:
+        return bool(self._select("library_id = ? AND folder = ? LIMIT 1", library_id, folder))
+
     def with_fingerprints(self, workspace: str, fingerprints: Iterable[str]) -> list[SourceFile]:
         return self._among("fingerprint", fingerprints, f"workspace = ? AND {_NOT_TRASHED}", workspace)
 

@@ -40,8 +40,8 @@ CREATE INDEX files_removed ON files (workspace, removed_at DESC, id) WHERE state
 # Covers are no entries of the file index, but they count towards the quota.
 _UPLOADED_COVERS = """
 CREATE TABLE uploaded_covers (
-    workspace TEXT NOT NULL, path BYTEA NOT NULL, size_bytes BIGINT NOT NULL, uploaded_at DOUBLE PRECISION NOT NULL,
-    PRIMARY KEY (workspace, path)
+    workspace TEXT NOT NULL, folder BYTEA NOT NULL, path BYTEA NOT NULL, cover_id TEXT NOT NULL,
+    size_bytes BIGINT NOT NULL, uploaded_at DOUBLE PRECISION NOT NULL, PRIMARY KEY (workspace, folder)
 );
 """
 

@@ -20,7 +20,7 @@ def is_there(library: LibraryState) -> bool:
 
 def check(service: LibraryService, library: LibraryState) -> bool:
     """Look now, and record any change. True if the library is online."""
-    online = is_there(library)
+    online = library.uploads or is_there(library)
     if online != (not library.offline):
         with service.transaction():
             current = service.load(library.id)

@@ -45,8 +45,8 @@ def checked_folder(settings: Settings, path: bytes) -> bytes:
 
 def overlapping(service: LibraryService, root: bytes, own_id: str | None, *, ask_disk: bool = True) -> Library | None:
     """Another library that shares files with the folder. Without `ask_disk`, only their names are compared."""
-    for other in service.libraries():
-        if other.id != own_id and not other.state.uploads:
+    for other in map(service.load, service.folder_library_ids()):
+        if other.id != own_id:
             its_root = other.state.root
             ask = ask_disk and bool(disks.look_at(its_root))
             if any(_reaches(service.settings, *pair, ask_disk=ask) for pair in ((its_root, root), (root, its_root))):

@@ -3,13 +3,15 @@
 import asyncio
 from functools import partial
 
-from slipmat_library import claims, cover_art, library_handlers, threads, uploads
+from slipmat_library import claims, cover_art, library_handlers, threads
 from slipmat_library.application import LibraryService
 from slipmat_library.deleting import handlers as deleting
 from slipmat_library.deleting import steps, trash
 from slipmat_library.scanning import handlers as scanning
 from slipmat_library.scanning.runner import run_scan
 from slipmat_library.scanning.watcher import Watcher
+from slipmat_library.uploading import covers, storage
+from slipmat_library.uploading import handlers as uploading
 from slipmat_shared.contracts.libraries import Holder
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging.bus import Bus
@@ -22,7 +24,7 @@ HOUR_SECONDS = 3600
 
 
 def host(service: LibraryService) -> Host:
-    tables = (library_handlers.ROUTES, scanning.ROUTES, uploads.ROUTES, deleting.ROUTES, trash.ROUTES)
+    tables = (library_handlers.ROUTES, scanning.ROUTES, uploading.ROUTES, deleting.ROUTES, trash.ROUTES)
     return Host(service, tables, follows=(Source.CATALOG, Source.GATEWAY))
 
 
@@ -31,8 +33,8 @@ def take_over(service: LibraryService) -> None:
     with service.transaction():
         claims.take_over(service)
     service.tasks.take_over()
-    uploads.follow_data_dir(service)
-    uploads.clear_abandoned(service, older_than_seconds=0)
+    storage.follow_data_dir(service)
+    storage.clear_abandoned(service, older_than_seconds=0)
 
 
 async def run(service: LibraryService, bus: Bus) -> None:
@@ -45,7 +47,7 @@ async def run(service: LibraryService, bus: Bus) -> None:
             repeat(
                 "retry unreadable files", lambda: asyncio.to_thread(scanning.retry_unreadable, service), HOUR_SECONDS
             ),
-            repeat("clear uploads", lambda: asyncio.to_thread(uploads.clear_abandoned, service), HOUR_SECONDS),
+            repeat("clear uploads", lambda: asyncio.to_thread(clear_uploads, service), HOUR_SECONDS),
             repeat("maintain libraries", lambda: asyncio.to_thread(maintain, service), POLL_SECONDS),
         )
     finally:
@@ -57,6 +59,11 @@ def maintain(service: LibraryService) -> None:
     cover_art.resume_postponed(service)
     service.readers.release_idle()
     service.upload_readers.release_idle()
+
+
+def clear_uploads(service: LibraryService) -> None:
+    storage.clear_abandoned(service)
+    covers.clear_unused(service)
 
 
 async def _close_readers_on_stop(service: LibraryService) -> None:
@@ -75,7 +82,6 @@ def _waiting_jobs(service: LibraryService) -> dict[str, threads.Job]:
         jobs[f"delete {deletion_id}"] = partial(steps.take_next_step, service, deletion_id)
     for library in cover_art.libraries_due(service):
         jobs[f"find cover art {library.id}"] = partial(cover_art.find_some, service, library)
-    for library in service.libraries():
-        if not library.state.uploads or library.state.offline:
-            jobs[f"watch {library.id}"] = Watcher(service, library.id).run
+    for library_id in service.folder_library_ids():
+        jobs[f"watch {library_id}"] = Watcher(service, library_id).run
     return jobs

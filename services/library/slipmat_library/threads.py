@@ -9,12 +9,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-import structlog
-
+from slipmat_shared.failures import explain
 from slipmat_shared.messaging.loops import commits, repeat
 from slipmat_shared.storage.service import Service
-
-log = structlog.get_logger()
 
 POLL_SECONDS = 2
 STOP_SECONDS = 2
@@ -33,9 +30,9 @@ async def keep_running(service: Service, waiting_jobs: Callable[[], Mapping[str,
         worked = None
         try:
             worked = job(stopping)
-        except Exception:
+        except Exception as error:
             if not stopping.is_set():
-                log.exception("job_failed", job=name)
+                explain(error, service.database.outages, "job_failed", job=name)
                 stopping.wait(PAUSE_AFTER_FAILURE_SECONDS)
         del threads[name]
         if worked:

@@ -7,12 +7,13 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from slipmat_shared.contracts.messages import Command, Event, Query
-from slipmat_shared.contracts.tracks import AudioFile, Tags
+from slipmat_shared.contracts.tracks import AudioFile, Damage, SourceWork, Tags
 from slipmat_shared.contracts.videos import VideoFile
 from slipmat_shared.errors import Refusal
 
 FILES_PER_EVENT = 500
 MAX_UPLOAD_BYTES = 2 << 30
+MAX_COVER_BYTES = 32 << 20
 UPLOADS = "uploads"
 """The folder in a workspace's storage that is the root of its built-in library."""
 INCOMING = "incoming"
@@ -87,9 +88,11 @@ class SourceFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, excluded=False, excluded_by="", removed_at=0, trashed=None)
 
 
-class AudioReading(Struct, tag="audio", frozen=True):
+class AudioReading(Struct, tag="audio", frozen=True, omit_defaults=True):
     file: AudioFile
     tags: Tags
+    serato: SourceWork | None = None
+    """What Serato has written into the file."""
 
 
 class VideoReading(Struct, tag="video", frozen=True):
@@ -137,14 +140,16 @@ def quota_exceeded() -> Refusal:
 
 
 class Uploaded(Struct, frozen=True, kw_only=True):
-    status: Literal["imported", "already_there"]
-    track_id: str
+    status: Literal["imported", "already_there", "cover", "skipped"]
+    track_id: str | None = None
+    damage: Damage | None = None
+    detail: str | None = None
     operation_id: str | None = None
     """Ends once the new track is readable and has its job."""
 
 
 class AcceptUpload(Command[Uploaded], tag="library.accept_upload", frozen=True):
-    """Prove that a file in `INCOMING` is audio, and import it. Its sender removes whatever is left there."""
+    """Prove that a file in `INCOMING` is audio or a cover, and keep it. Its sender removes whatever is left there."""
 
     atomic = False
 

@@ -9,7 +9,7 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 from msgspec import Struct
 
-from slipmat_shared.media import UndecodableAudio, mp3
+from slipmat_shared.media import UndecodableAudio, mp3, signatures
 from slipmat_shared.media.source import AudioPath, audio_offset, open_file, open_stream, size_of
 from slipmat_shared.music.grid import MAX_SECONDS
 
@@ -49,6 +49,8 @@ def probe(path: AudioPath) -> AudioInfo:
 
 
 def probe_file(file: BinaryIO) -> AudioInfo:
+    if kind := signatures.other_kind(file):
+        raise UndecodableAudio(f"The file is {kind}, not audio.")
     with open_stream(file) as (container, stream):
         context = stream.codec_context
         _check_limits(context.sample_rate, context.layout.nb_channels)

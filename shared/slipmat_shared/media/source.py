@@ -57,14 +57,6 @@ def open_container(file: BinaryIO, options: dict[str, str]) -> InputContainer:
     return container
 
 
-def readable_tags(metadata: dict[str, str]) -> dict[str, str]:
-    """FFmpeg's tags by lower-case name, with a replacement character wherever the bytes were not UTF-8."""
-    return {
-        name.lower(): value.encode(errors="surrogateescape").decode(errors="replace")
-        for name, value in metadata.items()
-    }
-
-
 @contextmanager
 def open_stream(file: BinaryIO) -> Iterator[tuple[InputContainer, AudioStream]]:
     """The container, recognised by content alone, and its first audio stream that has a decoder."""

@@ -43,7 +43,9 @@ def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> None:
             _update(entry, file, reading)
             entries.append(entry)
         elif reading:
-            entries.append(_add(record, file.id, reading))
+            entries.append(entry := _add(record, file.id, reading))
+        if isinstance(entry, TrackAggregate) and isinstance(reading, AudioReading) and reading.serato:
+            entry.import_work("serato", reading.serato)
     catalog.save(*entries)
 
 

@@ -107,7 +107,7 @@ async def start_deletion(
     selection = await data.selection(workspace)
     plan = await workspace.send(PlanDeletion(selection, data.delete_files))
     command = StartDeletion(selection, plan.library_ids, data.delete_files, data.trash, data.expected)
-    deletion_id = await workspace.send(command)
+    deletion_id = await workspace.act(command)
     if wait:
         await wait_until(lambda: workspace.send(IsDeletionApproved(deletion_id)), VERDICT_WAIT_SECONDS)
     return Accepted(deletion_id)

@@ -11,13 +11,14 @@ from msgspec import Struct
 
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.libraries import LIBRARIES
+from slipmat_gateway.projections.tracks import REMOVED_TRACKS
 from slipmat_gateway.responses import Accepted
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import Ids, RestoreEntries
 from slipmat_shared.contracts.files import SourceFile
 from slipmat_shared.contracts.libraries import LibraryType
-from slipmat_shared.contracts.tracks import Details
+from slipmat_shared.contracts.tracks import Details, Track
 from slipmat_shared.contracts.trash import EmptyTrash, ListTrash, SummariseTrash, TrashSummary
 from slipmat_shared.errors import invalid
 
@@ -67,7 +68,8 @@ async def list_trash(workspace: NamedDependency[Workspace], paging: NamedDepende
     page = await workspace.send(ListTrash(paging.limit + 1, after))
     libraries = await workspace.rows(LIBRARIES, list({file.library_id for file in page.files}))
     with_videos = {id for id, row in libraries.items() if row.state.type is not LibraryType.MUSIC}
-    items = [_item(file, Details(), video=file.library_id in with_videos) for file in page.files]
+    tracks = await workspace.rows(REMOVED_TRACKS, [file.id for file in page.files])
+    items = [_item(file, tracks.get(file.id), video=file.library_id in with_videos) for file in page.files]
     places = [(file.removed_at, file.id) for file in page.files]
     return paging.page(list(zip(places, items, strict=True)), page.total)
 
@@ -80,13 +82,13 @@ async def summarise_trash(workspace: NamedDependency[Workspace]) -> TrashSummary
 @post("/api/trash/restore", status_code=202)
 async def restore_from_trash(workspace: NamedDependency[Workspace], data: JSONBody[TrashSelection]) -> Accepted:
     """Files return to their paths, and tracks with all their work. The result names any that were `left`, and why."""
-    return Accepted(await workspace.send(RestoreEntries(data.checked_ids(), skip_unknown=False)))
+    return Accepted(await workspace.act(RestoreEntries(data.checked_ids(), skip_unknown=False)))
 
 
 @post("/api/restorations", status_code=202)
 async def restore_entries(workspace: NamedDependency[Workspace], data: JSONBody[Restoration]) -> Accepted:
     """The same as `POST /api/trash/restore` with `ids`."""
-    return Accepted(await workspace.send(RestoreEntries(data.ids, skip_unknown=False)))
+    return Accepted(await workspace.act(RestoreEntries(data.ids, skip_unknown=False)))
 
 
 @post("/api/trash/empty", status_code=202)
@@ -95,7 +97,8 @@ async def empty_trash(workspace: NamedDependency[Workspace], data: JSONBody[Empt
     return Accepted(await workspace.send(EmptyTrash(data.checked_ids(), data.as_of)))
 
 
-def _item(file: SourceFile, details: Details, *, video: bool) -> TrashItem:
+def _item(file: SourceFile, track: Track | None, *, video: bool) -> TrashItem:
+    details = track.details if track else Details()
     return TrashItem(
         id=file.id,
         kind="video" if video else "track",

@@ -56,7 +56,9 @@ def approve(service: LibraryService, deletion: Deletion) -> bool:
     with service.transaction():
         deletion = _reload(service, deletion)
         if deletion.phase is Phase.PLANNED:
-            if refusal:
+            if _has_lost_a_claim(service, deletion):
+                deletion.stop(claims.FORCED)
+            elif refusal:
                 deletion.stop(refusal)
             else:
                 deletion.approve(targets)
@@ -116,6 +118,9 @@ def handle_some_files(service: LibraryService, deletion: Deletion) -> bool:
         if deletion.phase is not Phase.UNLINKING or service.leases.holder(lease) not in (None, claims.NO_WORKER):
             return False
         service.leases.grant(lease, token, TURN_LEASE_SECONDS)
+        if _has_lost_a_claim(service, deletion):
+            deletion.stop(claims.FORCED)
+            claims.save_deletion(service, deletion)
     library_roots, outcomes = _roots(service, deletion), []
     deadline = time.monotonic() + UNLINK_SECONDS
     for target in deletion.remaining[:FILES_PER_EVENT]:
@@ -193,6 +198,11 @@ def _index_trashed(service: LibraryService, deletion: Deletion, outcomes: Sequen
     service.index.put(deletion.workspace, changed)
     service.index.invalidate_folders(changed)
     _recount(service, deletion)
+
+
+def _has_lost_a_claim(service: LibraryService, deletion: Deletion) -> bool:
+    """Only the deletion of a whole workspace takes one away without asking."""
+    return not all(claims.holds(service, library_id, deletion.id) for library_id in deletion.library_ids)
 
 
 def _roots(service: LibraryService, deletion: Deletion) -> dict[str, bytes]:

@@ -80,7 +80,7 @@ def restore(task: TrashTask) -> dict[str, Any]:
                 sync_folder(library.root)
         # Not the task's own transaction: files that have moved must be recorded even if it was just stopped.
         with service.transaction():
-            if back and _holds(task, library.id):
+            if back and claims.holds(service, library.id, task.id):
                 service.index.put(task.workspace, back)
                 service.index.invalidate_folders(back)
                 service.announce(task.workspace, EntriesRestored(task.caller.action, [file.id for file in back]))
@@ -102,7 +102,7 @@ def empty(task: TrashTask) -> dict[str, Any]:
                 gone.append(file)
                 size_bytes += file.trashed.size_bytes if handled.outcome == "removed" else 0
         with service.transaction():
-            if gone and _holds(task, library.id):
+            if gone and claims.holds(service, library.id, task.id):
                 service.index.forget(task.workspace, gone)
                 service.announce(task.workspace, EntriesPurged([file.id for file in gone]))
                 _commit_counts(task, library.id, result, removed=len(gone), removed_bytes=size_bytes)
@@ -154,17 +154,12 @@ def _claim(task: TrashTask, library_id: str) -> LibraryState:
     while True:
         with task.transaction():
             library = service.load(library_id)
-            if library.state.removed or _holds(task, library_id):
+            if library.state.removed or claims.holds(service, library_id, task.id):
                 return library.state
             if not claims.holder(service, library) and not library.state.next_scan:
                 claims.take(service, library, Claim(id=task.id, holder=Holder.TRASH))
                 return library.state
         task.stop.wait(CLAIM_POLL_SECONDS)
-
-
-def _holds(task: TrashTask, library_id: str) -> bool:
-    claim = task.service.load(library_id).state.claim
-    return bool(claim and claim.id == task.id)
 
 
 def _move_back(service: LibraryService, library: LibraryState, file: SourceFile) -> FileOutcome | None:

@@ -1,22 +1,25 @@
 """Reads one audio file: its format, tags and fingerprint."""
 
 import hashlib
+import time
 from typing import BinaryIO
 
-from slipmat_library.reading import tags
+from slipmat_library.reading import fields, tags
 from slipmat_library.reading.fingerprint import fingerprint
 from slipmat_library.reading.tasks import Read, ReadFile
 from slipmat_shared.contracts.files import AudioReading
-from slipmat_shared.contracts.tracks import AudioFile
-from slipmat_shared.media.probe import probe_file
+from slipmat_shared.contracts.tracks import AudioFile, Damage
+from slipmat_shared.media import containers, mp3
+from slipmat_shared.media.probe import AudioInfo, probe_file
+from slipmat_shared.media.source import audio_offset, size_of
 
-PROOF_SECONDS = 60
+DECODING_SECONDS = 10
+"""How long a file is decoded for. Analysis finds any damage further on."""
 
 
 def read_audio(file: BinaryIO, task: ReadFile) -> Read:
     info = probe_file(file)
-    if task.prove:
-        _decode_opening(task.location)
+    damage = _damage(file, info, task)
     found = tags.read(file, info)
     audio = AudioFile(
         library_id=task.library_id,
@@ -31,15 +34,30 @@ def read_audio(file: BinaryIO, task: ReadFile) -> Read:
         bit_depth=info.bit_depth,
         bitrate_kbps=info.bitrate_kbps,
         duration_seconds=info.duration_seconds or 0,
+        damage=damage,
     )
     picture = hashlib.sha256(found.picture).hexdigest()[:32] if found.picture else ""
-    return Read(AudioReading(audio, tags.interpret(found.texts, task.path)), audio.fingerprint, picture, found.fault)
+    reading = AudioReading(audio, fields.interpret(found.texts, task.path), found.serato)
+    return Read(reading, audio.fingerprint, picture, found.fault)
 
 
-def _decode_opening(location: bytes) -> None:
+def _damage(file: BinaryIO, info: AudioInfo, task: ReadFile) -> Damage | None:
+    """A scan goes by the header, and leaves the rest to analysis. An upload is decoded."""
+    if info.container in ("wav", "aiff") and containers.is_cut_short(file):
+        return Damage.CUT_SHORT
+    header = mp3.xing_header(file, audio_offset(file)) if info.container == "mp3" else None
+    # Some encoders count tags in this size, so it is only a reason to look closer.
+    if task.prove or (header and header.stream_bytes > size_of(file)):
+        return _decode(task.location)
+    return None
+
+
+def _decode(location: bytes) -> Damage | None:
     from slipmat_shared.media.decode import Decoder  # a scan should not wait for NumPy
 
+    deadline = time.monotonic() + DECODING_SECONDS
     with Decoder(location) as decoder:
         for _ in decoder.blocks():
-            if decoder.frames > PROOF_SECONDS * decoder.info.sample_rate:
+            if time.monotonic() > deadline:
                 break
+    return Damage.CUT_SHORT if decoder.truncated else Damage.DAMAGED if decoder.errors else None

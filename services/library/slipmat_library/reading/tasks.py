@@ -14,7 +14,7 @@ class ReadFile(Struct, frozen=True):
     """Its size and modification time when it was listed."""
     video: bool = False
     prove: bool = False
-    """Decode the audio's opening, and not only its first frame."""
+    """Decode the audio, and not only its first frame."""
 
 
 class MakeThumbnail(Struct, frozen=True):

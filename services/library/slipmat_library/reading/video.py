@@ -5,12 +5,12 @@ from typing import BinaryIO
 import av
 from av.stream import Disposition
 
-from slipmat_library.reading import names, tags
+from slipmat_library.reading import names, text
 from slipmat_library.reading.fingerprint import sample
 from slipmat_library.reading.tasks import Read, ReadFile, Rejected
 from slipmat_shared.contracts.files import VideoReading
 from slipmat_shared.contracts.videos import VideoFile
-from slipmat_shared.media.source import open_container, readable_tags, size_of
+from slipmat_shared.media.source import open_container, size_of
 
 # No playlist formats, with which a file could make FFmpeg open others.
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,mxf,ogg"}
@@ -29,7 +29,7 @@ def read_video(file: BinaryIO, task: ReadFile) -> Read | Rejected:
             return Rejected("The file holds no video that can be decoded.")
         picture = pictures[0].codec_context
         sound = next((stream.codec_context for stream in container.streams.audio if stream.codec_context), None)
-        metadata = {name: tags.clean(value) for name, value in readable_tags(container.metadata).items()}
+        metadata = {name: text.clean(value) for name, value in text.from_ffmpeg(container.metadata).items()}
         title, year = names.of_video(task.path)
         tagged_year = metadata.get("date", "")[:4]
         name = container.format.name.partition(",")[0]

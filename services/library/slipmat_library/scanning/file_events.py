@@ -10,7 +10,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from slipmat_library.scanning.walk import AUDIO_SUFFIXES, COVER_NAMES, VIDEO_SUFFIXES, passed_over
+from slipmat_shared.file_names import AUDIO_SUFFIXES, COVER_NAMES, VIDEO_SUFFIXES, passed_over
 from slipmat_shared.paths import within
 
 QUIET_MS = 300

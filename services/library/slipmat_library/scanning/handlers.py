@@ -4,7 +4,7 @@ from slipmat_library import claims, retries
 from slipmat_library.application import LibraryService
 from slipmat_library.reading.version import readers_version
 from slipmat_library.scanning import arrivals
-from slipmat_shared.contracts.libraries import CancelScan, Claim, Holder, LibraryState, ScanLibrary
+from slipmat_shared.contracts.libraries import CancelScan, Claim, Holder, LibraryState, ScanLibrary, ScanMode
 from slipmat_shared.contracts.messages import Caller, new_id
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationProgressed, OperationStatus
 from slipmat_shared.errors import conflict
@@ -28,7 +28,9 @@ def scan(service: LibraryService, caller: Caller, command: ScanLibrary) -> str:
 
 def cancel(service: LibraryService, caller: Caller, command: CancelScan) -> LibraryState:
     library = service.library(caller.workspace, command.library_id)
-    running, waiting = library.state.claim and library.state.claim.holder is Holder.SCAN, library.state.next_scan
+    claim, waiting = library.state.claim, library.state.next_scan
+    # Nobody is shown an automatic scan, so nobody can mean to cancel one.
+    running = claim and claim.holder is Holder.SCAN and claim.mode is not ScanMode.AUTOMATIC
     if not running and not waiting:
         raise conflict("not_scanning", "This library is not being scanned.")
     arrivals.forget(service, library.id)
@@ -45,7 +47,7 @@ def cancel(service: LibraryService, caller: Caller, command: CancelScan) -> Libr
 
 def retry_unreadable(service: LibraryService) -> None:
     """After an upgrade, files that the earlier readers could not read get another try."""
-    for library in service.libraries():
+    for library in map(service.load, service.folder_library_ids()):
         rejected = [file for file in service.index.unreadable(library.id) if file.rejected_by != readers_version()]
         if rejected and library.state.scans_itself:
             with service.transaction():

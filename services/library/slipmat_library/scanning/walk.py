@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -11,25 +10,10 @@ import msgspec
 
 from slipmat_shared import paths
 from slipmat_shared.contracts.libraries import LibraryType, Problem
+from slipmat_shared.file_names import AUDIO_SUFFIXES, COVER_NAMES, VIDEO_SUFFIXES, passed_over
 from slipmat_shared.paths import within
 
-AUDIO_SUFFIXES = frozenset(
-    b"aac ac3 adts aif aifc aiff alac amr ape asf au bwf caf dff dsf dts eac3 flac m4a m4b m4p m4r mka mp+ mp1 mp2 mp3 "
-    b"mp4 mpc mpga oga ogg oma opus ra rf64 shn snd spx tak tta voc w64 wav wave weba webm wma wv".split()
-)
-VIDEO_SUFFIXES = frozenset(b"3gp asf avi divx flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv".split())
-COVER_NAMES = [
-    stem + suffix
-    for stem in (b"cover", b"folder", b"front", b"album", b"artwork")
-    for suffix in (b".jpg", b".jpeg", b".png", b".webp")
-]
-"""In order of preference."""
-
-_HIDDEN = re.compile(rb"\.[^.0-9]")
 _COVERS = frozenset(COVER_NAMES)
-_HOUSEKEEPING = frozenset(
-    (b"@eadir", b"@recycle", b"@recently-snapshot", b"#recycle", b"#snapshot", b"$recycle.bin", b"recycler")
-) | {b"system volume information", b"lost+found", b"__macosx"}
 
 Listed = tuple[bytes, int, int]
 """A file's name, its size, and its modification time in nanoseconds."""
@@ -137,13 +121,13 @@ class Walk:
                             files.append((name, status.st_size, status.st_mtime_ns))
                             newest_ns = max(newest_ns, status.st_ctime_ns)
                         else:
-                            covers[lower] = (prefix + name, status.st_size, status.st_mtime_ns)
+                            covers[lower] = cover_id(prefix + name, status)
                 except FileNotFoundError:
                     self.unreadable.add(prefix + name)
                 except OSError as error:
                     self._cannot_read(prefix + name, error)
         files.sort()
-        cover = _hash(msgspec.msgpack.encode(covers[min(covers, key=COVER_NAMES.index)])) if covers else ""
+        cover = covers[min(covers, key=COVER_NAMES.index)] if covers else ""
         packed = msgspec.msgpack.encode(files)
         return Listing(folder, packed, cover, subfolders, len(files) + len(subfolders), newest_ns)
 
@@ -198,9 +182,8 @@ def cover_in(root: bytes, folder: bytes) -> bytes | None:
     return next((os.path.join(folder, covers[name]) for name in COVER_NAMES if name in covers), None)
 
 
-def passed_over(lower_name: bytes) -> bool:
-    """Hidden and system names. "...And Justice for All" and ".38 Special" are neither."""
-    return bool(_HIDDEN.match(lower_name)) or lower_name in _HOUSEKEEPING
+def cover_id(path: bytes, status: os.stat_result) -> str:
+    return _hash(msgspec.msgpack.encode((path, status.st_size, status.st_mtime_ns)))
 
 
 def _hash(content: bytes) -> str:
