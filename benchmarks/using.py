@@ -1,17 +1,23 @@
 """What a DJ does to a library that is already there, in either mode: requests, pages and work on every track."""
 
 import random
+import statistics
 import string
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 from benchmarks import made_up_library
-from benchmarks.measuring import time_calls, timed
+from benchmarks.measuring import show, time_calls, timed
 from slipmat_gateway.projections.tracks import SORTABLE
 from slipmat_shared.music.keys import Key
 from tests.support.server import Client
 from tests.web.chromium import open_browser
+
+EDIT_EVERY_SECONDS = 0.25
 
 
 def requests(server: Client, chance: random.Random) -> dict[str, Callable[[], object]]:
@@ -92,12 +98,40 @@ def time_bulk_work(server: Client) -> None:
     with timed("export the catalog", tracks), server.http.stream("GET", "/api/export/catalog") as stream:
         for _ in stream.iter_raw():
             pass
-    with timed("label every track", tracks):
-        server.call("PATCH", "/api/tracks", json={"search": "", "add_labels": [str(time.time())]})
+    edited = server.get("/api/tracks")["items"]
     server.post("/api/jobs/cancel")
-    with timed("queue every track", tracks):
-        server.post("/api/jobs", {"search": ""})
-    with timed("cancel every job", tracks):
-        server.post("/api/jobs/cancel")
-    with timed("rebuild the read models", tracks):
-        server.post("/api/rebuild")
+    work = {
+        "label every track": lambda: server.call(
+            "PATCH", "/api/tracks", json={"search": "", "add_labels": [str(time.time())]}
+        ),
+        "queue every track": lambda: server.post("/api/jobs", {"search": ""}),
+        "cancel every job": lambda: server.post("/api/jobs/cancel"),
+        "rebuild the read models": lambda: server.post("/api/rebuild"),
+    }
+    for what, do in work.items():
+        with editing_meanwhile(server, [track["id"] for track in edited]), timed(what, tracks):
+            do()
+
+
+@contextmanager
+def editing_meanwhile(server: Client, track_ids: list[str]) -> Iterator[None]:
+    """Times the edits that another person makes, a few a second, for as long as the block lasts."""
+    milliseconds: list[float] = []
+    stop = threading.Event()
+
+    def edit() -> None:
+        while len(milliseconds) < 2 or not stop.wait(EDIT_EVERY_SECONDS):
+            start = time.perf_counter()
+            server.call("PATCH", f"/api/tracks/{random.choice(track_ids)}", json={"year": random.randint(1, 2027)})
+            milliseconds.append(1000 * (time.perf_counter() - start))
+
+    with ThreadPoolExecutor() as thread:
+        editing = thread.submit(edit)
+        try:
+            yield
+        finally:
+            stop.set()
+        editing.result()
+    p95 = statistics.quantiles(milliseconds, n=20, method="inclusive")[-1]
+    figures = f"median {statistics.median(milliseconds):.0f} ms, p95 {p95:.0f} ms, longest {max(milliseconds):.0f} ms"
+    show("  another edit meanwhile", figures)
