@@ -107,9 +107,7 @@ async def run(name: str, part: Callable[[Process], Awaitable[None]]) -> None:
     settings, cluster, health = from_environment(Settings), from_environment(ClusterSettings), Health()
     # Left unset, these two would give every user the whole disk.
     quota_bytes = DEFAULT_QUOTA_BYTES if settings.quota_bytes is None else settings.quota_bytes
-    settings = replace(
-        settings, mode=RunMode.CLUSTER, allowed_roots=settings.allowed_roots or (), quota_bytes=quota_bytes
-    )
+    settings = replace(settings, mode=RunMode.CLUSTER, quota_bytes=quota_bytes)
     logs.configure(settings.log_level, as_json=settings.log_json)
     logging.captureWarnings(True)
     loop, task = asyncio.get_running_loop(), asyncio.current_task()

@@ -128,3 +128,16 @@ def test_another_workspaces_tracks_are_not_there(server, add):
     assert titles(server) == ["Mine"]
     assert server.http.get(f"/api/tracks/{theirs.id}").status_code == 404
     assert server.http.post("/api/jobs", json={"track_ids": [theirs.id]}).status_code == 404
+
+
+def test_each_of_several_artists_or_genres_can_be_filtered_on(server, add):
+    add(
+        new_track(title="Both", artist="Alfa; Brävo", genre="House; Disco"),
+        new_track(title="Solo", artist="Alfa", genre="Alfa"),
+        new_track(title="Other", artist="Alfa Romeo; Charlie"),
+    )
+    assert titles(server, artist="alfa") == ["Both", "Solo"]
+    assert titles(server, artist="Bravo") == ["Both"]
+    assert titles(server, artist="Alfa; Bravo") == ["Both"]
+    assert titles(server, genre="Disco") == ["Both"]
+    assert titles(server, genre="Bravo") == []

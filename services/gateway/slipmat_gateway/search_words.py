@@ -14,7 +14,7 @@ _ASCII_WORD = re.compile("[a-z0-9]+")
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where a word can start at any letter.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 # Private-use characters are never letters, so no typed word can start with one.
-_SYMBOLS, _LABEL = "\ue000", "\ue001"
+_SYMBOLS, _LABEL, _VALUE = "\ue000", "\ue001", "\ue002"
 
 
 def typed_words(text: str) -> list[str]:
@@ -42,6 +42,16 @@ def label_word(label: str) -> str:
 
 
 @lru_cache(maxsize=4096)  # neighbouring tracks share their artist, album and genre
+def value_word(field: str, value: str) -> str:
+    """Stands for one of a field's several values, such as one of a track's two artists."""
+    return f"{_VALUE}{field}{sort_text(value).encode(errors='replace').hex()}{_VALUE}"
+
+
+def value_words(field: str, text: str | None) -> list[str]:
+    """None for a single value, which its column finds."""
+    return [value_word(field, value) for value in text.split(";") if value.strip()] if text and ";" in text else []
+
+
 def sort_text(text: str | None) -> str:
     """Orders and groups names as a person would, ignoring case, accents and punctuation."""
     return " ".join(typed_words(text or ""))[:100]

@@ -8,10 +8,10 @@ import msgspec
 from litestar.params import FromQuery, QueryParameter
 
 from slipmat_gateway.paging import Paging
-from slipmat_gateway.projections.tracks import SORTABLE
+from slipmat_gateway.projections.tracks import SORTABLE, TRACKS
 from slipmat_gateway.read_models.store import AnyOf, Between, Condition, In, Is, NotIn, Order, Words
 from slipmat_gateway.responses import AnyRequest
-from slipmat_gateway.search_words import label_word, sort_text, typed_words
+from slipmat_gateway.search_words import label_word, sort_text, typed_words, value_word
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.jobs import DescribeCapacity
 from slipmat_shared.contracts.tracks import Kind, ReviewStatus
@@ -79,13 +79,14 @@ class TrackSearch:
         exact = {
             "kind": self.kind and self.kind.value,
             "review": self.review and self.review.value,
-            "genre": sort_text(self.genre) or None,
-            "artist": sort_text(self.artist) or None,
             "album_id": self.album_id or None,
             "library_id": self.library_id or None,
             "available": None if self.available is None else int(self.available),
         }
         where: list[Condition] = [Is(column, value) for column, value in exact.items() if value is not None]
+        for column, name in (("genre", self.genre), ("artist", self.artist)):
+            if name and sort_text(name):
+                where.append(await _named(workspace, column, name))
         if words := self._words():
             where.append(Words(words))
         if self.bpm_min is not None or self.bpm_max is not None:
@@ -127,6 +128,13 @@ def refuse_unknown_filters(request: AnyRequest) -> None:
 
 def _unknown_filter(name: str) -> Refusal:
     return invalid("bad_search", f"There is no filter named {name!r}. To search for words, write q=WORDS.")
+
+
+async def _named(workspace: Workspace, column: str, name: str) -> Condition:
+    """The whole field, or one of its several values. The plain test is quicker, so it is used where it is enough."""
+    whole, one_of_several = Is(column, sort_text(name)), Words([value_word(column, name)])
+    shared = await workspace.models.count(TRACKS, [await workspace.visible(), one_of_several])
+    return AnyOf([whole, one_of_several]) if shared else whole
 
 
 def read_key(text: str) -> Key:

@@ -25,7 +25,7 @@ def resolved(settings: Settings, path: bytes) -> bytes:
     # A pasted path often ends in a space or a line break, though a folder's name can too.
     root = real(path if path == path.rstrip() or disks.look_at(path) else path.rstrip())
     restricted = settings.mode is RunMode.CLUSTER or settings.allowed_roots
-    if restricted and not any(paths.within(root, real(folder)) for folder in settings.allowed_roots or ()):
+    if restricted and not any(paths.within(root, real(folder)) for folder in settings.allowed_roots):
         raise Refusal(403, "root_not_allowed", "That folder is not under any that this server's operator allows.")
     return root
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slipmat_gateway.read_models.store import Change, Drop, Fold, Is, Put, Table, Value, Write
-from slipmat_gateway.search_words import indexed_words, label_word, sort_text
+from slipmat_gateway.search_words import indexed_words, label_word, sort_text, value_words
 from slipmat_shared.contracts.format_1 import TrackRestoredV1
 from slipmat_shared.contracts.messages import Record
 from slipmat_shared.contracts.track_facts import (
@@ -68,7 +68,8 @@ def _values(track: Track) -> dict[str, Value]:
 def _words(track: Track) -> list[str]:
     details = track.details
     names = (details.title, details.artist, details.album, details.album_artist, details.remixer)
-    return [*indexed_words(names), *map(label_word, details.labels or ())]
+    values = (*value_words("artist", details.artist), *value_words("genre", details.genre))
+    return [*indexed_words(names), *map(label_word, details.labels or ()), *dict.fromkeys(values)]
 
 
 _REVIEW_ORDER = (ReviewStatus.NEEDS_REVIEW, ReviewStatus.UNREVIEWED, ReviewStatus.REVIEWED)
@@ -99,7 +100,7 @@ TRACKS = Table(
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
     words=_words,
     free_filters=True,
-    version=2,
+    version=3,
 )
 REMOVED_TRACKS = Table("removed_tracks", Track)
 """Each as it was when it was removed, for the trash to name."""
