@@ -11,9 +11,12 @@ from slipmat_analysis.ledger.application import Ledger
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.tracks.aggregate import TrackAggregate
+from slipmat_exchange.application import Exchange
+from slipmat_gateway.application import Gateway
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.profile import Profile, Traits
 from slipmat_indexer.qdrant_edge import EdgeVectors
+from slipmat_library.application import LibraryService
 from slipmat_shared.contracts.jobs import Mode, RequestJobs, Stage
 from slipmat_shared.contracts.messages import Source, new_id
 from slipmat_shared.contracts.reports import EMBEDDING_SIZE
@@ -49,9 +52,9 @@ def fill(data_dir: Path, tracks: int, seed: int) -> None:
         catalog, ledger = Catalog(stores[Source.CATALOG], settings), Ledger(stores[Source.ANALYSIS], settings)
         indexer = Indexer(stores[Source.INDEXER], settings, stack.enter_context(closing(EdgeVectors(folder.vectors))))
         # A data folder is whole only once every service has made its store.
-        for source in set(Source) - {Source.CATALOG, Source.ANALYSIS, Source.INDEXER}:
-            with stores[source].exclusive():
-                stores[source].create_log()
+        LibraryService(stores[Source.LIBRARY], settings)
+        Exchange(stores[Source.EXCHANGE], settings)
+        Gateway(stores[Source.GATEWAY], settings)
         for start in range(0, tracks, 1000):
             with catalog.transaction(), ledger.transaction(), indexer.transaction():
                 for number in range(start, min(start + 1000, tracks)):
