@@ -3,6 +3,7 @@ import os
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from slipmat_library import claims, service
 from slipmat_library.deleting import guard, steps
@@ -10,7 +11,8 @@ from slipmat_library.deleting.deletion import Phase
 from slipmat_shared.contracts.deletions import RestoreEntries, Selection, StopDeletion
 from slipmat_shared.contracts.libraries import RegisterLibrary, RemoveLibrary, ScanCounts, ScanLibrary, ScanMode
 from slipmat_shared.contracts.trash import EmptyTrash, ListTrash, SummariseTrash
-from tests.library.rig import noise, outcomes, refusal
+from tests.library.pictures import picture
+from tests.library.rig import Rig, noise, outcomes, refusal
 
 
 class Crash(BaseException):
@@ -251,6 +253,23 @@ def test_files_are_moved_and_unlinked_outside_the_services_lock(rig, music, monk
     rig.finish(EmptyTrash(None))
     rig.delete(Selection(track_ids=(ids["a.wav"],)))
     assert set(in_transaction) == {False}
+
+
+@pytest.mark.servers
+def test_an_upload_with_its_cover_is_trashed_restored_and_emptied_on_postgresql(postgres_database, settings, music):
+    rig = Rig(postgres_database, replace(settings, quota_bytes=1 << 20))
+    (music / "cover.png").write_bytes(picture("red"))
+    for source in (noise(music / "a.wav"), music / "cover.png", noise(music / "b.wav")):
+        rig.upload(source, f"Album/{source.name}")
+    rig.find_art()
+    trash(rig, "Album/a.wav", "Album/b.wav")
+    (first,) = rig.ask(ListTrash(1)).files
+    assert len(rig.ask(ListTrash(5, (first.removed_at, first.id))).files) == 1
+    assert rig.finish(RestoreEntries((first.id,))).result["restored"] == 1
+    assert rig.finish(EmptyTrash(None, rig.ask(SummariseTrash()).as_of)).result["removed"] == 1
+    rig.now += 2 * 24 * 3600
+    service.clear_uploads(rig.library)
+    assert rig.track(first.id).art_id
 
 
 def test_the_trash_through_the_api(server, music):

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from msgspec.structs import replace
@@ -129,3 +130,19 @@ def test_an_automatic_scan_gives_way_to_a_delete_and_then_goes_on(watching, musi
     assert watching.delete(watching.selection("a.wav")).status == "completed"
     watching.wait()
     assert set(watching.ids()) == {"b.wav", "c.wav"}
+
+
+@pytest.mark.parametrize("moved", [True, False])
+def test_a_folder_that_is_copied_and_then_deleted_keeps_its_tracks(watching, tmp_path, monkeypatch, moved):
+    monkeypatch.setattr(arrivals, "COPY_SETTLE_SECONDS", 3600)
+    watching.imported(tmp_path / "laptop", "stays.wav", "album/a.wav")
+    watching.imported(tmp_path / "nas", "other.wav")
+    original = watching.ids()["album/a.wav"]
+    noise(shutil.copytree(tmp_path / "laptop/album", tmp_path / "nas/copied") / "new.wav")
+    watching.wait()
+    assert {path for path in watching.ids() if path.startswith("copied")} == {"copied/new.wav"}
+    if moved:
+        shutil.rmtree(tmp_path / "laptop/album")
+    monkeypatch.setattr(arrivals, "COPY_SETTLE_SECONDS", 0)
+    watching.wait(10)
+    assert (watching.ids()["copied/a.wav"] == original) is moved

@@ -13,6 +13,11 @@ from slipmat_shared.contracts.libraries import LibraryState
 
 SETTLE_SECONDS = 1.0
 """A file is read only once it has stood still this long."""
+COPY_SETTLE_SECONDS = 5.0
+"""An automatic scan imports a copy of a track only once the whole library has stood still this long.
+
+A folder that is moved to another disk is copied first and deleted afterwards, and its files must keep their tracks.
+"""
 WATCH_SECONDS = 120
 
 Watched = dict[bytes, tuple[int, int]]

@@ -24,6 +24,8 @@ class Vacancies:
         self._looked_up: set[str] = set()
         self._owner = cache(service.load)
         self.taken: set[str] = set()
+        self.still_in_place: set[str] = set()
+        """The fingerprints, among those looked up, of entries whose files have not left."""
 
     def add(self, entries: Iterable[SourceFile]) -> None:
         for entry in entries:
@@ -34,7 +36,11 @@ class Vacancies:
         """Add entries that went missing before this scan, or from another of the workspace's libraries."""
         wanted = set(fingerprints) - self._looked_up
         self._looked_up |= wanted
-        self.add(filter(self._has_left, self._service.index.with_fingerprints(self._scanned.workspace, wanted)))
+        for entry in self._service.index.with_fingerprints(self._scanned.workspace, wanted):
+            if self._has_left(entry):
+                self.add([entry])
+            else:
+                self.still_in_place.add(entry.fingerprint)
 
     def take(self, file: SourceFile) -> SourceFile | None:
         """Of several entries with the file's audio, the one most like it."""

@@ -50,6 +50,7 @@ class Scanner:
         self._vacancies = Vacancies(service, library)
         self._counts = ScanCounts()
         self._done = 0
+        self._copies_wait = False
         self._checked_at = time.monotonic()
         self._changes: list[Change] = []
         self._readings: dict[str, Reading] = {}
@@ -90,6 +91,8 @@ class Scanner:
 
     def _read_files(self) -> None:
         surveyed_at = time.time()
+        being_written_to = abs(surveyed_at - self._survey.last_write_ns / 1e9) < arrivals.COPY_SETTLE_SECONDS
+        self._copies_wait = being_written_to and self._claim.mode is ScanMode.AUTOMATIC
         if (settled_at := min(self._survey.last_write_ns / 1e9, surveyed_at) + arrivals.SETTLE_SECONDS) > surveyed_at:
             self._service.readers.run([])  # a process can start up meanwhile
             self._stopping.wait(settled_at - time.time())
@@ -133,6 +136,10 @@ class Scanner:
         self._vacancies.look_up(read.fingerprint for _, _, read in found)
         origins = [self._vacancies.take(replace(seen, fingerprint=read.fingerprint)) for _, seen, read in found]
         for (old, seen, read), origin in zip(found, origins, strict=True):
+            if self._copies_wait and not (old or origin) and read.fingerprint in self._vacancies.still_in_place:
+                self._counts.still_arriving += 1
+                self._unfinished.add(os.path.dirname(seen.path))
+                continue
             stayed = old if old and old.id not in self._vacancies.taken else None
             if origin and stayed:
                 self._lose(stayed)
