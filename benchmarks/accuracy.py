@@ -19,6 +19,7 @@ from benchmarks.measuring import show
 
 PAPER_SECONDS, MIXING_SECONDS = 0.07, 0.025
 LEAD_IN_SECONDS = 5
+CUE_SECONDS = 0.1
 
 Scores = Iterator[tuple[str, float]]
 
@@ -31,18 +32,31 @@ def score_rhythm(folder: Path, clip: dict, found: dict) -> Scores:
         heard = [time for time in found[name] if first - window <= time <= last + window]
         return mir_eval.beat.f_measure(labels[labels >= first], np.array(heard), window)
 
-    bpm, beat_f = found["bpm"] or 0, agreement(times, "beats", PAPER_SECONDS)
-    yield from (("bpm_4pct", abs(bpm / clip["bpm"] - 1) <= 0.04), ("beat_f", beat_f))
-    yield "flagged", found["needs_review"]
+    yield "beat_f", (beat_f := agreement(times, "beats", PAPER_SECONDS))
     yield "beat_f_if_flagged" if found["needs_review"] else "beat_f_if_trusted", beat_f
     if 1 in places:
         yield "downbeat_f", (downbeat_f := agreement(times[places == 1], "downbeats", PAPER_SECONDS))
     if "timing" in clip:  # the labels come from a chart, and are exact
-        tight = agreement(times, "beats", MIXING_SECONDS) >= 0.95
-        yield from (("bpm_exact", abs(bpm - clip["bpm"]) <= 0.05), ("grid_tight", tight))
+        yield "grid_tight", (tight := agreement(times, "beats", MIXING_SECONDS) >= 0.95)
+    if "timing" in clip and 1 in places:
         yield "grid_ready", (ready := tight and downbeat_f >= 0.9)
+        yield "flagged", found["needs_review"]
         if not ready:
             yield "wrong_grids_flagged", found["needs_review"]
+
+
+def score_tempo(_: Path, clip: dict, found: dict) -> Scores:
+    bpm = found["bpm"] or 0
+    yield "bpm_4pct", abs(bpm / clip["bpm"] - 1) <= 0.04
+    if "timing" in clip:
+        yield "bpm_exact", abs(bpm - clip["bpm"]) <= 0.05
+
+
+def score_drops(folder: Path, clip: dict, found: dict) -> Scores:
+    drops = np.loadtxt(folder / clip["drops"], ndmin=1)
+    named_drop = [cue for cue in found["cues"] if cue[1].startswith("Drop")]
+    for name, cues in (("drops_cued", found["cues"]), ("drops_cued_as_drops", named_drop)):
+        yield name, np.mean([any(abs(seconds - drop) <= CUE_SECONDS for seconds, _ in cues) for drop in drops])
 
 
 def score_key(_: Path, clip: dict, found: dict) -> Scores:
@@ -61,7 +75,14 @@ def score_vocals(folder: Path, clip: dict, found: dict) -> Scores:
     yield "vocals_balanced", (heard[sung].mean() + 1 - heard[~sung].mean()) / 2
 
 
-SCORERS = {"beats": score_rhythm, "key": score_key, "vocals": score_vocals}
+# Each scorer, with the label and the estimate that it needs.
+SCORERS = (
+    (score_tempo, "bpm", "bpm"),
+    (score_rhythm, "beats", "beats"),
+    (score_drops, "drops", "cues"),
+    (score_key, "key", "key"),
+    (score_vocals, "vocals", "vocals"),
+)
 
 
 @click.command(help=__doc__)
@@ -73,8 +94,8 @@ def main(folder: Path, estimates: tuple) -> None:
         found[Path(line["file"]).stem] |= line
     scores = defaultdict(list)
     for clip in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines()):
-        for field, scorer in SCORERS.items():
-            if clip.get(field) and field in found[clip["id"]]:
+        for scorer, label, estimate in SCORERS:
+            if clip.get(label) and estimate in found[clip["id"]]:
                 for name, score in scorer(folder, clip, found[clip["id"]]):
                     scores[name].append(score)
     for name, values in scores.items():

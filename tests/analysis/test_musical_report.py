@@ -6,9 +6,8 @@ import soundfile
 from slipmat.demo import DEMO_TRACKS, write_demo_tracks
 from slipmat_analysis.native.measure import measure
 from slipmat_analysis.neural.interpret import interpret
-from slipmat_analysis.neural.structure import suggest_cues
 from slipmat_analysis.neural.vocals import STEP_SECONDS, passages
-from slipmat_shared.contracts.reports import EMBEDDING_SIZE, MusicalReport, Section, SectionKind
+from slipmat_shared.contracts.reports import EMBEDDING_SIZE, MusicalReport
 from slipmat_shared.music.keys import Key
 from tests.support.audio import RATE, beat, write_audio
 
@@ -56,20 +55,35 @@ def test_a_report_survives_being_stored(demo):
 def test_sections_and_cues_follow_the_arrangement_on_bar_lines(demo):
     bar_seconds = 240 / DEMO_TRACKS[0].bpm
     sections = demo[0].sections
-    assert [section.kind for section in sections] == ["intro", "drop", "breakdown", "build", "drop", "outro"]
-    assert [s.start_seconds / bar_seconds for s in sections] == pytest.approx([0, 8, 16, 28, 32, 48], abs=0.02)
+    # At bar 40 a pad joins the second drop, on a cymbal.
+    assert [section.kind for section in sections] == ["intro", "drop", "breakdown", "build", "drop", "drop", "outro"]
+    assert [s.start_seconds / bar_seconds for s in sections] == pytest.approx([0, 8, 16, 24, 32, 40, 48], abs=0.02)
     assert [s.end_seconds for s in sections[:-1]] == [s.start_seconds for s in sections[1:]]
-    names = ["Mix in", "Drop 1", "Breakdown", "Build", "Drop 2", "Mix out"]
+    names = ["Mix in", "Drop 1", "Breakdown", "Build", "Drop 2", "Drop 3", "Mix out"]
     assert [(cue.name, cue.seconds) for cue in demo[0].suggested_cues] == [
         (name, section.start_seconds) for name, section in zip(names, sections, strict=True)
     ]
 
 
-def test_a_long_mix_gets_eight_cues_that_include_both_ends():
-    kinds = [SectionKind.DROP, SectionKind.BREAKDOWN] * 20 + [SectionKind.OUTRO]
-    sections = tuple(Section(kind=kind, start_seconds=8 * n, end_seconds=8 * n + 8) for n, kind in enumerate(kinds, 1))
-    cues = suggest_cues(np.arange(0, 400, 2.0), sections, ())
-    assert (len(cues), cues[0].name, cues[-1].name) == (8, "Mix in", "Mix out")
+def test_a_long_mix_gets_eight_cues_that_include_both_ends(demo_paths, report_of):
+    samples, rate = soundfile.read(demo_paths[0], dtype="float32")
+    bar = 240 / DEMO_TRACKS[0].bpm * rate
+    middle = samples[round(8 * bar) : round(32 * bar)]
+    cues = report_of(np.concatenate([samples[: round(8 * bar)], *[middle] * 3, samples[round(8 * bar) :]]), rate)
+    names = [cue.name for cue in cues.suggested_cues]
+    assert len(names) == 8
+    assert (names[0], names[-1]) == ("Mix in", "Mix out")
+
+
+def test_opposite_channels_are_heard_like_any_others(report_of):
+    music = beat(124, 20)
+    opposite, alike = (report_of(np.outer(music, (1, sign))).summary for sign in (-1, 1))
+    assert opposite.bpm == 124
+    assert opposite.key == alike.key
+
+
+def test_a_loop_that_never_changes_is_one_section(report_of):
+    assert len(report_of(beat(128, 60)).sections) == 1
 
 
 def test_energy_rises_from_a_pad_through_hip_hop_to_trance(demo, demo_paths, report_of):

@@ -123,6 +123,14 @@ def test_each_tempo_of_a_mix_gets_its_own_exact_segment():
     assert_on_grid(rhythm, beats, 0.025)
 
 
+@pytest.mark.parametrize(("first", "second"), [(150, 200), (120, 90), (100, 150)])
+def test_tempos_in_a_simple_ratio_are_told_apart(first, second):
+    opening = steady(first, 16)
+    beats = np.concatenate([opening[:-1], steady(second, 24, opening[-1])])
+    segments = analyse(play(beats)).grid.segments
+    assert [segments[0].bpm, segments[-1].bpm] == pytest.approx([first, second], abs=0.05)
+
+
 def test_a_drummer_who_drifts_is_followed():
     beats = 0.3 + np.cumsum(0.5 + 0.02 * np.sin(np.arange(129) / 12))
     assert_on_grid(analyse(play(beats)), beats, 0.035)

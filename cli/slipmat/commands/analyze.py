@@ -68,6 +68,7 @@ def analyse_file(file: str) -> Line:
         "downbeats": [round(seconds, 4) for seconds, place in beats if place == 1],
         "vocals": musical.vocals,
         "sections": [[section.start_seconds, section.end_seconds, section.kind] for section in musical.sections],
+        "cues": [[cue.seconds, cue.name] for cue in musical.suggested_cues],
         "loudness_lufs": measured.loudness_lufs,
         "loudness_range_lu": measured.loudness_range_lu,
         "true_peak_dbtp": measured.true_peak_dbtp,

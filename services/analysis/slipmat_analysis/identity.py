@@ -15,8 +15,8 @@ import msgspec.inspect
 from slipmat_shared.contracts.reports import MusicalReport, NativeReport
 
 # Raise a number whenever a change to that code alters its results.
-_NATIVE_ALGORITHMS = {"decoding": 1, "meters": 1, "features": 1}
-_MUSICAL_ALGORITHMS = {"rhythm": 1, "key": 1, "vocals": 1, "energy": 1, "structure": 1, "embedding": 1}
+_NATIVE_ALGORITHMS = {"decoding": 1, "meters": 2, "features": 2}
+_MUSICAL_ALGORITHMS = {"rhythm": 2, "key": 1, "vocals": 1, "energy": 1, "structure": 2, "embedding": 1}
 
 
 def native_pipeline() -> str:

@@ -82,6 +82,8 @@ class SectionKind(StrEnum):
     INTRO = "intro"
     BUILD = "build"
     DROP = "drop"
+    GROOVE = "groove"
+    """A full part that is not a drop, such as a verse."""
     BREAKDOWN = "breakdown"
     OUTRO = "outro"
 

@@ -13,6 +13,8 @@ CHUNK_FRAMES = 131_072  # large enough that the calls for each chunk cost little
 HISTORY_FRAMES = 512
 
 _LOUDEST_SAMPLE = 1e6  # anything beyond is damage, and its square would overflow
+_CANCELLED_POWER = 0.1  # a silent right channel leaves a quarter
+_PROBE_STEP = 61
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +39,22 @@ def chunks(blocks: Iterable[Floats], channel_count: int) -> Iterator[Chunk]:
             _split(part.reshape(-1), rows, HISTORY_FRAMES + filled)
             filled += len(part)
             if filled == CHUNK_FRAMES:
-                yield Chunk(start, filled, rows[:-1], rows[-1])
+                yield _chunk(start, filled, rows)
                 rows[:, :HISTORY_FRAMES] = rows[:, -HISTORY_FRAMES:]
                 start, filled = start + filled, 0
     if filled:
-        yield Chunk(start, filled, rows[:-1], rows[-1])
+        yield _chunk(start, filled, rows)
+
+
+def _chunk(start: int, frames: int, rows: Floats) -> Chunk:
+    """A wrongly wired cable inverts one channel, and then the mean of the two is silent. Their difference is not."""
+    chunk = Chunk(start, frames, rows[:-1], rows[-1])
+    if len(chunk.channels) == 2:
+        left, right, mono = map(chunk.without_history, (*chunk.channels, chunk.mono))
+        some_left, some_mono = left[::_PROBE_STEP], mono[::_PROBE_STEP]
+        if np.square(some_mono).sum() < _CANCELLED_POWER * np.square(some_left).sum():
+            mono[:] = (left - right) / 2
+    return chunk
 
 
 @numba.njit(cache=True, nogil=True)

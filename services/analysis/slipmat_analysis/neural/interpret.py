@@ -9,7 +9,7 @@ from slipmat_analysis.neural.energy import rate_energy
 from slipmat_analysis.neural.key import estimate_key, hear_notes
 from slipmat_analysis.neural.rhythm import track_rhythm
 from slipmat_analysis.neural.rhythm.pulse import levelled
-from slipmat_analysis.neural.structure import find_sections, suggest_cues
+from slipmat_analysis.neural.structure import find_structure
 from slipmat_analysis.neural.texture import Texture
 from slipmat_analysis.neural.vocals import find_vocals
 from slipmat_shared.contracts.reports import MusicalReport, MusicalSummary, NativeReport, Section, SectionKind, Span
@@ -33,7 +33,8 @@ def interpret(features: Features, native: NativeReport) -> MusicalReport:
 
     beats = rhythm.grid.beats(end) if rhythm.grid else ()
     bar_lines = np.array([seconds for seconds, place in beats if place == 1 and seconds > start - 0.1])
-    sections = find_sections(texture, bar_lines, end)
+    structure = find_structure(texture, notes, bar_lines, end, vocals)
+    sections = structure.sections
     intro = _span_of(SectionKind.INTRO, sections) or (start, start + _MIXING_SECONDS)
     outro = _span_of(SectionKind.OUTRO, sections) or (end - _MIXING_SECONDS, end)
 
@@ -59,7 +60,7 @@ def interpret(features: Features, native: NativeReport) -> MusicalReport:
         ),
         vocals=vocals,
         sections=sections,
-        suggested_cues=suggest_cues(bar_lines, sections, vocals),
+        suggested_cues=structure.cues,
         embedding=embed(texture, notes),
     )
 

@@ -16,6 +16,8 @@ _SMALLEST_GAIN = 2.5
 _SEQUENCED_SECONDS, _SEQUENCED_SHARE, _SEQUENCED_BEATS = 0.007, 0.7, 16
 _FOLLOWING_SECONDS = 0.014
 _AUDIBLE = 0.15
+_LASTING_SECONDS, _CLEARLY_HEARD = 20.0, 0.3
+_SAME_TEMPO, _OTHER_TEMPO_OCTAVES = 0.06, 0.2
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def _runs(labels: np.ndarray) -> list[tuple[int, int]]:
 def _claims(beats: np.ndarray, weights: np.ndarray) -> Iterator[_Claim]:
     """Grows a constant grid outwards from each run of beats that no earlier grid explains."""
     explained = np.zeros(len(beats))
+    lasting_periods = _lasting_periods(beats, weights)
     for seed in range(0, max(len(beats) - _SEED_BEATS, 0) + 1, _SEED_BEATS // 2):
         span = slice(seed, seed + _SEED_BEATS)
         if np.average(explained[span], weights=weights[span]) > 0.85:
@@ -111,7 +114,7 @@ def _claims(beats: np.ndarray, weights: np.ndarray) -> Iterator[_Claim]:
             for _ in range(2):
                 sequenced = _is_sequenced(beats[first:stop], weights[first:stop], anchor, period)
                 patience = _WITH_SEQUENCERS if sequenced else _WITH_PLAYERS
-                fits = _fits(beats[low:high], anchor, period)
+                fits = _fits(beats[low:high], anchor, period) * _in_octaves(lasting_periods[low:high], period)
                 gains = weights[low:high] ** patience.weight_power * (fits - patience.break_even_fit)
                 first = centre - _extent(gains[: centre - low][::-1], patience, reaches_end=low == 0)
                 stop = centre + _extent(gains[centre - low :], patience, reaches_end=high == len(beats))
@@ -124,6 +127,24 @@ def _claims(beats: np.ndarray, weights: np.ndarray) -> Iterator[_Claim]:
         kept = slice(first - low, stop - low)
         explained[first:stop] = np.maximum(explained[first:stop], fits[kept])
         yield _Claim(first, gains[kept], anchor, period, patience.end_bonus * ((first == 0) + (stop == len(beats))))
+
+
+def _lasting_periods(beats: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each beat, the period of the long and clearly heard passage that it lies in. NaN where there is none."""
+    periods = np.full(len(beats), np.nan)
+    intervals = np.gradient(beats)
+    same_tempo = np.r_[0, np.abs(np.diff(np.log(intervals))) > _SAME_TEMPO].cumsum()
+    for first, stop in _runs(same_tempo):
+        if beats[stop - 1] - beats[first] >= _LASTING_SECONDS and np.median(weights[first:stop]) > _CLEARLY_HEARD:
+            periods[first:stop] = np.median(intervals[first:stop])
+    return periods
+
+
+def _in_octaves(periods: np.ndarray, period: float) -> np.ndarray:
+    """Beats at 200 BPM all fall on quarters of a grid at 150, yet they are another tempo."""
+    octaves = np.log2(periods / period)
+    agrees: np.ndarray = ~(np.abs(octaves - np.rint(octaves)) > _OTHER_TEMPO_OCTAVES)
+    return agrees
 
 
 def _extent(gains: np.ndarray, patience: _Patience, *, reaches_end: bool) -> int:
