@@ -1,7 +1,6 @@
 """The XML that iTunes and Apple's Music export. It has ratings, play counts and playlists, but no cues or grids."""
 
 import plistlib
-from collections import defaultdict
 from datetime import datetime
 from xml.parsers.expat import ExpatError
 
@@ -9,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from slipmat_formats.collection import Collection, CollectionTrack, Malformed, PlaylistNode
+from slipmat_formats.folders import nested
 from slipmat_formats.locations import plain_path
 from slipmat_formats.offsets import no_lead_in
 from slipmat_formats.program import Program, Source
@@ -127,8 +127,6 @@ def _track(values: TrackValues, track: _Track) -> CollectionTrack:
 
 
 def _tree(playlists: list[_Playlist], paths: dict[int, str]) -> list[PlaylistNode]:
-    folders = {playlist.playlist_persistent_id for playlist in playlists if playlist.folder}
-    children: defaultdict[str | None, list[PlaylistNode]] = defaultdict(list)
     nodes = []
     for playlist in playlists:
         if playlist.master or playlist.distinguished_kind is not None:
@@ -137,12 +135,8 @@ def _tree(playlists: list[_Playlist], paths: dict[int, str]) -> list[PlaylistNod
         # A folder lists the tracks of all its playlists again.
         if not playlist.folder:
             node.paths = [paths[item.track_id] for item in playlist.playlist_items if item.track_id in paths]
-        children[playlist.parent_persistent_id if playlist.parent_persistent_id in folders else None].append(node)
-        nodes.append(node)
-    for node in nodes:
-        if node.is_folder and node.id:
-            node.children = children.pop(node.id, [])
-    return children[None]
+        nodes.append((node, playlist.parent_persistent_id))
+    return nested(nodes)
 
 
 PROGRAM = Program(

@@ -41,3 +41,12 @@ def tree_of(lists: dict[tuple[str, ...], list[str]]) -> list[PlaylistNode]:
     for (name, *rest), paths in lists.items():
         below.setdefault(name, {})[tuple(rest)] = paths
     return [list_or_folder(name, None, within.pop((), []), tree_of(within)) for name, within in below.items()]
+
+
+def nested(nodes: list[tuple[PlaylistNode, str | None]]) -> list[PlaylistNode]:
+    """From each node and its folder's id. One whose folder is unknown goes at the top."""
+    folders = {node.id: node for node, _ in nodes if node.is_folder and node.id}
+    top: list[PlaylistNode] = []
+    for node, parent in nodes:
+        (folders[parent].children if parent in folders else top).append(node)
+    return top

@@ -3,11 +3,13 @@
 from slipmat_formats import apple_music, engine, m3u, mixxx, rekordbox, serato, traktor, virtualdj
 from slipmat_formats.collection import Collection, Malformed
 from slipmat_formats.program import Program, Source
+from slipmat_formats.rekordbox import master_db
 from slipmat_formats.stick import program as stick
 
 # The first that recognises a source reads it. M3U comes last, since any list of paths is one.
 PROGRAMS: tuple[Program, ...] = (
     rekordbox.XML,
+    master_db.PROGRAM,
     stick.PROGRAM,
     serato.PROGRAM,
     traktor.PROGRAM,

@@ -53,19 +53,19 @@ def copied(database: Path) -> Iterator[Path]:
 @contextmanager
 def opened(database: Path, check: Callable[[], None]) -> Iterator["Tables"]:
     with copied(database) as copy, closing(sqlite3.connect(copy)) as connection:
-        # A view can ask for work without end, so the work is limited by the size of the file.
-        size = sum(file.stat().st_size for file in with_journal(copy))
-        allowed = iter(range(100 + size * _STEPS_PER_BYTE // _STEPS_PER_CHECK))
-        connection.set_progress_handler(lambda: next(allowed, None) is None, _STEPS_PER_CHECK)
-        connection.text_factory = lambda text: text.decode(errors="replace")
         try:
-            yield Tables(connection, check)
+            yield Tables(connection, copy, check)
         except (sqlite3.DatabaseError, msgspec.ValidationError) as error:
             raise Malformed(f"{database.name} is damaged, or of a version that Slipmat cannot read: {error}.") from None
 
 
 class Tables:
-    def __init__(self, connection: Any, check: Callable[[], None]) -> None:
+    def __init__(self, connection: Any, database: Path, check: Callable[[], None]) -> None:
+        # A view can ask for work without end, so the work is limited by the size of the file.
+        size = sum(file.stat().st_size for file in with_journal(database))
+        allowed = iter(range(100 + size * _STEPS_PER_BYTE // _STEPS_PER_CHECK))
+        connection.set_progress_handler(lambda: next(allowed, None) is None, _STEPS_PER_CHECK)
+        connection.text_factory = lambda text: text.decode(errors="replace")
         self._connection = connection
         self._check = check
 
