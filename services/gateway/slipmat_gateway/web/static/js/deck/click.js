@@ -1,4 +1,3 @@
-// @ts-nocheck
 // The click track. It is mixed into the music's own samples, so the two cannot drift apart.
 
 import { beatAt } from "../music/grid.js";
@@ -7,7 +6,13 @@ const CLICK_SECONDS = 0.04;
 const [DOWNBEAT_HZ, BEAT_HZ] = [2000, 1250];
 const [MUSIC_GAIN, CLICK_GAIN] = [0.55, 0.45];
 
-/** `channels` hold the audio from `firstFrame` on, and are changed in place. */
+/**
+ * `channels` hold the audio from `firstFrame` on, and are changed in place.
+ * @param {Float32Array[]} channels
+ * @param {number} firstFrame
+ * @param {number} rate
+ * @param {import("../music/grid.js").Beat[]} beats
+ */
 export function mixClicks(channels, firstFrame, rate, beats) {
   const { length } = channels[0];
   for (const samples of channels) for (let at = 0; at < length; at++) samples[at] *= MUSIC_GAIN;

@@ -1,75 +1,112 @@
-// @ts-nocheck
 // Draws the deck's two waveforms, with the grid, sections, vocals and cues over them.
 
 import { sentence } from "../lib/format.js";
 import { beatAt } from "../music/grid.js";
 import { drawWaveform, surface } from "../music/waveform.js";
+import { cueColour, inkOn, padName } from "./cue-colours.js";
 
-const SECTION_COLOURS = { intro: "#3aa794", build: "#d9a52e", drop: "#e5555b", breakdown: "#5b8cf0", outro: "#8b93a6" };
-const PAD_COLOURS = ["#ff5c8a", "#57b6ff", "#5fd068", "#c28bff", "#3fd9c4", "#ff9f45", "#8f9dff", "#f2d544"];
-const [VOCALS, MEMORY_CUE, MARKER, PLAYHEAD, INK] = ["#d98cff", "#ff6b5e", "#6ee7b7", "#ff3347", "#08090b"];
+/** @typedef {import("./timeline.js").Drawn & { cues: Api["Cue"][] }} Scene */
+/** @typedef {import("../music/grid.js").Beat} Beat */
+
+const SECTION_COLOURS = {
+  intro: "#3aa794",
+  groove: "#a07be0",
+  build: "#d9a52e",
+  drop: "#e5555b",
+  breakdown: "#5b8cf0",
+  outro: "#8b93a6",
+};
+const [VOCALS, MARKER, PLAYHEAD, INK] = ["#d98cff", "#6ee7b7", "#ff3347", "#08090b"];
 const FONT = "600 10px Inter, system-ui, sans-serif";
 const STRIP = 16;
+const FLAG_PADDING = 8;
+const HANDLE_WIDTH = 7;
+export const FLAG_BOTTOM = 2 * STRIP;
 
-export const padName = (pad) => String.fromCharCode(65 + pad);
-export const cueColour = ({ pad, colour }) =>
-  colour ?? (pad === null ? MEMORY_CUE : PAD_COLOURS[pad % PAD_COLOURS.length]);
+/** @param {Api["Cue"]} cue */
+const flagText = ({ pad, name = "" }, named = true) =>
+  [pad != null && padName(pad), named && name.slice(0, 24)].filter(Boolean).join(" ");
+
+/** @param {HTMLCanvasElement} canvas @param {Api["Cue"]} cue */
+export const flagWidth = (canvas, cue) =>
+  (canvas.getContext("2d")?.measureText(flagText(cue)).width ?? 0) + FLAG_PADDING;
 
 /** Draws by time, for the view that starts at `from` and lasts `seconds`. */
 class Painter {
+  /** @param {HTMLCanvasElement} canvas @param {number} from @param {number} seconds */
   constructor(canvas, from, seconds) {
-    Object.assign(this, surface(canvas), { from, seconds });
+    const { context, width, height } = surface(canvas);
+    this.context = context;
+    this.width = width;
+    this.height = height;
+    this.from = from;
+    this.seconds = seconds;
     Object.assign(this.context, { font: FONT, textBaseline: "middle" });
   }
 
+  /** @param {number} seconds */
   x(seconds) {
     return ((seconds - this.from) / this.seconds) * this.width;
   }
 
+  /** @param {number} start @param {number} end @param {number} top @param {number} height @param {string} colour */
   band(start, end, top, height, colour) {
     this.context.fillStyle = colour;
     this.context.fillRect(this.x(start), top, Math.max(this.x(end) - this.x(start) - 1, 1), height);
   }
 
+  /** @param {number} seconds @param {number} top @param {number} height @param {string} colour */
   line(seconds, top, height, colour, thickness = 1) {
     this.context.fillStyle = colour;
     this.context.fillRect(this.x(seconds) - thickness / 2, top, thickness, height);
   }
 
+  /** @param {string} text @param {number} x @param {number} top @param {string} colour */
   text(text, x, top, colour) {
     this.context.fillStyle = colour;
     this.context.fillText(text, x + 4, top + STRIP / 2);
   }
 
+  /** @param {string} text @param {number} seconds @param {number} top @param {string} colour */
   flag(text, seconds, top, colour) {
     this.context.fillStyle = colour;
-    this.context.fillRect(this.x(seconds), top, this.context.measureText(text).width + 8, STRIP - 1);
-    this.text(text, this.x(seconds), top, INK);
+    this.context.fillRect(this.x(seconds), top, this.context.measureText(text).width + FLAG_PADDING, STRIP - 1);
+    this.text(text, this.x(seconds), top, inkOn(colour));
   }
 
-  /** A band whose name stays in view, if there is room for it. */
+  /**
+   * A band whose name stays in view, if there is room for it.
+   * @param {string} name
+   * @param {number} start
+   * @param {number} end
+   * @param {number} top
+   * @param {string} colour
+   */
   namedBand(name, start, end, top, colour) {
     this.band(start, end, top, STRIP - 1, `${colour}48`);
     const x = Math.max(this.x(start), 0);
     if (this.x(end) - x > this.context.measureText(name).width + 8) this.text(name, x, top, "#e9eaee");
   }
 
+  /** @param {Api["Section"][]} sections @param {number} top */
   sections(sections, top) {
     for (const { kind, start_seconds, end_seconds } of sections) {
       this.namedBand(sentence(kind), start_seconds, end_seconds, top, SECTION_COLOURS[kind]);
     }
   }
 
+  /** @param {Api["Cue"][]} cues @param {number} top @param {number} height @param {{ named: boolean }} options */
   cues(cues, top, height, { named }) {
     for (const cue of cues) {
       const colour = cueColour(cue);
       if (cue.end_seconds) this.band(cue.seconds, cue.end_seconds, top, height, `${colour}26`);
       this.line(cue.seconds, top, height, colour, 1.5);
-      const label = [cue.pad !== null && padName(cue.pad), named && cue.name.slice(0, 24)].filter(Boolean).join(" ");
-      this.flag(label, cue.seconds, top, colour);
+      if (cue.end_seconds && named) this.line(cue.end_seconds, top, STRIP - 1, colour, HANDLE_WIDTH);
+      this.flag(flagText(cue, named), cue.seconds, top, colour);
     }
   }
 
+  /** @param {Beat[]} beats @param {number} top @param {number} height */
   grid(beats, top, height) {
     const shown = beats.slice(Math.max(beatAt(beats, this.from) - 4, 0), beatAt(beats, this.from + this.seconds) + 1);
     const beatPixels = shown.length > 1 ? this.x(shown[1].seconds) - this.x(shown[0].seconds) : Infinity;
@@ -78,7 +115,7 @@ class Painter {
       const isNumbered = place === 1 && (bar - 1) % barsApart === 0;
       if (isNumbered) {
         this.line(seconds, 0, top + height, "#ffffffb0");
-        this.text(bar, this.x(seconds), 0, "#c6cad4");
+        this.text(String(bar), this.x(seconds), 0, "#c6cad4");
       } else if (beatPixels > 6 || (place === 1 && beatPixels > 2)) {
         this.line(seconds, top, height, "#ffffff48");
       }
@@ -86,6 +123,10 @@ class Painter {
   }
 }
 
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Scene & { grid: import("../music/grid.js").Grid | null, beats: Beat[], loop: import("./transport.js").Loop | null, playhead: number, seconds: number }} scene
+ */
 export function drawDetail(canvas, { waveform, timeline, grid, beats, cues, loop, playhead, seconds }) {
   const painter = new Painter(canvas, playhead - seconds / 2, seconds);
   const [top, bottom] = [STRIP, painter.height - STRIP];
@@ -95,7 +136,7 @@ export function drawDetail(canvas, { waveform, timeline, grid, beats, cues, loop
   for (const [start, end] of timeline.vocals) painter.namedBand("Vocals", start, end, bottom - STRIP + 1, VOCALS);
   painter.grid(beats, top, bottom - top);
   let clearFrom = -Infinity;
-  for (const { start_seconds, bpm } of grid?.segments.length > 1 ? grid.segments : []) {
+  for (const { start_seconds, bpm } of grid && grid.segments.length > 1 ? grid.segments : []) {
     if (painter.x(start_seconds) < clearFrom) continue;
     painter.line(start_seconds, top, bottom - top, MARKER);
     painter.flag(bpm.toFixed(2), start_seconds, top + STRIP, MARKER);
@@ -106,6 +147,7 @@ export function drawDetail(canvas, { waveform, timeline, grid, beats, cues, loop
   painter.line(playhead, 0, painter.height, PLAYHEAD, 2);
 }
 
+/** @param {HTMLCanvasElement} canvas @param {Scene & { duration: number }} scene */
 export function drawOverview(canvas, { overview, timeline, cues, duration }) {
   const painter = new Painter(canvas, 0, duration);
   const bottom = painter.height - STRIP;

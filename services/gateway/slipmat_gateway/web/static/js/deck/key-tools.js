@@ -1,4 +1,3 @@
-// @ts-nocheck
 // Choosing the key.
 
 import { Problem } from "../lib/api.js";
@@ -7,17 +6,18 @@ import { $, field, fill, h } from "../lib/dom.js";
 import { allKeys, findKey, keyChip } from "../music/keys.js";
 import { session } from "./session.js";
 
-const choose = (key) => session.track.editable && session.correct({ key });
+/** @param {ReturnType<typeof findKey>} key */
+const choose = (key) => key && session.track.editable && session.correct({ key });
 
 /** Of the model's two best guesses, the one that is not shown. */
 function otherGuess() {
   const { key, key_runner_up } = session.track.musical ?? {};
   const name = session.key.key === key ? key_runner_up : key;
-  return name && findKey(name);
+  return name ? findKey(name) : undefined;
 }
 
 function pickKey() {
-  const shortName = (name) => name.replace(" major", "").replace(" minor", "m");
+  const shortName = (/** @type {string} */ name) => name.replace(" major", "").replace(" minor", "m");
   const choices = allKeys().map((choice) => {
     const attributes = {
       name: "picked",
@@ -49,7 +49,7 @@ export function mountKeyTools(page) {
     otherKey: {
       keys: ["Shift+K"],
       label: "Take the other likely key",
-      run: () => otherGuess() && choose(otherGuess()),
+      run: () => choose(otherGuess()),
     },
   });
 

@@ -1,4 +1,3 @@
-// @ts-nocheck
 // What to play next, and what sounds alike.
 
 import { chooseCrate } from "../crates/crates.js";
@@ -12,9 +11,11 @@ import { playButton } from "../tracks/player.js";
 import { session } from "./session.js";
 
 const SHOWN = 10;
+/** @type {"next" | "similar"} */
 let ranking = "next";
-let shownFor;
+let shownFor = "";
 
+/** @param {ItemOf<`/api/tracks/${string}/next`>} match */
 function line(match) {
   const [title, add] = [titleOf(match), () => chooseCrate({ track_ids: [match.id], name: `“${titleOf(match)}”` })];
   return h(
@@ -45,13 +46,16 @@ function line(match) {
   );
 }
 
+/** @param {import("./session.js").Detail} track */
 function show({ id, bpm, key, job_state, musical }) {
   const wanted = JSON.stringify([ranking, id, bpm, key, job_state === "completed"]);
   if (wanted === shownFor) return;
   shownFor = wanted;
   for (const tab of $$("[data-command=ranking]")) tab.ariaPressed = String(tab.dataset.value === ranking);
   present($("#matches"), async () => {
-    const { items } = await api.get(`/api/tracks/${id}/${ranking}`, { limit: SHOWN });
+    const { items } = await api.get(/** @type {`/api/tracks/${string}/next`} */ (`/api/tracks/${id}/${ranking}`), {
+      limit: SHOWN,
+    });
     if (items.length) return h("ol.lines", {}, items.map(line));
     return empty(
       "No matches yet",
@@ -62,11 +66,11 @@ function show({ id, bpm, key, job_state, musical }) {
 
 /** @param {Page} page */
 export function mountMatches(page) {
-  shownFor = null;
+  shownFor = "";
   page.commands({
     ranking: {
       run(chosen) {
-        ranking = chosen;
+        ranking = chosen === "similar" ? "similar" : "next";
         show(session.track);
       },
     },

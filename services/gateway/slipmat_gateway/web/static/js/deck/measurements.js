@@ -1,21 +1,29 @@
-// @ts-nocheck
 // What is known of the track, how sure that is, and where it comes from.
 
-import { $, badge, button, facts, fill, h } from "../lib/dom.js";
+import { $, badge, button, facts, h } from "../lib/dom.js";
+import { draw } from "../lib/draw.js";
 import { bytes, count, exactClock, number, percent, sentence } from "../lib/format.js";
+import { write } from "../lib/writes.js";
 import { session } from "./session.js";
 
+/** @typedef {import("./session.js").Detail} Detail */
+
+/** @type {Record<string, string>} */
 const SOURCE_TONES = { reviewed: "good", imported: "info" };
 
+/** @param {number | null | undefined} value @param {string} unit */
 const figure = (value, unit, digits = 1) => value != null && `${value.toFixed(digits).replace("-", "−")} ${unit}`;
+/** @param {Child[]} parts */
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
+/** @param {Child} text @param {string} source @param {number | null} [confidence] */
 function sourced(text, source, confidence) {
   if (!text) return "None found";
   const sureness = source === "predicted" && confidence != null && ` · ${percent(confidence)} sure`;
   return [text, " ", badge([sentence(source), sureness], SOURCE_TONES[source])];
 }
 
+/** @param {Detail} track */
 function musicalFacts({ bpm, key, camelot, open_key, grid, provenance, musical, second_opinion: second, file }) {
   if (!musical && !bpm && !key) return [["Analysis", "Not analysed yet"]];
   const stretches = grid && (grid.segments.length === 1 ? "Constant" : count(grid.segments.length, "tempo marker"));
@@ -38,6 +46,7 @@ function musicalFacts({ bpm, key, camelot, open_key, grid, provenance, musical, 
   ];
 }
 
+/** @param {Api["NativeSummary"]} native */
 const nativeFacts = (native) => [
   ["Loudness", joined(figure(native.loudness_lufs, "LUFS"), figure(native.loudness_range_lu, "LU range"))],
   [
@@ -62,6 +71,7 @@ const nativeFacts = (native) => [
   ],
 ];
 
+/** @param {Detail} track */
 const fileFacts = ({ file, path, duration_seconds }) => [
   ["Length", exactClock(duration_seconds)],
   [
@@ -76,8 +86,13 @@ const fileFacts = ({ file, path, duration_seconds }) => [
   ["File", joined(path, bytes(file.size_bytes))],
 ];
 
+/** @param {Api["ShelvedWork"]} shelved */
 function shelf({ revision, work }) {
-  const restore = () => session.save("post", "/restore-work", () => ({ shelved_revision: revision }));
+  function restore() {
+    const body = { expected_revision: session.track.revision, shelved_revision: revision };
+    const notice = "Your earlier work is back. Check it against the new audio.";
+    return session.save(() => ({}), write.post(`/api/tracks/${session.track.id}/restore-work`, body, { notice }));
+  }
   const summary = joined(figure(work.bpm, "BPM", 2), work.key, work.cues?.length && count(work.cues.length, "cue"));
   return h(
     ".note.warn.row",
@@ -90,9 +105,9 @@ function shelf({ revision, work }) {
 /** @param {Page} page */
 export function mountMeasurements(page) {
   session.on(page, "track", (track) => {
-    fill($("#musical"), facts(musicalFacts(track)));
-    fill($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track)]));
-    fill($("#shelved"), track.editable && track.shelved.map(shelf));
+    draw($("#musical"), facts(musicalFacts(track)));
+    draw($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track)]));
+    draw($("#shelved"), track.editable && track.shelved.map(shelf));
     Object.assign($("#report"), { href: `/api/tracks/${track.id}/report`, hidden: !track.native });
   });
 }

@@ -1,12 +1,12 @@
-// @ts-nocheck
 // Approving a track, and going on to the next without leaving the page.
 
+import { holdKeys } from "../lib/commands.js";
 import { $ } from "../lib/dom.js";
 import { moment, percent } from "../lib/format.js";
 import { mayLeave } from "../lib/navigation.js";
 import { notify } from "../lib/notices.js";
-import { undoLast } from "../lib/undo.js";
-import { isAnalysing, titleOf, trackHref } from "../tracks/parts.js";
+import { write } from "../lib/writes.js";
+import { isAnalysing, trackHref } from "../tracks/parts.js";
 import { cameFrom } from "../tracks/sequence.js";
 import { openSamples } from "./samples.js";
 import { session } from "./session.js";
@@ -25,7 +25,7 @@ async function advance(page) {
   const wasPlaying = transport.playing;
   await session.open(next.id, page.signal);
   page.setAddress(trackHref(next.id));
-  if (next.pcm_id) await new Promise((resolve) => drawn.addEventListener("change", resolve, { once: true }));
+  await drawn.loaded;
   if (page.signal.aborted) return;
   // A grid is judged best where the track is fullest.
   transport.seek(drawn.timeline.sections.find(({ kind }) => kind === "drop")?.start_seconds ?? 0);
@@ -39,70 +39,68 @@ async function prepareFollowing() {
   if (following) await openSamples(following.id).catch(() => {}); // If it fails, it does so again when it is played.
 }
 
-async function approve() {
-  await session.approve();
-  notify(`Approved “${titleOf(session.track)}”.`);
+function withdrawApproval() {
+  const notice = "The track is no longer approved. Its corrections stay.";
+  return session.save(() => ({}), write.delete(`/api/tracks/${session.track.id}/review`, undefined, { notice }));
 }
 
+/** @param {import("./session.js").Detail} track */
 function verdict(track) {
-  const { approval, musical } = track;
+  const { approval, musical, provenance } = track;
   if (session.isCorrected) return "Corrections are saved when you approve.";
-  if (approval) return `Revision ${approval.revision} approved by ${approval.user ?? "you"}, ${moment(approval.at)}.`;
+  if (approval) return `Approved by ${approval.user ?? "you"}, ${moment(approval.at)}.`;
   if (isAnalysing(track)) return "Analysis is still to come. Approving now stops it.";
-  const figures = ["tempo", "grid", "key"].filter((name) => musical?.[`${name}_confidence`] != null);
-  return figures.length
-    ? `Confidence: ${figures.map((name) => `${name} ${percent(musical[`${name}_confidence`])}`).join(", ")}.`
-    : "";
+  // A confidence describes a prediction, and says nothing of a value that came from elsewhere.
+  const figures = [
+    provenance.bpm === "predicted" && ["tempo", musical?.tempo_confidence],
+    provenance.grid === "predicted" && ["grid", musical?.grid_confidence],
+    provenance.key === "predicted" && ["key", musical?.key_confidence],
+  ].flatMap((figure) => (figure && typeof figure[1] === "number" ? `${figure[0]} ${percent(figure[1])}` : []));
+  return figures.length ? `Confidence: ${figures.join(", ")}.` : "";
 }
 
-const ifEditable = (run) => () => session.track.editable && run();
 /** @param {Page} page */
 export function mountReview(page) {
+  const approving = { once: true, needsSight: true, when: () => session.track.editable };
   page.commands({
     approveNext: {
+      ...approving,
       keys: ["Enter"],
       label: "Approve, and go to the next",
-      once: true,
-      needsSight: true,
-      run: ifEditable(() => approve().then(() => advance(page))),
+      run: () => holdKeys(() => session.approve().then(() => advance(page))),
     },
     approve: {
+      ...approving,
       keys: ["Shift+Enter"],
       label: "Approve, and stay",
-      once: true,
-      needsSight: true,
-      run: ifEditable(approve),
+      run: () => holdKeys(() => session.approve()),
     },
+    withdraw: { once: true, run: withdrawApproval },
     skipTrack: {
       keys: ["N"],
       label: "Go to the next without approving",
-      once: true,
-      run: async () => (await mayLeave()) && advance(page),
+      async run() {
+        // The question must be answered with the keys, so they are held only after it.
+        if (!page.guards.some((unsaved) => unsaved()) || (await mayLeave())) await holdKeys(() => advance(page));
+      },
     },
-    undo: {
-      keys: ["Z", "Ctrl+Z"],
-      label: "Undo",
-      repeats: true,
-      run: () => (session.canUndo ? session.undo() : undoLast()),
-    },
-    takeLatest: { run: () => session.reload().then(() => ($("#conflict").hidden = true)) },
+    undo: { keys: ["Z", "Ctrl+Z"], label: "Undo", repeats: true, run: () => holdKeys(() => session.undo()) },
   });
 
   session.on(page, "change", (track) => {
     $("#verdict").textContent = verdict(track);
     $("#verdict").classList.toggle("toned", session.isCorrected);
-    $("[data-command=undo]").disabled = !session.canUndo;
+    $("[data-command=withdraw]").hidden = !track.approval || session.isCorrected;
+    $("#conflict").hidden = true;
   });
-  session.on(page, "conflict", () =>
-    Object.assign($("#conflict"), { hidden: false }).scrollIntoView({ block: "nearest" }),
-  );
-  session.on(page, "open", () => ($("#conflict").hidden = true));
-  page.guard(
-    () =>
-      session.isCorrected && {
-        title: "Drop your corrections?",
-        text: "They are saved only when you approve the track.",
-        action: "Drop them",
-      },
-  );
+  session.on(page, "conflict", () => {
+    $("#conflict").hidden = false;
+    $("#conflict").scrollIntoView({ block: "nearest" });
+  });
+  const question = {
+    title: "Drop your corrections?",
+    text: "They are saved only when you approve the track.",
+    action: "Drop them",
+  };
+  page.guard(() => session.isCorrected && question);
 }

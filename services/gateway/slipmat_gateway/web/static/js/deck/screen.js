@@ -1,10 +1,11 @@
-// @ts-nocheck
 // The deck's screen and transport: playing, seeking and zooming, by keys, mouse or touch.
 
-import { $ } from "../lib/dom.js";
+import { $, closest } from "../lib/dom.js";
 import { clock, exactClock } from "../lib/format.js";
+import { leaveField } from "../lib/typing.js";
 import { beatAt } from "../music/grid.js";
 import { onPlay, pause as pausePreview, play } from "../tracks/player.js";
+import { allowDragging } from "./dragging.js";
 import { drawDetail, drawOverview } from "./drawing.js";
 import { session } from "./session.js";
 import { drawn } from "./timeline.js";
@@ -12,25 +13,29 @@ import { transport } from "./transport.js";
 
 const [CLOSEST_SECONDS, FARTHEST_SECONDS] = [0.5, 128];
 const PHRASE_BEATS = 32;
-const DRAG_PIXELS = 4;
 
-let deck, detail, position;
+/** @type {HTMLElement} */
+let deck;
+/** @type {HTMLCanvasElement} */
+let detail;
+/** @type {HTMLInputElement} */
+let position;
 let viewSeconds = innerWidth < 760 ? 4 : 12;
 let frameAskedFor = false;
 
 function redraw() {
-  if (frameAskedFor || !session.track) return;
+  if (frameAskedFor || !session.isOpen) return;
   frameAskedFor = true;
   requestAnimationFrame(() => {
     frameAskedFor = false;
-    if (!deck.isConnected || !session.track) return;
+    if (!deck.isConnected || !session.isOpen) return;
     const { seconds: playhead, playing, waiting, loop } = transport;
-    const { grid, beats, track, duration } = session;
-    drawDetail(detail, { ...drawn, grid, beats, cues: track.cues, loop, playhead, seconds: viewSeconds });
+    const { grid, beats, cues, duration } = session;
+    drawDetail(detail, { ...drawn, grid, beats, cues, loop, playhead, seconds: viewSeconds });
     const beat = beats[beatAt(beats, playhead)];
     $("#clock").textContent = exactClock(playhead);
     $("#bar").textContent = beat ? `${beat.bar}.${beat.place}` : "–";
-    position.parentElement.style.setProperty("--played", playhead / duration);
+    $(".overview").style.setProperty("--played", String(playhead / duration));
     Object.assign(position, { max: duration, value: playhead, ariaValueText: clock(playhead) });
     deck.classList.toggle("playing", playing);
     deck.classList.toggle("waiting", waiting);
@@ -40,28 +45,33 @@ function redraw() {
 }
 
 function redrawAll() {
-  if (!session.track) return;
-  drawOverview($("#overview"), { ...drawn, cues: session.track.cues, duration: session.duration });
+  if (!session.isOpen) return;
+  drawOverview($("canvas#overview"), { ...drawn, cues: session.cues, duration: session.duration });
   $("#screen-notice").textContent = drawn.notice;
   redraw();
 }
 
+/** @param {number} factor */
 function zoom(factor) {
   viewSeconds = Math.min(Math.max(viewSeconds * factor, CLOSEST_SECONDS), FARTHEST_SECONDS);
   redraw();
 }
 
-/** While playing it keeps its place between beats, so the rhythm goes on. At rest it lands on one. */
+/**
+ * While playing it keeps its place between beats, so the rhythm goes on. At rest it lands on one.
+ * @param {number} count
+ */
 function jump(count) {
   const [{ beats }, { seconds }] = [session, transport];
   const index = beatAt(beats, seconds);
   if (!beats.length) return transport.seek(seconds + count / 2);
   const past = index < 0 ? 0 : seconds - beats[index].seconds;
   const backToOwnBeat = !transport.playing && count < 0 && past > 0.001;
-  const target = beats[Math.min(index + count + backToOwnBeat, beats.length - 1)];
+  const target = beats[Math.min(index + count + Number(backToOwnBeat), beats.length - 1)];
   transport.seek(target ? target.seconds + (transport.playing ? past : 0) : 0);
 }
 
+/** @param {string} key */
 function jumpToSection(key) {
   const starts = [0, ...drawn.timeline.sections.map(({ start_seconds }) => start_seconds)];
   const { seconds } = transport;
@@ -78,30 +88,8 @@ function toggleClicks() {
 
 /** @param {Page} page */
 export function mountScreen(page) {
-  [deck, detail, position] = [page.$("#deck"), page.$("#detail"), page.$("#position")];
-  detail.addEventListener("pointerdown", (down) => {
-    const [start, secondsPerPixel] = [transport.seconds, viewSeconds / detail.clientWidth];
-    const release = new AbortController();
-    const listen = (type, listener) => detail.addEventListener(type, listener, { signal: release.signal });
-    const wasPlaying = transport.playing;
-    let dragged = false;
-    detail.setPointerCapture(down.pointerId);
-    listen("pointermove", ({ clientX }) => {
-      dragged ||= Math.abs(clientX - down.clientX) > DRAG_PIXELS;
-      if (!dragged) return;
-      transport.pause();
-      transport.seek(start + (down.clientX - clientX) * secondsPerPixel);
-    });
-    listen(
-      "pointerup",
-      ({ offsetX }) => dragged || transport.seek(start + (offsetX - detail.clientWidth / 2) * secondsPerPixel),
-    );
-    listen("lostpointercapture", () => {
-      release.abort();
-      if (wasPlaying) transport.play();
-    });
-  });
-
+  [deck, detail, position] = [page.$("#deck"), page.$("canvas#detail"), page.$("input#position")];
+  allowDragging(detail, () => viewSeconds);
   detail.addEventListener("wheel", (event) => {
     const isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
     if (!event.ctrlKey && !isSideways) return; // a pinch arrives as Ctrl and the wheel
@@ -111,16 +99,15 @@ export function mountScreen(page) {
   });
 
   position.addEventListener("input", () => transport.seek(position.valueAsNumber));
-  position.addEventListener("pointerup", () => position.blur());
 
-  // A clicked button must not keep the focus, or Space would press it again instead of playing.
-  deck.addEventListener("mousedown", (event) => {
-    if (!event.target.closest("button")) return;
+  // A clicked button must not take the focus, but it does end any typing.
+  page.$("#prepare").addEventListener("mousedown", (event) => {
+    if (!closest(event, ".deck button")) return;
     event.preventDefault();
-    document.activeElement.blur();
+    leaveField();
   });
 
-  const direction = (key) => (key.endsWith("Left") ? -1 : 1);
+  const direction = (/** @type {string} */ key) => (key.endsWith("Left") ? -1 : 1);
   page.commands({
     play: {
       keys: ["Space"],
@@ -151,8 +138,7 @@ export function mountScreen(page) {
   });
 
   session.on(page, "open", () => transport.eject());
-  session.on(page, "track", redrawAll);
-  session.on(page, "change", redraw);
+  session.on(page, "change", redrawAll);
   page.on(drawn, "change", redrawAll);
   page.onResize(detail, redrawAll);
   page.on(transport, "change", () => {

@@ -1,4 +1,3 @@
-// @ts-nocheck
 // Plays the deck's track. An <audio> element's clock is too loose to judge a grid by, so this feeds Web Audio
 // short slices, end to end. Seeks, loops and clicks are then exact to the sample.
 
@@ -6,20 +5,27 @@ import { mixClicks } from "./click.js";
 import { openSamples } from "./samples.js";
 import { session } from "./session.js";
 
+/** @typedef {{ seconds: number, end_seconds: number }} Loop */
+/** A piece of the track that has been sent to the speakers. @typedef {{ frame: number, when: number, length: number, node: AudioBufferSourceNode }} Slice */
+
 const SLICE_SECONDS = 0.1;
 const AHEAD_SECONDS = 0.3; // long enough to ride out a busy page, short enough that a nudge is heard at once
 const START_SECONDS = 0.02;
 
+/** @param {number} seconds */
 const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
 /** Emits "change" when it starts, stops, seeks or loops. */
 class Transport extends EventTarget {
   clicks = false;
-  /** `{ seconds, end_seconds }`, as in a cue. */
+  /** @type {Loop | null} */
   loop = null;
   #restingAt = 0;
+  /** @type {Slice[] | null} */
   #run = null;
+  /** @type {ReturnType<typeof openSamples> | null} */
   #wav = null;
+  /** @type {AudioContext | null} */
   #context = null;
 
   get playing() {
@@ -32,7 +38,7 @@ class Transport extends EventTarget {
 
   /** What is being heard now, which lags what has been sent by the output's latency. */
   get seconds() {
-    if (!this.#run?.length) return this.#restingAt;
+    if (!this.#run?.length || !this.#context) return this.#restingAt;
     const { currentTime, outputLatency = 0, sampleRate } = this.#context;
     const now = (currentTime - outputLatency) * sampleRate;
     const slice = this.#run.findLast(({ when }) => when <= now) ?? this.#run[0];
@@ -48,6 +54,7 @@ class Transport extends EventTarget {
   async play() {
     if (this.playing) return;
     if (this.#restingAt >= session.duration - SLICE_SECONDS) this.#restingAt = 0;
+    /** @type {Slice[]} */
     const run = [];
     this.#run = run;
     this.#changed();
@@ -68,6 +75,7 @@ class Transport extends EventTarget {
     this.#changed();
   }
 
+  /** @param {number} seconds */
   seek(seconds) {
     const wasPlaying = this.playing;
     this.pause();
@@ -77,11 +85,13 @@ class Transport extends EventTarget {
     this.#changed();
   }
 
+  /** @param {Loop | null} loop */
   setLoop(loop) {
     this.loop = loop;
     this.#changed();
   }
 
+  /** @param {Slice[]} run */
   async #feed(run) {
     this.#wav ??= openSamples(session.track.id);
     const wav = await this.#wav;
@@ -102,7 +112,7 @@ class Transport extends EventTarget {
       if (this.clicks) mixClicks(channels, frame, rate, session.beats);
       const { length } = channels[0];
       if (when <= context.currentTime * rate) when = Math.ceil((context.currentTime + START_SECONDS) * rate);
-      run.push({ frame, when, length, node: this.#sound(channels, when / rate) });
+      run.push({ frame, when, length, node: sound(context, channels, when / rate) });
       while (run[0].when + rate < context.currentTime * rate) run.shift();
       [frame, when] = [frame + length, when + length];
       while (run === this.#run && when / rate - context.currentTime > AHEAD_SECONDS) await pause(SLICE_SECONDS / 2);
@@ -110,29 +120,34 @@ class Transport extends EventTarget {
     await pause(when / rate - context.currentTime + (context.outputLatency ?? 0));
   }
 
-  /** At the track's own rate, because slices that were resampled one by one would not join. */
+  /**
+   * At the track's own rate, because slices that were resampled one by one would not join.
+   * @param {number} sampleRate
+   */
   async #contextAt(sampleRate) {
     if (this.#context?.sampleRate !== sampleRate) {
       this.#context?.close();
       this.#context = new AudioContext({ sampleRate });
-      if (navigator.audioSession) navigator.audioSession.type = "playback"; // or an iPhone's mute switch silences it
+      // Without this an iPhone's mute switch silences it.
+      Object.assign(Reflect.get(navigator, "audioSession") ?? {}, { type: "playback" });
     }
     await this.#context.resume();
     return this.#context;
   }
 
-  #sound(channels, whenSeconds) {
-    const buffer = this.#context.createBuffer(channels.length, channels[0].length, this.#context.sampleRate);
-    for (const [channel, samples] of channels.entries()) buffer.copyToChannel(samples, channel);
-    const node = new AudioBufferSourceNode(this.#context, { buffer });
-    node.connect(this.#context.destination);
-    node.start(whenSeconds);
-    return node;
-  }
-
   #changed() {
     this.dispatchEvent(new Event("change"));
   }
+}
+
+/** @param {AudioContext} context @param {Float32Array[]} channels @param {number} whenSeconds */
+function sound(context, channels, whenSeconds) {
+  const buffer = context.createBuffer(channels.length, channels[0].length, context.sampleRate);
+  for (const [channel, samples] of channels.entries()) buffer.getChannelData(channel).set(samples);
+  const node = new AudioBufferSourceNode(context, { buffer });
+  node.connect(context.destination);
+  node.start(whenSeconds);
+  return node;
 }
 
 export const transport = new Transport();

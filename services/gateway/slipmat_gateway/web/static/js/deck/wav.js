@@ -1,4 +1,3 @@
-// @ts-nocheck
 // Reads a track's 16-bit WAV copy in blocks, so that memory stays small however long the track is.
 
 import { request } from "../lib/api.js";
@@ -7,6 +6,7 @@ const BLOCK_FRAMES = 1 << 17;
 const BLOCKS_KEPT = 64;
 const HEADER_BYTES = 1024;
 
+/** @param {string} url @param {number} start @param {number} length */
 async function readRange(url, start, length) {
   const response = await request(url, {
     cache: "no-store",
@@ -16,8 +16,16 @@ async function readRange(url, start, length) {
 }
 
 export class Wav {
+  url = "";
+  rate = 0;
+  channels = 0;
+  frames = 0;
+  /** Where the samples start in the file. */
+  offset = 0;
+  /** @type {Map<number, Promise<Int16Array>>} */
   #blocks = new Map();
 
+  /** @param {string} trackId */
   static async open(trackId) {
     const wav = Object.assign(new Wav(), { url: `/api/tracks/${trackId}/listen` });
     const header = new DataView(await readRange(wav.url, 0, HEADER_BYTES));
@@ -32,7 +40,11 @@ export class Wav {
     }
   }
 
-  /** A Float32Array for each channel. They stop short of `most` frames at the end of a block. */
+  /**
+   * A Float32Array for each channel. They stop short of `most` frames at the end of a block.
+   * @param {number} frame
+   * @param {number} most
+   */
   async read(frame, most) {
     const index = Math.floor(frame / BLOCK_FRAMES);
     if ((index + 1) * BLOCK_FRAMES < this.frames) this.#block(index + 1);
@@ -44,6 +56,7 @@ export class Wav {
     );
   }
 
+  /** @param {number} index */
   #block(index) {
     let block = this.#blocks.get(index);
     if (!block) {
@@ -56,7 +69,8 @@ export class Wav {
     }
     this.#blocks.delete(index); // so that it counts as the most recently used
     this.#blocks.set(index, block);
-    if (this.#blocks.size > BLOCKS_KEPT) this.#blocks.delete(this.#blocks.keys().next().value);
+    const [oldest] = this.#blocks.keys();
+    if (this.#blocks.size > BLOCKS_KEPT) this.#blocks.delete(oldest);
     return block;
   }
 }

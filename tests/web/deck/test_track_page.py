@@ -1,5 +1,4 @@
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -8,10 +7,11 @@ from playwright.sync_api import expect
 from slipmat_shared.media.decode import Decoder
 from tests.support.audio import RATE, write_tone
 from tests.support.waiting import eventually
+from tests.web.deck.driving import GRID, open_deck, seek
+from tests.web.driving import all_saved
 
 pytestmark = pytest.mark.browser
 
-GRID = {"start_seconds": 0.25, "bpm": 120, "beat_in_bar": 1, "beats_per_bar": 4}
 LISTEN_IN = """
 window.heard = [];
 const start = AudioBufferSourceNode.prototype.start;
@@ -20,29 +20,6 @@ AudioBufferSourceNode.prototype.start = function (when) {
   start.call(this, when);
 };
 """
-
-
-@pytest.fixture
-def copy(site, records, own_music):
-    """Fetches an analysed track that the test may change. Its grid is `GRID`, whatever the model made of it."""
-    shutil.copy(records / "a.mp3", own_music)
-    library_id = site.scan(own_music)
-    site.drain()
-    (track,) = site.tracks(library_id=library_id)
-    path = f"/api/tracks/{track['id']}"
-    site.post(f"{path}/review", {"expected_revision": track["revision"], "grid": {"segments": [GRID]}})
-    return lambda: site.get(path)
-
-
-def open_deck(page, track):
-    page.goto(f"/library/tracks/{track['id']}")
-    expect(page.locator("#bpm")).to_have_value(f"{track['bpm']:.2f}")
-    expect(page.locator("#screen-notice")).to_be_empty()
-
-
-def seek(page, seconds):
-    page.get_by_label("Position", exact=True).fill(str(seconds))
-    page.get_by_label("Position", exact=True).blur()
 
 
 def hear(page, seconds):
@@ -102,7 +79,7 @@ def test_a_review_needs_no_mouse_and_leads_to_the_most_doubtful_track(page, pres
     assert (after["bpm"], after["key"], after["review"]) == (100, "G# minor", "reviewed")
     assert after["grid"]["segments"] == [GRID | {"start_seconds": pytest.approx(0.511), "bpm": 100}]
     page.go_back()
-    expect(page.locator("#verdict")).to_contain_text(f"Revision {before['revision']} approved by owner")
+    expect(page.locator("#verdict")).to_contain_text("Approved by owner")
 
 
 def test_a_tempo_marker_changes_only_what_follows_it(page, press, copy):
@@ -118,12 +95,12 @@ def test_an_edit_from_another_tab_refuses_the_review_and_keeps_the_corrections(
     failed_requests.append(409)
     before = copy()
     open_deck(page, before)
+    press("x")
     site.post(f"/api/tracks/{before['id']}/review", {"expected_revision": before["revision"], "key": "3B"})
-    press("x", "Enter")
+    press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("changed in another tab")
     assert copy()["bpm"] == before["bpm"]
 
-    page.get_by_role("button", name="Load the latest").click()
     expect(page.locator("#key")).to_contain_text("3B")
     page.get_by_role("button", name="Approve", exact=True).click()
     expect(page.get_by_text("Approved “Café Noir”")).to_be_visible()
@@ -135,18 +112,19 @@ def test_cues_snap_to_the_grid_and_quick_edits_are_all_saved(page, press, copy):
     seek(page, 5.1)
     press("1", "Shift+ArrowRight", "m", "l", "2", "l", "ArrowRight", "3")
     expect(page.locator("#cues li")).to_have_count(4)
-    expect(page.locator("#history li").first).to_contain_text(f"revision {copy()['revision']}")
+    expect(page.locator("#history li").first).to_contain_text("Cue C")
     press("z")
     expect(page.locator("#cues li")).to_have_count(3)
-    page.get_by_label("Your labels").fill("opener, vinyl")
+    page.get_by_label("My tags", exact=True).fill("opener, vinyl")
     page.get_by_label("Title", exact=True).fill("Café Blanc")
     page.get_by_label("4 of 5").check()
     page.get_by_label("aqua").check()
-    saved = eventually(lambda: copy()["colour"] and copy())
+    all_saved(page)
+    saved = copy()
 
     assert (saved["title"], saved["rating"], saved["labels"]) == ("Café Blanc", 4, ["opener", "vinyl"])
     cues = [(cue["pad"], cue["seconds"], cue["end_seconds"]) for cue in saved["cues"]]
-    assert cues == [(0, 5.25, None), (None, 20.75, None), (1, 20.75, 22.75)]
+    assert sorted(cues, key=str) == [(0, 5.25, None), (1, 20.75, 22.75), (None, 20.75, None)]
     page.get_by_label("Use the file's title").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Café Noir")
 
