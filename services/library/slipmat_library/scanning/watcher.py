@@ -19,7 +19,7 @@ TICK_SECONDS = 0.5
 POLL_SECONDS = 2
 """How often the disk is asked whether it is there."""
 SHORTEST_RESCAN_SECONDS = 120
-RESCAN_CPU_SHARE = 1 / 250
+RESCAN_CPU_SHARE = 1 / 500
 """How much of one core the periodic rescans of a library may use."""
 WALKING_SHARE = 1 / 10
 """How much of the time may go on walking a library, however many changes are heard of."""
@@ -46,16 +46,18 @@ class Watcher:
 
     def tick(self) -> bool:
         """False once the library has been removed."""
-        library, now = self._service.load(self._id).state, self._service.now()
+        now, heard = self._service.now(), bool(self._listener and self._listener.heard())
+        polling = abs(now - self._looked_at) >= POLL_SECONDS
+        if not (heard or polling):
+            return True
+        self._heard |= heard
+        library = self._service.load(self._id).state
         if library.removed:
             return False
-        polling = abs(now - self._looked_at) >= POLL_SECONDS
         if polling:
             self._looked_at = now
             self._check_disk(library)
             library = self._service.load(self._id).state
-        if self._listener and self._listener.heard():
-            self._heard = True
         may_scan = library.scans_itself and not library.offline and not library.claim
         if may_scan and self._needs_scan(library, now, polling=polling):
             self._start_scan()
