@@ -7,11 +7,13 @@ from slipmat_shared.contracts.tracks import (
     Details,
     EditTrack,
     Preparation,
+    RemoveCue,
     RestoreWork,
     ReviewTrack,
     SetCues,
     SourceWork,
     Tags,
+    WithdrawApproval,
 )
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.grid import Grid, Segment
@@ -128,3 +130,53 @@ def test_albums_join_discs_and_keep_namesakes_apart(world):
 
     assert album(b"abba/CD1/1.flac") == album(b"abba/Disc 2/1.flac") != album(b"queen/1.flac")
     assert album(b"a/1.flac", album_artist="ABBA") == album(b"b/1.flac", album_artist="Abba")
+
+
+def albums_among(world, album, *artists_and_numbers):
+    ids = [world.add_track(album=album, artist=artist, track_number=number) for artist, number in artists_and_numbers]
+    return ids, len({world.track(id).album_id for id in ids})
+
+
+@pytest.mark.parametrize(
+    ("album", "tracks", "albums"),
+    [
+        ("Greatest Hits", [("ABBA", None), ("Queen", None), ("Queen & David Bowie", None)], 2),
+        ("Home", [("Moss", 1), ("Moss feat. Fern", 2), ("Ivy", 1)], 2),
+        ("Ibiza 99", [("Moss", 1), ("Fern", 2), ("Ivy", 3)], 1),
+        ("Ibiza 99", [("Moss", None), ("Fern", None)], 1),
+    ],
+)
+def test_one_title_in_one_folder_is_a_compilation_or_several_artists_albums(world, album, tracks, albums):
+    assert albums_among(world, album, *tracks)[1] == albums
+
+
+def test_an_album_that_was_split_by_a_wrong_number_joins_again_and_that_can_be_undone(world):
+    ids, _ = albums_among(world, "Ibiza 99", ("Moss", 1), ("Fern", 1))
+    mended = world.ask(EditTrack(ids[1], None, Details(track_number=2)))
+    assert set(world.catalog.album_track_ids("default", mended.album_id)) == set(ids)
+    world.undo_latest()
+    assert world.catalog.album_track_ids("default", world.track(ids[1]).album_id) == ids[1:]
+
+
+def test_an_approval_given_before_analysis_lapses_when_unseen_values_arrive(world):
+    track = world.add_track(bpm=120)
+    world.ask(ReviewTrack(track, 1))
+    world.settle()
+    world.request(track)
+    world.run_job(track)
+    assert world.track(track).review == "unreviewed"
+    assert world.track(track).shown.bpm == 128
+
+
+def test_a_withdrawn_approval_keeps_corrections_and_frees_the_rest(world):
+    track = reviewed_track(world)
+    assert world.ask(WithdrawApproval(track)).reviewed.given().keys() == {"bpm", "grid"}
+
+
+def test_an_undo_puts_no_cue_on_audio_that_has_been_replaced_since(world):
+    track = world.analysed_track()
+    (cue,) = world.ask(SetCues(track, 3, (Cue(seconds=10),))).cues
+    world.ask(RemoveCue(track, cue.id))
+    world.change_track(track, lambda entry: entry.observe(audio_file(), Tags()))
+    world.undo_latest()
+    assert world.track(track).cues == ()

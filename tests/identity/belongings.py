@@ -54,6 +54,7 @@ def furnish(owner, folder):
         "job": owner.get("/api/jobs", track_id=track["id"])["items"][0]["id"],
         "crate": owner.post("/api/crates", {"name": MARK, **selection})["id"],
         "folder": owner.post("/api/crates", {"name": f"{MARK} folder", "kind": "folder"})["id"],
+        "action": owner.http.post("/api/crates", json={"name": f"{MARK} to undo"}).headers["Slipmat-Action"],
         "readiness": completed(owner.post("/api/readiness", selection)),
         "export": completed(owner.post("/api/exports", selection | {"base_path": f"/Users/{MARK}"})),
         "import": completed(owner.call("POST", "/api/imports", **PLAYLIST)),

@@ -31,6 +31,8 @@ ADMINISTRATORS_REACH = {"GET /api/users", "DELETE /api/users/{user}/workspace"}
 """All that an administrator can do with somebody else's workspace."""
 OWNER_LACKS = {
     "POST /api/tracks/{id}/restore-work": "There is no such earlier work.",
+    "PATCH /api/tracks/{id}/cues/{cue_id}": "There is no such cue.",
+    "POST /api/crates/{id}/put-back": "Say which version to put back",
     "POST /api/exports/{id}/cancel": "There is no such running export.",
     "PATCH /api/crates/{id}": "A saved search needs a `search`, and nothing else takes one.",
 }
@@ -65,7 +67,7 @@ def scene(oidc_provider, tmp_path_factory):
         assert {"GET /library", "GET /api/events", *FOR_ADMINISTRATORS, *OWNERS_LAST} <= {*map(str, routes)}
         (vacant := folder / "shares/vacant").mkdir()
         values = {"name": "x.m3u", "path": str(vacant), "user": new_id(), "cues": []}
-        values |= {"expected_revision": 1, "shelved_revision": 1}
+        values |= {"expected_revision": 1, "shelved_revision": 1, "seconds": 1, "entry_ids": []}
         private = [route for route in routes if not PUBLIC.fullmatch(route.path)]
         yield SimpleNamespace(
             site=site, owner=owner, member=member, stranger=stranger, routes=private, values=values, folder=folder
@@ -81,7 +83,7 @@ def send(http, request):
 
 
 def holdings(user):
-    lists = ("libraries", "tracks", "videos", "crates", "jobs", f"libraries/{user.ids['library']}/members")
+    lists = ("activity", "libraries", "tracks", "videos", "crates", "jobs", f"libraries/{user.ids['library']}/members")
     return [user.get(f"/api/{name}") for name in lists]
 
 

@@ -22,7 +22,9 @@ PATH_IDS = {
     "readiness": "readiness",
     "exports": "export",
     "imports": "import",
+    "activity": "action",
     "users": "user",
+    "cues": None,  # a cue's id means something only within its track
     "members": None,  # whom to act on, which is not a thing that anybody owns
     "openapi.json": None,  # Litestar answers 404 for anything below it
 }
@@ -42,6 +44,8 @@ FIELD_IDS = {
     "work": "track",
 }
 _LOOKS_LIKE_AN_ID = re.compile(r"(.*_)?(ids?|library|track|crate|search|work|workspace|owner|collection)")
+_ID_WITHIN_A_THING = re.compile(r"(.*cues\.)?id|entry_ids")
+"""A cue or a crate's entry, which is looked for only in the track or crate that the request names."""
 _NO_WORK = {"fingerprint": "", "added_at": 0, "approved": False, "shelved": []} | {
     name: {} for name in ("imported_details", "edited_details", "imported", "reviewed")
 }
@@ -84,7 +88,8 @@ class Route:
     def slots(self):
         slots = [Slot("path", name, kind) for name, kind in self.path_ids.items() if kind]
         for place, names in (("query", self.query), ("body", self.body or {})):
-            for name in filter(_LOOKS_LIKE_AN_ID.fullmatch, (name.rpartition(".")[2] for name in names)):
+            last_parts = (name.rpartition(".")[2] for name in names if not _ID_WITHIN_A_THING.fullmatch(name))
+            for name in filter(_LOOKS_LIKE_AN_ID.fullmatch, last_parts):
                 assert name in names, f"{self} has an id inside a nested field, which the walk cannot fill"
                 slots.append(Slot(place, name, _look_up(FIELD_IDS, name, f"FIELD_IDS, for {self}")))
         return slots

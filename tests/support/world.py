@@ -10,11 +10,13 @@ from slipmat_catalog import service as catalog_service
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_gateway.application import Gateway
+from slipmat_shared.contracts.activity import ListActions, NextStep, UndoAction
 from slipmat_shared.contracts.jobs import FinishStage, Mode, RequestJobs, StartStage, Work
 from slipmat_shared.contracts.messages import Caller, Source, new_id
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import Reply, Request
+from slipmat_shared.messaging.task_runner import TaskRunner
 from tests.support.tracks import new_track, stage_result
 
 
@@ -54,6 +56,14 @@ class World:
         ]
         while sum(self.deliver(*pair) for pair in pairs):
             pass
+
+    def run_tasks(self):
+        TaskRunner(self.catalog, catalog_service.TASKS).run_waiting()
+
+    def undo_latest(self, step=NextStep.UNDO):
+        [(_, action)] = self.ask(ListActions(1, next=step)).actions
+        self.ask(UndoAction(action.id))
+        self.run_tasks()
 
     def add_track(self, workspace=EMBEDDED_WORKSPACE, **options):
         entry = new_track(workspace, **options)

@@ -1,4 +1,4 @@
-"""The catalog's store, and the index tables that let it find its own aggregates."""
+"""The catalog's store: finding tracks and crates, and saving them as a person's action or as Slipmat's own."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from slipmat_catalog.activity.actions import Actions, Step
 from slipmat_catalog.crates import sentences as crate_sentences
 from slipmat_catalog.crates.aggregate import CrateAggregate
 from slipmat_catalog.facts import FactAggregate
-from slipmat_catalog.intake.video import VideoEntry
+from slipmat_catalog.index import Index
 from slipmat_catalog.tracks import sentences as track_sentences
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.wording import storable
@@ -57,13 +57,26 @@ CREATE INDEX tracks_in_order ON tracks (workspace, id);
 """
 
 
+_FOLDER_ALBUMS = """
+ALTER TABLE tracks ADD COLUMN folder_album_id TEXT;
+UPDATE tracks SET folder_album_id = album_id;
+CREATE INDEX tracks_by_folder_album ON tracks (folder_album_id) WHERE folder_album_id IS NOT NULL;
+"""
+
+
+def _split_namesake_albums(catalog: "Catalog") -> None:
+    shared = "SELECT folder_album_id FROM tracks WHERE folder_album_id IS NOT NULL GROUP BY 1 HAVING count(*) > 1"
+    for (album_id,) in catalog.database.execute(shared):
+        catalog.index.regroup_albums([album_id], {})
+
+
 def _index_old_crates(catalog: "Catalog") -> None:
     """Format 1's deleted crates had no row, so they are looked for in the log."""
     created = "SELECT originator_id FROM stored_events WHERE topic = 'catalog.crate_created.v1'"
     for (stream,) in catalog.database.execute(created):
         latest = catalog.history(CrateAggregate, stream.partition("/")[2], latest=1)
         if crate := CrateAggregate.replay(None, latest):
-            catalog.index_crate(crate, latest[0].at)
+            catalog.index.put_crate(crate, latest[0].at)
 
 
 class Catalog(Service):
@@ -73,11 +86,17 @@ class Catalog(Service):
         actions.MIGRATION,
         Migration("removed_and_named", _REMOVED_AND_NAMED),
         Migration("index_old_crates", _index_old_crates),
+        Migration("folder_albums", _FOLDER_ALBUMS),
+        Migration("split_namesake_albums", _split_namesake_albums),
     )
 
     @property
     def actions(self) -> Actions:
         return Actions(self)
+
+    @property
+    def index(self) -> Index:
+        return Index(self)
 
     def track(self, workspace: str, id: str) -> TrackAggregate:
         track = self.get(TrackAggregate, id, workspace)
@@ -170,26 +189,21 @@ class Catalog(Service):
             return
         step = self._step(changed, summary)
         self.actions.add(caller, step._replace(subject=None) if about_many else step)
-        changed += self._index(changed)
+        folder_albums = self.index.folder_albums_affected(changed)
+        changed += self.index.update(changed)
         action, first = actions.action_id(caller), self.head() + 1
         for aggregate in changed:
             aggregate.unsaved = [replace(e, action=action) if isinstance(e, Fact) else e for e in aggregate.unsaved]
         super().save(*changed)
         self.actions.add_facts(caller, first, self.head())
+        self.index.regroup_albums(folder_albums, {each.id: each for each in changed})
 
     def save(self, *aggregates: Aggregate) -> None:
         """Save what Slipmat saw or did by itself."""
         changed = [aggregate for aggregate in aggregates if aggregate.unsaved]
-        super().save(*changed, *self._index(changed))
-
-    def index_crate(self, crate: CrateAggregate, now: float) -> None:
-        state, name = crate.state, storable(crate.state.name)
-        for table in ("crates", "removed_crates"):
-            self.database.execute(f"DELETE FROM {table} WHERE id = ?", crate.id)
-        if state.deleted:
-            self._insert("removed_crates", crate, state.parent_id, name, state.kind.value, len(state.entries), now)
-        else:
-            self._insert("crates", crate, state.parent_id, name, state.search and storable(state.search))
+        folder_albums = self.index.folder_albums_affected(changed)
+        super().save(*changed, *self.index.update(changed))
+        self.index.regroup_albums(folder_albums, {each.id: each for each in changed})
 
     def _step(self, changed: Sequence[Aggregate], summary: str | None) -> Step:
         tracks = [each for each in changed if isinstance(each, TrackAggregate)]
@@ -203,55 +217,6 @@ class Catalog(Service):
             return Step(what, crate_sentences.crate_name(crates[0].state), crates[0].id, crates=len(crates))
         assert summary, "Only changes to tracks and crates are worded from their facts"
         return Step(summary)
-
-    def _index(self, changed: Sequence[Aggregate]) -> list[Aggregate]:
-        """Bring the index tables up to date. Returns the saved searches that had to change with the albums."""
-        renamed_albums: dict[tuple[str, str], str] = {}
-        for aggregate in changed:
-            if isinstance(aggregate, TrackAggregate):
-                self._index_track(aggregate, renamed_albums)
-            elif isinstance(aggregate, CrateAggregate):
-                self.index_crate(aggregate, self.now())
-            elif isinstance(aggregate, VideoEntry):
-                self.database.execute("DELETE FROM videos WHERE id = ?", aggregate.id)
-                if not aggregate.state.deleted:
-                    self._insert("videos", aggregate, aggregate.state.file.library_id)
-        return self._follow_albums(renamed_albums)
-
-    def _index_track(self, track: TrackAggregate, renamed_albums: dict[tuple[str, str], str]) -> None:
-        old, new = track.saved_state, track.state
-        library_id, album_id = new.file.library_id, new.album_id
-        if old and (old.deleted, old.purged, old.file.library_id, old.album_id) == (
-            new.deleted,
-            new.purged,
-            library_id,
-            album_id,
-        ):
-            return
-        if old:
-            self.database.execute(f"DELETE FROM {'removed_tracks' if old.deleted else 'tracks'} WHERE id = ?", track.id)
-        if not new.deleted:
-            self._insert("tracks", track, library_id, album_id)
-        elif not new.purged:
-            self._insert("removed_tracks", track, library_id)
-        if old and old.album_id and album_id and old.album_id != album_id:
-            renamed_albums[track.workspace, old.album_id] = album_id
-
-    def _follow_albums(self, renamed: dict[tuple[str, str], str]) -> list[Aggregate]:
-        """An album's id comes from its name. When its last track takes another, its saved searches go along."""
-        searches: dict[str, CrateAggregate] = {}
-        for (workspace, old), new in renamed.items():
-            ids = self._ids("SELECT id FROM crates WHERE workspace = ? AND search LIKE ?", workspace, f"%{old}%")
-            if ids and not self.album_track_ids(workspace, old):
-                for id in ids:
-                    crate = searches.setdefault(id, self.crate(workspace, id))
-                    crate.change(search=(crate.state.search or "").replace(old, new))
-                    self.index_crate(crate, self.now())
-        return list(searches.values())
-
-    def _insert(self, table: str, aggregate: Aggregate, *columns: object) -> None:
-        row = (aggregate.id, aggregate.workspace, *columns)
-        self.database.execute(f"INSERT INTO {table} VALUES ({marks(row)})", *row)
 
     def _ids(self, statement: str, *parameters: str) -> list[str]:
         return [id for (id,) in self.database.execute(statement, *parameters)]

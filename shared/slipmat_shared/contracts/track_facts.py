@@ -129,6 +129,12 @@ class ArtChanged(TrackFact, tag="catalog.art_changed.v1", frozen=True):
     art_id: str | None
 
 
+class AlbumRegrouped(TrackFact, tag="catalog.album_regrouped.v1", frozen=True):
+    """The tracks that share its album's title and folder turned out to be several artists' albums, or one again."""
+
+    split: bool
+
+
 class TrackRemoved(OutlinedFact, tag="catalog.track_removed.v1", frozen=True):
     restorable: bool
     """False once its file or its library has gone for good. Until then its reports are kept."""
@@ -277,6 +283,8 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return replace(track, available=False)
         case ArtChanged():
             return replace(track, art_id=fact.art_id)
+        case AlbumRegrouped():
+            return replace(track, album_split=fact.split)
         case TrackRemoved():
             return replace(track, deleted=True, purged=not fact.restorable)
     raise NotImplementedError(fact.topic())

@@ -27,6 +27,7 @@ MAX_LABELS = 100
 MAX_LABEL_LETTERS = 100
 
 _DISC_FOLDER = re.compile(rb"(^|/)(cd|dis[ck]) ?\d+$", re.IGNORECASE)
+_OTHER_ARTISTS = re.compile(r"([,;]| \(?(feat|ft|featuring|vs|with|and|x|&|/)\.? ).*")
 
 Number = Annotated[int, Meta(ge=0, le=9999)]
 Colour = Literal["", "pink", "red", "orange", "yellow", "green", "aqua", "blue", "purple"]
@@ -189,6 +190,8 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     purged: bool = False
     """It was removed for good, and its reports went with it."""
     art_id: str | None = None
+    album_split: bool = False
+    """Another artist's album has the same title and folder, so its own artist tells them apart."""
 
     tags: Tags
     imported_details: Details = Details()
@@ -248,12 +251,18 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     def album_id(self) -> str | None:
         """Tracks share an album if they share its title and its artist or, where none is named, its folder."""
         details = self.details
-        if not details.album:
-            return None
-        folder = _DISC_FOLDER.sub(b"", os.path.dirname(self.file.path))
-        maker = details.album_artist.casefold().encode() if details.album_artist else b"/" + folder
-        identity = (self.file.library_id.encode(), details.album.casefold().encode(), maker)
-        return hashlib.blake2b(b"\0".join(identity), digest_size=16).hexdigest()
+        if details.album_artist:
+            return self._album_id(details.album_artist.casefold().encode())
+        return self._album_id(self._album_folder() + (b"\0" + self.main_artist.encode() if self.album_split else b""))
+
+    @property
+    def folder_album_id(self) -> str | None:
+        """The album that its title and folder alone would make. None if it names an album artist."""
+        return None if self.details.album_artist else self._album_id(self._album_folder())
+
+    @property
+    def main_artist(self) -> str:
+        return _OTHER_ARTISTS.sub("", (self.details.artist or "").casefold())
 
     @property
     def duration_seconds(self) -> float:
@@ -282,6 +291,15 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
         overruled = self.imported.grid and self.imported.key
         doubtful = self.musical and self.musical.needs_review and not overruled
         return ReviewStatus.NEEDS_REVIEW if doubtful or self.audio_replaced else ReviewStatus.UNREVIEWED
+
+    def _album_folder(self) -> bytes:
+        return b"/" + _DISC_FOLDER.sub(b"", os.path.dirname(self.file.path))
+
+    def _album_id(self, maker: bytes) -> str | None:
+        if not (title := self.details.album):
+            return None
+        identity = (self.file.library_id.encode(), title.casefold().encode(), maker)
+        return hashlib.blake2b(b"\0".join(identity), digest_size=16).hexdigest()
 
 
 class HumanWork(Struct, frozen=True, kw_only=True):

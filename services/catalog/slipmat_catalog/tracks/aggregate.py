@@ -10,6 +10,7 @@ from slipmat_catalog.tracks import cues, importing, limits, undoing
 from slipmat_shared.contracts.jobs import Job, Stage, StageResult
 from slipmat_shared.contracts.reports import NativeSummary
 from slipmat_shared.contracts.track_facts import (
+    AlbumRegrouped,
     ArtChanged,
     AudioReplaced,
     DetailsEdited,
@@ -84,6 +85,10 @@ class TrackAggregate(FactAggregate[Track]):
     def set_art(self, art_id: str | None) -> None:
         if art_id != self.state.art_id:
             self._note(ArtChanged(art_id))
+
+    def regroup(self, *, split: bool) -> None:
+        if split != self.state.album_split:
+            self._note(AlbumRegrouped(split))
 
     def delete(self, *, restorable: bool = False) -> None:
         """A track that was removed earlier can still go for good."""

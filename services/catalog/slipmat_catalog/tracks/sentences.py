@@ -9,6 +9,7 @@ from slipmat_catalog.wording import counted, joined, quoted
 from slipmat_shared import paths
 from slipmat_shared.contracts import format_1
 from slipmat_shared.contracts.track_facts import (
+    AlbumRegrouped,
     ArtChanged,
     AudioReplaced,
     CueFact,
@@ -95,6 +96,8 @@ def _sentences(before: Track, after: Track, event: TrackEvent) -> Iterator[str]:
             yield _measured(before, after)
         case FileObserved() | FileLost() | ArtChanged() | format_1.TrackObservedV1():
             yield from _file(before, after)
+        case AlbumRegrouped():
+            yield "Album told apart from another of that title" if event.split else "Album grouped as one again"
         case AudioReplaced() | format_1.AudioReplacedV1():
             yield "The file's audio was replaced"
         case TrackRemoved() | format_1.TrackDeletedV1():

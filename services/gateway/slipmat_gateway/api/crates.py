@@ -209,6 +209,7 @@ async def crate_history(
 @post("/api/crates/{id:str}/put-back", status_code=200)
 async def put_crate_back(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[When]) -> CrateDetail:
     """Give it the name, tracks and search that it had then."""
+    await workspace.row(CRATES, id, "crate")
     if not (earlier := data.earlier()):
         raise invalid("bad_time", "Say which version to put back, with `at` or `revision`.")
     return await _detail(workspace, await workspace.act(PutCrateBack(id, earlier)))

@@ -1,0 +1,198 @@
+"""`slipmat crate`: crates, saved searches and folders."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slipmat.commands.activity import local_time
+from slipmat.commands.library import Output, api_command
+from slipmat_shared.errors import invalid, not_found
+
+if TYPE_CHECKING:
+    from slipmat.client import Api
+
+_PLACE = click.IntRange(min=1)
+_at = click.option("--at", metavar="TIME", help="A date or a time, such as 2027-01-31 or 2027-01-31T21:00.")
+_revision = click.option("--revision", type=int, help="A revision from `slipmat crate history`.")
+
+
+@click.group()
+def crate() -> None:
+    """Make, change and restore crates. CRATE is a crate's id, name, or path such as Gigs/Friday."""
+
+
+@api_command(crate, "list")
+@click.option("--deleted", is_flag=True, help="List the deleted ones, which `restore` brings back.")
+def list_crates(api: "Api", deleted: bool) -> Output:
+    """List crates, saved searches and folders."""
+    crates = sorted(_with_paths(api, deleted=deleted), key=lambda item: item["path"].casefold())
+    return crates, (f"{item['id']}  {item['kind']:<6}  {item['path']}" for item in crates)
+
+
+@api_command(crate, "show")
+@click.argument("crate")
+@_at
+@_revision
+def show(api: "Api", crate: str, at: str | None, revision: int | None) -> Output:
+    """Show a crate's tracks, as they are or as they were."""
+    path, when = _url(api, crate), _when(at, revision)
+    found, tracks = api.get(path, **when), list(api.items(f"{path}/tracks", **when))
+    return found | {"tracks": tracks}, [_summary(found), *_track_lines(tracks)]
+
+
+@api_command(crate, "create")
+@click.argument("name")
+@click.argument("track_ids", nargs=-1)
+@click.option("--in", "parent", metavar="FOLDER", help="The folder to put it in.")
+@click.option("--folder", is_flag=True, help="Make a folder.")
+@click.option("--search", help="Make a saved search, such as 'genre=house&bpm_min=124'.")
+def create(
+    api: "Api", name: str, track_ids: tuple[str, ...], parent: str | None, folder: bool, search: str | None
+) -> Output:
+    """Make a crate, a folder or a saved search."""
+    body = {"name": name, "track_ids": track_ids, "search": search, "kind": "folder" if folder else None}
+    return _changed(api.post("/api/crates", body | {"parent_id": parent and _find(api, parent)}))
+
+
+@api_command(crate, "change")
+@click.argument("crate")
+@click.option("--name")
+@click.option("--in", "parent", metavar="FOLDER", help="The folder to move it to. An empty one means the top.")
+@click.option("--search")
+def change(api: "Api", crate: str, name: str | None, parent: str | None, search: str | None) -> Output:
+    """Rename a crate, move it to a folder, or change its search."""
+    place = {} if parent is None else {"parent_id": _find(api, parent) if parent else None}
+    return _changed(api.call("PATCH", _url(api, crate), json={"name": name, "search": search} | place))
+
+
+@api_command(crate, "add")
+@click.argument("crate")
+@click.argument("track_ids", nargs=-1)
+@click.option("--search", help="Add all that match, such as 'q=moss'.")
+@click.option("--before", type=_PLACE, metavar="PLACE", help="Put them in front of this place.  [default: at the end]")
+@click.option("--repeat", is_flag=True, help="Also add tracks that it holds already.")
+def add(
+    api: "Api", crate: str, track_ids: tuple[str, ...], search: str | None, before: int | None, repeat: bool
+) -> Output:
+    """Add tracks to a crate."""
+    if bool(track_ids) == (search is not None):
+        raise click.UsageError("Give track ids, or --search.")
+    path, selection = _url(api, crate), {"track_ids": track_ids} if track_ids else {"search": search}
+    (entry,) = _entries(api, path, [before])
+    return _changed(api.post(f"{path}/tracks", selection | {"before": entry, "repeat": repeat}))
+
+
+@api_command(crate, "move")
+@click.argument("crate")
+@click.argument("places", nargs=-1, type=_PLACE, required=True)
+@click.option("--before", type=_PLACE, metavar="PLACE", help="Put them in front of this place.  [default: at the end]")
+def move(api: "Api", crate: str, places: tuple[int, ...], before: int | None) -> Output:
+    """Move tracks within a crate. PLACES are the numbers that `show` prints."""
+    path = _url(api, crate)
+    *moving, entry = _entries(api, path, [*places, before])
+    return _changed(api.post(f"{path}/entries/move", {"entry_ids": moving, "before": entry}))
+
+
+@api_command(crate, "remove")
+@click.argument("crate")
+@click.argument("places", nargs=-1, type=_PLACE, required=True)
+def remove(api: "Api", crate: str, places: tuple[int, ...]) -> Output:
+    """Take tracks out of a crate. PLACES are the numbers that `show` prints."""
+    path = _url(api, crate)
+    return _changed(api.post(f"{path}/entries/remove", {"entry_ids": _entries(api, path, list(places))}))
+
+
+@api_command(crate, "history")
+@click.argument("crate")
+def history(api: "Api", crate: str) -> Output:
+    """List a crate's changes, the latest first."""
+    moments = list(api.items(f"{_url(api, crate)}/history"))
+    return moments, (f"{moment['revision']:>4}  {local_time(moment['at'])}  {moment['summary']}" for moment in moments)
+
+
+@api_command(crate, "put-back")
+@click.argument("crate")
+@_at
+@_revision
+def put_back(api: "Api", crate: str, at: str | None, revision: int | None) -> Output:
+    """Give a crate the name and tracks that it had earlier."""
+    return _changed(api.post(f"{_url(api, crate)}/put-back", _when(at, revision)))
+
+
+@api_command(crate, "delete")
+@click.argument("crate")
+def delete(api: "Api", crate: str) -> Output:
+    """Delete a crate, or a folder with its crates. No track is touched, and `restore` brings it back."""
+    found = api.get(path := _url(api, crate))
+    api.call("DELETE", path)
+    return found, [f"Deleted {found['name']}."]
+
+
+@api_command(crate, "restore")
+@click.argument("crate")
+def restore(api: "Api", crate: str) -> Output:
+    """Bring back a deleted crate, or a folder with its crates."""
+    return _changed(api.post(f"/api/crates/{_find(api, crate, deleted=True)}/restore"))
+
+
+def _with_paths(api: "Api", *, deleted: bool = False) -> list[Any]:
+    crates = {item["id"]: item for item in api.items("/api/removed/crates" if deleted else "/api/crates")}
+
+    def path(item: Any) -> str:
+        parent = crates.get(item.get("parent_id"))
+        return f"{path(parent)}/{item['name']}" if parent else str(item["name"])
+
+    return [item | {"path": path(item)} for item in crates.values()]
+
+
+def _find(api: "Api", wanted: str, *, deleted: bool = False) -> str:
+    crates = _with_paths(api, deleted=deleted)
+    for field in ("id", "path", "name"):
+        ids = [str(item["id"]) for item in crates if item[field].casefold() == wanted.casefold()]
+        if len(ids) > 1:
+            raise invalid("ambiguous_crate", f"Several crates have that name. Give one of the ids {', '.join(ids)}.")
+        if ids:
+            return ids[0]
+    raise not_found("deleted crate" if deleted else "crate")
+
+
+def _url(api: "Api", wanted: str) -> str:
+    return f"/api/crates/{_find(api, wanted)}"
+
+
+def _entries(api: "Api", path: str, places: list[int | None]) -> list[str | None]:
+    entries = api.get(path)["entries"] or []
+    if any(place and place > len(entries) for place in places):
+        raise invalid(
+            "no_such_place", f"The crate has places 1 to {len(entries)}." if entries else "The crate has no places."
+        )
+    return [entries[place - 1]["id"] if place else None for place in places]
+
+
+def _when(at: str | None, revision: int | None) -> dict[str, Any]:
+    """A person means their own clock, where the API would take a date or a bare time as UTC."""
+    if at is not None:
+        try:
+            at = (
+                datetime.fromisoformat(at if len(at) > len("2027-01-31") else f"{at}T23:59:59").astimezone().isoformat()
+            )
+        except ValueError:
+            raise click.BadParameter("Write it like 2027-01-31 or 2027-01-31T21:00.", param_hint="--at") from None
+    return {"at": at, "revision": revision}
+
+
+def _changed(found: Any) -> Output:
+    return found, [_summary(found)]
+
+
+def _summary(found: Any) -> str:
+    size = f"{len(found['track_ids']):,} tracks, {found['duration_seconds'] / 60:.0f} min"
+    return f"{found['name']}: {'a folder' if found['kind'] == 'folder' else size} ({found['id']})"
+
+
+def _track_lines(tracks: list[Any]) -> Iterator[str]:
+    for place, track in enumerate(tracks, 1):
+        name = " - ".join(filter(None, (track["artist"], track["title"])))
+        yield f"{place:>4}  {track['id']}  {track['bpm'] or '':>6}  {track['camelot'] or '':>3}  {name}"

@@ -1,0 +1,87 @@
+"""`slipmat track`: details, reviews and history."""
+
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import click
+
+from slipmat.commands.activity import local_time
+from slipmat.commands.library import Output, api_command, follow
+
+if TYPE_CHECKING:
+    from slipmat.client import Api
+
+_NUMBERS = ("year", "track_number", "disc_number", "rating")
+_SHOWN = ("title", "artist", "album", "genre", "year", "rating", "comment", "bpm", "key", "review", "path")
+
+
+@click.group()
+def track() -> None:
+    """Show, edit and approve tracks. TRACK is an id, as `slipmat search` prints it."""
+
+
+def track_url(id: str) -> str:
+    return f"/api/tracks/{quote(id, safe='')}"
+
+
+@api_command(track, "show")
+@click.argument("track")
+def show(api: "Api", track: str) -> Output:
+    """Show one track."""
+    return _shown(api.get(track_url(track)))
+
+
+@api_command(track, "edit")
+@click.argument("tracks", nargs=-1)
+@click.option("--search", help="Edit all that match, such as 'genre=house'.")
+@click.option("--set", "settings", multiple=True, metavar="FIELD=VALUE", help="No value clears the field.")
+@click.option("--revert", multiple=True, metavar="FIELD", help="Go back to what the file says.")
+@click.option("--tag", "add_labels", multiple=True, help="Add one of your own tags.")
+@click.option("--untag", "remove_labels", multiple=True, help="Remove one.")
+def edit(api: "Api", tracks: tuple[str, ...], search: str | None, settings: tuple[str, ...], **lists: Any) -> Output:
+    """Edit details and tags, as one action. The files are not touched."""
+    if bool(tracks) == (search is not None):
+        raise click.UsageError("Give track ids, or --search.")
+    selection = {"track_ids": tracks} if tracks else {"search": search}
+    body = selection | lists | {"details": dict(map(_setting, settings)), "wait": False}
+    ended = follow(api, api.call("PATCH", "/api/tracks", json=body)["operation"])
+    if not ended["result"]:
+        return ended, [f"{ended['detail']} ({ended['reason']})"]
+    return ended, [f"Tracks changed: {ended['result']['changed']:,}"]
+
+
+@api_command(track, "approve")
+@click.argument("track")
+@click.option("--bpm", type=click.FloatRange(20, 999), help="Correct the tempo.")
+@click.option("--key", help="Correct the key.")
+def approve(api: "Api", track: str, bpm: float | None, key: str | None) -> Output:
+    """Approve the tempo, key and grid, with any corrections."""
+    review = {"expected_revision": api.get(track_url(track))["revision"], "bpm": bpm, "key": key}
+    return _shown(api.post(f"{track_url(track)}/review", review))
+
+
+@api_command(track, "unapprove")
+@click.argument("track")
+def unapprove(api: "Api", track: str) -> Output:
+    """Withdraw the approval. Corrections stay."""
+    return _shown(api.call("DELETE", f"{track_url(track)}/review"))
+
+
+@api_command(track, "history")
+@click.argument("track")
+def history(api: "Api", track: str) -> Output:
+    """List a track's changes, the latest first."""
+    moments = list(api.items(f"{track_url(track)}/history"))
+    return moments, (f"{local_time(moment['at'])}  {moment['summary']}" for moment in moments)
+
+
+def _setting(text: str) -> tuple[str, str | int]:
+    name, equals, value = text.partition("=")
+    if not equals or (name in _NUMBERS and value and not value.isdecimal()):
+        raise click.BadParameter("Write it like genre=House or rating=4.", param_hint="--set")
+    return name, int(value or 0) if name in _NUMBERS else value
+
+
+def _shown(found: Any) -> Output:
+    values = {name: found[name] for name in _SHOWN} | {"my tags": ", ".join(found["labels"])}
+    return found, (f"{name + ':':<9} {value}" for name, value in values.items() if value)
