@@ -1,4 +1,4 @@
-import shutil
+import itertools
 
 import pytest
 
@@ -7,25 +7,21 @@ from tests.support.audio import write_tone
 from tests.support.server import start_server
 from tests.web.driving import NAMES, open_list
 
+SEEDS = itertools.count(1000)
+
 
 @pytest.fixture(scope="package")
 def site(browser, tmp_path_factory):
-    with start_server(Settings(data_dir=tmp_path_factory.mktemp("data"), port=0)) as server:
+    with start_server(Settings(data_dir=tmp_path_factory.mktemp("data"), port=0, watch=False)) as server:
         yield server
 
 
-@pytest.fixture(scope="package")
-def dozen_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dozen")
-    for number, name in enumerate(NAMES):
-        write_tone(folder / f"{name}.flac", number, 1, title=name, artist=f"Artist {number:02}", genre="House")
-    return folder
-
-
 @pytest.fixture
-def dozen(site, dozen_files, own_music):
-    """Twelve one-second tracks of the test's own, as their ids by title."""
-    shutil.copytree(dozen_files, own_music, dirs_exist_ok=True)
+def dozen(site, own_music):
+    """Twelve one-second tracks, as their ids by title. Their audio is new, or an earlier test's work would return."""
+    for number, name in enumerate(NAMES):
+        tags = {"title": name, "artist": f"Artist {number:02}", "genre": "House"}
+        write_tone(own_music / f"{name}.flac", next(SEEDS), 1, channels=1, **tags)
     site.scan(own_music)
     yield {track["title"]: track["id"] for track in site.tracks()}
     for crate in list(site.items("/api/crates")):

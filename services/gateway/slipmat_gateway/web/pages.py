@@ -21,7 +21,7 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.music.keys import Key
 
 TEMPLATES = Path(__file__).parent / "templates"
-PLAIN_PAGES = ("albums", "videos", "queue", "analysis", "transfer")
+PLAIN_PAGES = ("albums", "videos", "queue", "analysis", "transfer", "activity", "trash")
 """Each is at /library/NAME, with templates/NAME.html and static/js/pages/NAME.js."""
 
 

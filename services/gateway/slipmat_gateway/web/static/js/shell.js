@@ -87,7 +87,7 @@ writes.watch(showConnection);
 live.watch(showConnection);
 live.watch(({ queue }) => draw($("#queue-count"), queue?.remaining ? number(queue.remaining) : null));
 onChange(countDoubtful);
-onChange(loadCrates);
+onChange(loadCrates, undefined, { seldom: true });
 listenForChanges();
 resumeWrites();
 holdKeys(loadCrates);

@@ -24,7 +24,7 @@ export function editableOrder(page, table, crateId) {
     list.setOrder({ ...order, keys });
     if (list.state.cursor) table.revealCursor();
     const notice = `Moved ${name} to place ${above.length + 1}.`;
-    write.patch(`/api/crates/${crateId}`, { track_ids: keys }, { notice });
+    write.post(`/api/crates/${crateId}/entries/move`, { entry_ids, before: below[0] ?? null }, { notice });
   }
 
   /** @param {number} direction */
@@ -45,9 +45,9 @@ export function editableOrder(page, table, crateId) {
     const cursor = keys[Math.min(order.keys.indexOf(chosen.keys[0]), keys.length - 1)] ?? null;
     list.setOrder({ ...order, keys, total: keys.length }, { cursor });
     const name = gone.size === 1 ? chosen.name : count(gone.size, "track");
-    write.patch(
-      `/api/crates/${crateId}`,
-      { track_ids: keys },
+    write.post(
+      `/api/crates/${crateId}/entries/remove`,
+      { entry_ids: chosen.keys },
       { notice: (crate) => `Took ${name} out of “${crate.name}”.` },
     );
   }

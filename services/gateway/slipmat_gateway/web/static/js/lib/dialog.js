@@ -25,12 +25,12 @@ import { writes } from "./writes.js";
  * @property {AbortSignal} signal Aborts when the dialog closes.
  */
 
-/** @typedef {{ text: string, done?: number | null, total?: number | null, stop?: () => unknown }} Progress */
+/** @typedef {{ text: string, done?: number | null, total?: number | null, detail?: string | null, stop?: () => unknown }} Progress */
 
 /**
  * Resolves to what `submit` gave, or to undefined if the dialog was dismissed.
  * A Problem thrown by `submit` is shown in the dialog, which stays open with everything that was typed.
- * While `submit` runs, Cancel calls the `stop` of its progress. Without one it is disabled, since it would be a lie.
+ * While `submit` runs, Cancel calls the `stop` of its progress. Without one there is no Cancel, since it would be a lie.
  * @template [Shown=undefined]
  * @template [Result=true]
  * @param {View & {
@@ -119,8 +119,8 @@ export function ask(options) {
   function oncancel(event) {
     event?.preventDefault();
     const { busy, progress } = store.state;
-    if (!busy || writes.state.trouble) element.close();
-    else progress?.stop?.();
+    if (progress?.stop && !writes.state.trouble) progress.stop();
+    else if (!busy || progress || writes.state.trouble) element.close();
   }
 
   function show() {
@@ -132,7 +132,8 @@ export function ask(options) {
     element.toggleAttribute("data-closing", busy && !progress && !trouble); // Keys are now for the page below.
     draw(loadedPart, body, loading && !loaded && h(".spinner"));
     const cannotConfirm = busy || blocked || (loading ? options.danger : loadFailed);
-    const dismiss = trouble ? "Close, and keep trying" : action ? "Cancel" : "Close";
+    const goesOn = trouble || (progress && !progress.stop);
+    const dismiss = goesOn ? "Go on in the background" : action ? "Cancel" : "Close";
     draw(
       foot,
       error && h("p.note.bad", { role: "alert" }, error),
@@ -142,11 +143,7 @@ export function ask(options) {
       h(
         "footer.row",
         {},
-        h(
-          "button",
-          { type: "button", disabled: busy && !progress?.stop && !trouble, onclick: () => oncancel() },
-          dismiss,
-        ),
+        h("button", { type: "button", disabled: busy && !progress && !trouble, onclick: () => oncancel() }, dismiss),
         action && h(options.danger ? "button.primary.danger" : "button.primary", { disabled: cannotConfirm }, action),
       ),
     );
@@ -173,10 +170,11 @@ function reason(error) {
 }
 
 /** @param {Progress} progress */
-export const progressBar = ({ text, done, total }) =>
+export const progressBar = ({ text, done, total, detail }) =>
   h(
     ".stack.working",
     {},
     h("p", { role: "status" }, text),
+    detail && h("p.note.warn", {}, detail),
     h("progress", { "aria-label": "Progress", max: total || null, value: total ? (done ?? 0) : null }),
   );

@@ -20,8 +20,9 @@ let stream;
  * rests between calls, so that a slow refresh cannot hog the server.
  * @param {() => unknown} refresh
  * @param {AbortSignal} [until]
+ * @param {{ seldom?: boolean }} [options] `seldom` is for what costs much and changes little: it always rests long.
  */
-export function onChange(refresh, until) {
+export function onChange(refresh, until, { seldom = false } = {}) {
   let busy = false;
   let restUntil = 0;
   let timer = 0;
@@ -50,7 +51,8 @@ export function onChange(refresh, until) {
       if (!(error instanceof Problem) && !until?.aborted) throw error;
     } finally {
       busy = false;
-      restUntil = performance.now() + Math.min((performance.now() - started) * REST_PER_WORK, LONGEST_REST_MS);
+      const rest = seldom ? LONGEST_REST_MS : Math.min((performance.now() - started) * REST_PER_WORK, LONGEST_REST_MS);
+      restUntil = performance.now() + rest;
       if (missed !== null) schedule(missed);
     }
   }

@@ -67,9 +67,13 @@ export class Page {
     this.signal.addEventListener("abort", listener);
   }
 
-  /** Calls `refresh` when the library may have changed: here, in another tab or on the server. @param {() => unknown} refresh */
-  onChange(refresh) {
-    onChange(refresh, this.signal);
+  /**
+   * Calls `refresh` when the library may have changed: here, in another tab or on the server.
+   * @param {() => unknown} refresh
+   * @param {Parameters<typeof onChange>[2]} [options]
+   */
+  onChange(refresh, options) {
+    onChange(refresh, this.signal, options);
   }
 
   /** @param {Record<string, import("./commands.js").Command>} table */

@@ -1,4 +1,3 @@
-// @ts-nocheck
 // Saying what a write did, and taking it back. Ctrl+Z undoes this tab's own actions, the newest first.
 
 import { api, finish, Problem } from "./api.js";
@@ -101,7 +100,7 @@ function undoNewest(isRedo) {
       stack.drop(action);
     }
     const text = `There is nothing to ${isRedo ? "redo" : "undo"} in this tab.`;
-    notify(text, { tone: "info" });
+    notify(text, { tone: "info", link: ["See all activity", "/library/activity"] });
   });
   lastInLine = outcome.catch(() => {});
   return outcome.then();

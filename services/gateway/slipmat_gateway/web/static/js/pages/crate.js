@@ -1,6 +1,7 @@
 // /library/crates/{id}
 
 import { CRATE_NOUNS, crateHref, crates, nameCrate } from "../crates/crates.js";
+import { earlierNote, showHistory } from "../crates/earlier.js";
 import { journey } from "../crates/journey.js";
 import { editableOrder } from "../crates/order.js";
 import { ask } from "../lib/dialog.js";
@@ -36,6 +37,7 @@ export function mount(page) {
   page.commands({
     rename: { run: withCrate(nameCrate) },
     deleteCrate: { run: withCrate(confirmDeletion) },
+    history: { run: withCrate(showHistory) },
     newCrateInside: { run: () => nameCrate({ kind: "crate", parent_id: id }) },
     newFolderInside: { run: () => nameCrate({ kind: "folder", parent_id: id }) },
   });
@@ -54,7 +56,8 @@ function showTracks(page, id, isSearch) {
   });
   const { list } = table;
   selectionBar(page, table);
-  if (!isSearch) editableOrder(page, table, id);
+  if (revision) draw(page.$("#earlier"), earlierNote({ id }, revision, page.query.at));
+  else if (!isSearch) editableOrder(page, table, id);
 
   list.watch(({ order: { keys, total, crate } }) => {
     if (!crate) return;

@@ -36,6 +36,7 @@ function remedies(job) {
     job.reason === "stale"
       ? button("Queue afresh", () => requestJobs([job.track_id], job))
       : button("Retry", () => write.post(`/api/jobs/${job.id}/retry`)),
+    button("Dismiss", () => write.post(`/api/jobs/${job.id}/dismiss`), "quiet"),
   ];
 }
 
@@ -67,9 +68,10 @@ function worker({ stages, slots, seen_seconds_ago }) {
 }
 
 /** @param {Api["Queue"]} queue */
-function outlook({ remaining, eta_seconds, workers }) {
+function outlook({ remaining, eta_seconds, workers, waiting_for_files }) {
   if (!remaining) return "Nothing is waiting.";
   const left = `${count(remaining, "track")} to go`;
+  if (waiting_for_files) return `${left}, of which ${number(waiting_for_files)} wait for a disk that is away.`;
   if (!workers.length) return `${left}, once a worker is running.`;
   return eta_seconds == null
     ? `${left}. It is too early to say how long.`
@@ -87,7 +89,7 @@ function showQueue(page, queue) {
   Object.assign(page.$("#progress"), { max: total || 1, value: total - remaining, hidden: !remaining });
   draw(page.$("#outlook"), outlook(queue));
   page.$("button[data-command=cancelAll]").disabled = !remaining;
-  for (const name of ["retryAll"])
+  for (const name of ["retryAll", "dismissAll"])
     page.$(`[data-command=${name}]`).toggleAttribute("disabled", !(counts.failed + counts.cancelled));
   draw(
     page.$("#workers"),
@@ -144,6 +146,7 @@ export function mount(page) {
       },
     },
     retryAll: { once: true, run: () => write.post("/api/jobs/retry", undefined, counted("Retrying")) },
+    dismissAll: { once: true, run: () => write.post("/api/jobs/dismiss", undefined, counted("Dismissed")) },
     cancelAll: { run: cancelAll },
   });
   return showJobs();

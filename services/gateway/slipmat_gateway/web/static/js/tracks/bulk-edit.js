@@ -1,5 +1,6 @@
 // The dialog that tags several tracks. It shows what they have in common, and sends only the fields that were touched.
 
+import { api } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { $, button, field, h, icon, options } from "../lib/dom.js";
 import { count, number, sentence } from "../lib/format.js";
@@ -9,6 +10,8 @@ import { COLOURS, splitLabels } from "./parts.js";
 
 /** @typedef {{ values: Record<string, unknown>, mixed: readonly string[], labels: Record<string, number> }} Common */
 
+/** More tracks than this are edited as long work, which shows its progress and holds up no other write. */
+const MOST_AT_ONCE = 500;
 const MOST_LABELS_SHOWN = 12;
 const UNCHANGED = "unchanged";
 const TEXTS = {
@@ -101,6 +104,7 @@ export function editTracks({ track_ids, name }) {
       field("Remove labels", h("input", { name: "remove", autocomplete: "off" })),
     ),
     initial: /** @type {Common | null} */ (null),
+    load: () => api.post("/api/tracks/values", { track_ids }),
     view: ({ shown }) => ({
       body: [
         shown && labelsInUse(shown),
@@ -127,6 +131,7 @@ export function editTracks({ track_ids, name }) {
         details,
         add_labels: splitLabels(add),
         remove_labels: splitLabels(remove),
+        wait: track_ids.length <= MOST_AT_ONCE,
       };
       /** @param {{ changed: number }} result */
       const describe = ({ changed }) => ({
@@ -139,8 +144,8 @@ export function editTracks({ track_ids, name }) {
       if ("operation" in answer) {
         const text = `Tagging ${name}…`;
         progress({ text });
-        await complete(/** @type {{ operation: string }} */ (answer), describe, ({ done, total }) =>
-          progress({ text, done, total }),
+        await complete(/** @type {{ operation: string }} */ (answer), describe, ({ done, total, detail }) =>
+          progress({ text, done, total, detail }),
         );
       }
       return true;

@@ -47,7 +47,8 @@ export class CellEditors {
     const saving = autosave(async (text) => {
       const value = { labels: splitLabels(text), year: Number(text) }[/** @type {string} */ (edits)] ?? text.trim();
       const notice = `Changed the ${label.toLowerCase().replace("your ", "")} of “${titleOf(track)}”.`;
-      this.list.change([track.id], await write.patch(`/api/tracks/${track.id}`, { [edits]: value }, { notice }));
+      const saved = await write.patch(`/api/tracks/${track.id}`, { [edits]: value }, { notice });
+      this.list.change([track.id], { [edits]: saved[edits] });
     });
     return h("input.cell-editor", {
       value: [track[edits] ?? ""].flat().join(", "),

@@ -1,13 +1,13 @@
 // The columns that a track table can show.
 
 import { h } from "../lib/dom.js";
-import { clock, day, tempo } from "../lib/format.js";
+import { clock, day, number, tempo } from "../lib/format.js";
 import { keyChip } from "../music/keys.js";
 import { damageMark, energyMeter, status, titleOf, trackHref } from "./parts.js";
 import { playableWave, playButton } from "./player.js";
 
 /** @typedef {import("./player.js").Row & { rate: (stars: number) => unknown }} Row */
-/** @typedef {"title" | "artist" | "album" | "genre" | "year" | "labels"} Editable */
+/** @typedef {"title" | "artist" | "album" | "genre" | "remixer" | "record_label" | "comment" | "year" | "labels"} Editable */
 
 /**
  * @typedef {object} Column
@@ -47,6 +47,9 @@ function stars({ rating }, { rate }) {
   return h("span.rating", { role: "img", "aria-label": `${rating} of 5` }, [1, 2, 3, 4, 5].map(one));
 }
 
+/** @param {Track} track */
+const format = ({ codec, container }) => (codec.startsWith("pcm") ? container : codec).toUpperCase();
+
 /** @param {Exclude<Editable, "labels">} name @param {string} label @param {Partial<Column>} [more] @returns {Column} */
 const textColumn = (name, label, more) => ({
   name,
@@ -68,7 +71,9 @@ export const COLUMNS = [
   { name: "waveform", label: "Waveform", width: 80, grow: 1.3, from: 0, cell: playableWave },
   textColumn("title", "Title", { width: 140, grow: 3, from: 0, cell: title }),
   textColumn("artist", "Artist", { grow: 1.8, from: 0 }),
+  textColumn("remixer", "Remixer", { sort: undefined }),
   textColumn("album", "Album", { grow: 1.8, from: 1060 }),
+  textColumn("record_label", "Record label"),
   textColumn("genre", "Genre", { grow: 1.2, from: 900 }),
   textColumn("year", "Year", { width: 56, grow: 0 }),
   { name: "bpm", label: "BPM", width: 56, sort: "bpm", from: 0, cell: (track) => tempo(track.bpm) },
@@ -83,6 +88,7 @@ export const COLUMNS = [
     cell: (track) => clock(track.duration_seconds),
   },
   { name: "rating", label: "Rating", width: 86, sort: "rating", from: 0, cell: stars },
+  { name: "cues", label: "Cues", width: 52, sort: "cues", cell: (track) => track.cue_count || null },
   {
     name: "labels",
     label: "Your labels",
@@ -90,6 +96,15 @@ export const COLUMNS = [
     grow: 1.4,
     edits: "labels",
     cell: (track) => text(track.labels.join(", ")),
+  },
+  textColumn("comment", "Comment", { grow: 2 }),
+  { name: "format", label: "Format", width: 64, sort: "format", cell: format },
+  {
+    name: "bitrate",
+    label: "Bitrate",
+    width: 64,
+    sort: "bitrate",
+    cell: ({ bitrate_kbps }) => (bitrate_kbps ? number(bitrate_kbps) : null),
   },
   { name: "added", label: "Added", width: 98, sort: "added", cell: (track) => day(track.added_at) },
   { name: "status", label: "Status", width: 96, sort: "confidence", from: 0, cell: status },

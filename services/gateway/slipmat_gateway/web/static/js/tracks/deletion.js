@@ -4,6 +4,7 @@ import { api, Problem } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { badge, h } from "../lib/dom.js";
 import { bytes, count, number, sentence } from "../lib/format.js";
+import { notify } from "../lib/notices.js";
 import { complete } from "../lib/undo.js";
 import { write } from "../lib/writes.js";
 
@@ -106,10 +107,10 @@ export async function deleteEntries(entries, name) {
       withFiles.disabled = true;
       wasStopped = false;
       const accepted = write.post(/** @type {"/api/deletions"} */ ("/api/deletions?wait=false"), dialog.shown.confirm);
-      /** @param {{ done?: number, total?: number | null }} [operation] */
-      function show({ done, total } = {}) {
+      /** @param {{ done?: number, total?: number | null, detail?: string | null }} [operation] */
+      function show({ done, total, detail } = {}) {
         const text = total ? `Moved ${number(done ?? 0)} of ${count(total, "file")}` : "Checking…";
-        dialog.progress(wasStopped ? { text: "Stopping…", done, total } : { text, done, total, stop });
+        dialog.progress(wasStopped ? { text: "Stopping…", done, total } : { text, done, total, detail, stop });
       }
       async function stop() {
         wasStopped = true;
@@ -124,8 +125,11 @@ export async function deleteEntries(entries, name) {
           show,
         );
       } catch (error) {
-        if (error instanceof Problem && error.reason === "selection_changed") setTimeout(dialog.reload);
-        throw error;
+        const reason = error instanceof Problem && error.reason;
+        if (reason === "selection_changed") setTimeout(dialog.reload);
+        if (reason !== "cancelled") throw error;
+        notify("Stopped. Nothing was removed.", { tone: "info" });
+        return null;
       } finally {
         withFiles.disabled = false;
       }

@@ -117,7 +117,7 @@ export function filteredTable(page) {
       run: () => page.$("#show-filters").setAttribute("aria-expanded", String(form.classList.toggle("open"))),
     },
   });
-  page.onChange(loadChoices);
+  page.onChange(loadChoices, { seldom: true }); // Counting the genres reads every track.
   table
     .show({ filters: store.state.filters })
     .then(loadChoices)

@@ -36,8 +36,11 @@ export const secondOpinionField = () =>
 export function requestJobs(track_ids, { mode, second_opinion }) {
   const request = { track_ids, mode: /** @type {Api["Mode"]} */ (mode), second_opinion: Boolean(second_opinion) };
   return write.post("/api/jobs", request, {
-    notice({ total, busy }) {
-      const leftOut = busy ? ` Left out ${count(busy, "track")} with another job under way.` : "";
+    notice({ total, busy, missing }) {
+      const leftOut = [
+        busy ? ` Left out ${count(busy, "track")} with another job under way.` : "",
+        missing ? ` Left out ${count(missing, "track whose file is", "tracks whose files are")} missing.` : "",
+      ].join("");
       return { text: `Queued ${count(total, "track")}.${leftOut}`, link: ["See the queue", "/library/queue"] };
     },
   });

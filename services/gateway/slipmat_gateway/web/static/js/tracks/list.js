@@ -35,6 +35,8 @@ export class TrackList extends Store {
   /** The tracks that have been asked for since the last refresh. @type {Set<string>} */
   #fresh = new Set();
   #request = new AbortController();
+  /** @type {Promise<void>} */
+  #latestRefresh = Promise.resolve();
   /** @type {Promise<void> | null} */
   #loadingRest = null;
 
@@ -84,21 +86,28 @@ export class TrackList extends Store {
     return this.refresh();
   }
 
-  async refresh() {
+  /** A refresh that is overtaken by another resolves with that one, so the list is always fresh afterwards. */
+  refresh() {
+    this.#latestRefresh = this.#refresh().then((wasOvertaken) => (wasOvertaken ? this.#latestRefresh : undefined));
+    return this.#latestRefresh;
+  }
+
+  async #refresh() {
     const { source, loading } = this.state;
-    if (!source) return;
+    if (!source) return false;
     this.#request.abort();
     this.#request = new AbortController();
     const { signal } = this.#request;
     try {
       const load = () => this.#load(source, signal);
       const answer = await (loading ? load() : unlessOvertaken(load));
-      if (!answer || signal.aborted) return;
+      if (!answer || signal.aborted) return signal.aborted;
       this.#fresh = new Set(answer.tracks.map(({ id }) => id));
       this.setOrder(answer.order, { tracks: this.#withTracks(answer.tracks), loading: false, error: null });
     } catch (error) {
       if (!signal.aborted) this.set({ error });
     }
+    return signal.aborted;
   }
 
   /** One request serves a search that is looked at from its top, which is most of them. @param {Source} source @param {AbortSignal} signal */
@@ -109,7 +118,7 @@ export class TrackList extends Store {
       const { cursor, selected } = this.state;
       const hasAllMarks = !selected.size && (!cursor || keys.includes(cursor));
       const isEnough = total <= keys.length || (hasAllMarks && !this.#reachesPastFirstPage());
-      if (isEnough) return { order: { keys, total, shared: this.state.order.shared }, tracks: items };
+      if (isEnough) return { order: { keys, total }, tracks: items };
     }
     const order = await loadOrder(source, signal);
     return { order, tracks: await loadTracks(this.#wantedIds(order), signal) };
@@ -199,10 +208,10 @@ export class TrackList extends Store {
     this.set({ tracks: this.#withTracks(arrived.filter(({ id }) => !(mayLackWrite && this.state.tracks.has(id)))) });
   }
 
-  /** Runs `act` once every row's identity is known, which is at once for most lists. @param {() => unknown} act */
+  /** Loads every row's identity, and then runs `act`. @param {() => unknown} act */
   #withAllKeys(act) {
     const { source } = this.state;
-    if (this.isWhole || !source) return act();
+    if (!source) return;
     return holdKeys(async () => {
       const order = await loadOrder(source);
       if (source !== this.state.source) return;
@@ -212,7 +221,11 @@ export class TrackList extends Store {
   }
 
   selectAll() {
-    this.#withAllKeys(() => this.set({ selected: new Set(this.state.order.keys) }));
+    const select = () => this.set({ selected: new Set(this.state.order.keys) });
+    const { crate, shared } = this.state.order;
+    // Only the whole order says which tracks are somebody else's.
+    if (this.isWhole && (crate || shared)) select();
+    else this.#withAllKeys(select);
   }
 
   selectNone() {
@@ -243,7 +256,7 @@ export class TrackList extends Store {
       this.onCursorMove();
       if (!this.current) holdKeys(() => this.fetchTracks([trackIdOf(order, cursor)]));
     };
-    if (index < this.state.order.keys.length) move();
+    if (this.isWhole || index < this.state.order.keys.length) move();
     else this.#withAllKeys(move);
   }
 

@@ -40,17 +40,17 @@ export function cover(trackId) {
 /** @param {Track} track */
 export const art = (track) => cover(track.art_id && track.id);
 
-/** @param {Partial<Track> & { damage?: string | null }} track */
+/** @param {{ damage?: string | null }} track */
 export const damageBadge = ({ damage }) => damage && badge(DAMAGE[damage][0], "bad", DAMAGE[damage][1]);
 
-/** A mark beside the title, where there is no room for the badge. @param {Track & { damage?: string | null }} track */
+/** A mark beside the title, where there is no room for the badge. @param {Track} track */
 export function damageMark({ damage }) {
   if (!damage) return null;
   const [label, hint] = DAMAGE[damage];
   return h("span.damage.bad.toned", { role: "img", "aria-label": label, title: `${label}. ${hint}` }, icon("warning"));
 }
 
-/** @param {Track & { damage?: string | null }} track */
+/** @param {Track} track */
 export function status(track) {
   if (!track.available) return badge("Missing", "bad");
   if (track.damage) return damageBadge(track);

@@ -25,8 +25,8 @@ export async function loadOrder(source, signal) {
     return { keys, total: keys.length, shared: new Set(shared_ids) };
   }
   const crate = await api.get(`/api/crates/${source.crate_id}`, { revision: source.revision }, signal);
-  const trackIds = new Map(crate.track_ids.map((id) => [id, id]));
-  const keys = [...trackIds.keys()];
+  const trackIds = crate.entries ? new Map(crate.entries.map(({ id, track_id }) => [id, track_id])) : undefined;
+  const keys = trackIds ? [...trackIds.keys()] : crate.track_ids;
   return { keys, total: keys.length, trackIds, crate };
 }
 
