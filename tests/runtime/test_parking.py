@@ -169,7 +169,7 @@ def test_a_handler_with_much_to_do_commits_in_parts_before_its_event_counts(spea
 
 @pytest.mark.anyio
 async def test_it_is_retried_by_itself(parked_at_two, speaker, listener, monkeypatch):
-    monkeypatch.setattr("slipmat_shared.messaging.host.POLL_SECONDS", 0.02)
+    monkeypatch.setattr("slipmat_shared.messaging.host.FIRST_RETRY_SECONDS", 0.02)
     async with running(Host(speaker, [], ()).run, parked_at_two.host.run):
         await until(lambda: parked_at_two.parked()[0].attempts > 1)
         parked_at_two.broken.clear()

@@ -99,12 +99,15 @@ async def test_a_drop_within_a_batch_counts_as_it_would_between_batches(rig, eve
     assert await rig.rows() == ({"home": left} if left else {})
 
 
-async def test_of_events_that_carry_their_state_only_each_aggregates_last_is_read(rig):
+async def test_a_rebuild_reads_only_the_last_of_events_that_carry_their_state(rig, monkeypatch):
+    monkeypatch.setattr(projector_module, "SOURCES", [LIBRARY])
+    monkeypatch.setattr("slipmat_gateway.read_models.mongo.TRUST_SECONDS", 0.05)
     read = []
     routes = Routes({Added: LatestOnly(lambda record: read.append(record.event.number) or [])})
     for id, number in [("a", 1), ("b", 2), ("a", 3)]:
         rig.speaker.add(id, number)
-    await Projector(rig.projector.models, routes).apply(rig.speaker.read_log(0))
+    async with running(Host(rig.speaker, [], ()).run) as bus:
+        await Projector(rig.projector.models, routes).rebuild(bus)
     assert read == [2, 3]
 
 

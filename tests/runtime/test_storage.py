@@ -135,6 +135,18 @@ def test_many_aggregates_load_as_each_would_alone(speaker, monkeypatch):
     ]
 
 
+def test_the_log_can_be_read_to_its_end_without_overtaken_events(speaker, monkeypatch):
+    monkeypatch.setattr("slipmat_shared.storage.service.BATCH_EVENTS", 2)
+    monkeypatch.setattr("slipmat_shared.storage.service.EVENTS_SEARCHED", 3)
+    for id in "aaaaaabcdaee":
+        speaker.add(id, 1)
+    positions, after = [], 0
+    while (batch := speaker.read_log(after, latest_only=[Added.topic()])).through > after:
+        positions += [entry.position for entry in batch.entries]
+        after = batch.through
+    assert positions == [7, 8, 9, 10, 12]
+
+
 def test_a_waiting_writer_goes_before_one_that_asks_again():
     lock, order = FairLock(), []
 

@@ -100,7 +100,7 @@ class TestFollower:
             assert listener.heard() == list(range(16))
 
     async def test_a_lost_last_message_is_found_by_polling(self, tmp_path, monkeypatch):
-        monkeypatch.setattr("slipmat_shared.messaging.follower.POLL_SECONDS", 0)
+        monkeypatch.setattr(LocalBus, "poll_seconds", 0)
         async with pair(tmp_path) as (_, speaker, listener, follower):
             following = follower()
             await following.step()

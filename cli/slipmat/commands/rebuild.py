@@ -6,12 +6,14 @@ import click
 
 
 @click.command()
-def rebuild() -> None:
-    """Recreate the read models from the logs, while the old ones go on serving.
-
-    With SLIPMAT_MONGODB_URL set, as it is in a gateway's container, those of the cluster.
-    """
-    if os.environ.get("SLIPMAT_MONGODB_URL"):
+@click.option(
+    "--cluster/--embedded",
+    default=lambda: bool(os.environ.get("SLIPMAT_MONGODB_URL")),
+    help="Whose read models.  [default: the cluster's where SLIPMAT_MONGODB_URL is set, as in a gateway's container]",
+)
+def rebuild(cluster: bool) -> None:
+    """Recreate the read models from the logs, while the old ones go on serving."""
+    if cluster:
         import asyncio
 
         from slipmat.cluster_parts import rebuild_read_models

@@ -60,6 +60,7 @@ async def _serve(settings: "Settings", network: "Network", folders: list[Path], 
     from slipmat.restoring import is_offered
 
     gc.freeze()  # every full collection in a bulk edit would otherwise walk all that has been imported
+    gc.set_threshold(20_000)  # a batch of events is freed by its reference counts before it need be walked at all
     _cancel_at_signal()
     async with running(settings, analyse=analyse, network=network) as app:
         if demo:

@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import msgspec
-from msgspec import Struct
 
 from slipmat_gateway.read_models.store import (
     AnyOf,
@@ -48,7 +46,7 @@ class Folded(NamedTuple):
 
 @dataclass(frozen=True)
 class LatestOnly:
-    """Marks the handler of events that each carry their aggregate's whole state. It hears only a batch's last one."""
+    """Marks the handler of events that each carry their aggregate's whole state. A rebuild reads only the last."""
 
     handle: Callable[[Record[Any]], Iterable[Change]]
 
@@ -56,20 +54,9 @@ class LatestOnly:
         return self.handle(record)
 
 
-class _Origin(Struct):
-    originator_id: str
-    workspace: str
-
-
-_decode_origin = msgspec.json.Decoder(_Origin).decode
-
-
 def translate(routes: Routes, entries: Sequence[LogEntry]) -> list[Step]:
-    steps, overtaken = [], _overtaken(routes, entries)
+    steps = []
     for entry in entries:
-        if entry.position in overtaken:
-            steps.append(Step(entry, overtaken[entry.position]))
-            continue
         try:
             record, handlers = routes.event(entry)
             steps.append(Step(entry, record.workspace, [change for handler in handlers for change in handler(record)]))
@@ -78,18 +65,8 @@ def translate(routes: Routes, entries: Sequence[LogEntry]) -> list[Step]:
     return steps
 
 
-def _overtaken(routes: Routes, entries: Sequence[LogEntry]) -> dict[int, str]:
-    """The workspaces of the events that need not be read, by position."""
-    topics = {entry.topic for entry in entries}
-    skippable = {topic for topic in topics if {type(handler) for handler in routes.handlers(topic)} == {LatestOnly}}
-    overtaken, seen = {}, set()
-    for entry in reversed(entries):
-        if entry.topic in skippable:
-            origin = _decode_origin(entry.record)
-            if origin.originator_id in seen:
-                overtaken[entry.position] = origin.workspace
-            seen.add(origin.originator_id)
-    return overtaken
+def latest_only_topics(routes: Routes) -> tuple[str, ...]:
+    return tuple(topic for topic in routes.topics() if all(isinstance(h, LatestOnly) for h in routes.handlers(topic)))
 
 
 def rows_to_load(steps: Sequence[Step]) -> dict[Table[Any], list[str]]:
@@ -107,11 +84,10 @@ def fold(steps: Sequence[Step], stored: Mapping[Key, Put[Any]]) -> Folded:
     If that fails, the batch is folded again with every version encoded, to find the event that is to blame.
     """
     folded = _fold(steps, stored, encode_each=False)
-    try:
+    with suppress(Exception):
         _encode(folded.writes)
-    except Exception:
-        return _fold(steps, stored, encode_each=True)
-    return folded
+        return folded
+    return _fold(steps, stored, encode_each=True)
 
 
 def _fold(steps: Sequence[Step], stored: Mapping[Key, Put[Any]], *, encode_each: bool) -> Folded:
@@ -121,7 +97,6 @@ def _fold(steps: Sequence[Step], stored: Mapping[Key, Put[Any]], *, encode_each:
             continue
         if step.error:
             failed[step.workspace] = step
-        if not step.changes:
             continue
         try:
             writes = rows.change(step.changes)

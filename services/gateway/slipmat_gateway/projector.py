@@ -16,10 +16,10 @@ from slipmat_gateway.projections.parked import PARKED, hold, parked_id, release
 from slipmat_gateway.read_models.store import Condition, In, Is, Order, Put, ReadModels, Table, Write
 from slipmat_shared import metrics
 from slipmat_shared.contracts.messages import Batch, LogEntry, Source, new_id
-from slipmat_shared.contracts.parked import AT_ONCE, Parked
+from slipmat_shared.contracts.parked import AT_ONCE, FIRST_RETRY_SECONDS, Parked
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import Bus
-from slipmat_shared.messaging.follower import POLL_SECONDS, Follower, read_log
+from slipmat_shared.messaging.follower import Follower, read_log
 from slipmat_shared.messaging.loops import repeat, together
 from slipmat_shared.messaging.parking import park, with_waiting, workspace_of
 from slipmat_shared.messaging.routes import Routes
@@ -44,7 +44,7 @@ class Projector:
         self.models = models
         self.rebuilding = asyncio.Lock()
         self._routes = routes
-        self._retry_asked = asyncio.Event()
+        self._parked_changed = asyncio.Event()
         self._advanced: defaultdict[Source, asyncio.Event] = defaultdict(asyncio.Event)
         self._unseen_writes: dict[str, dict[Source, int]] = {}
         """By workspace, the positions of writes that were answered before reads showed them."""
@@ -56,7 +56,7 @@ class Projector:
             while True:
                 await self._renew_lease_until(token, held=True)
                 async with asyncio.TaskGroup() as tasks:
-                    followers = (Follower(bus, source, self).run() for source in SOURCES)
+                    followers = (self._follow(bus, source) for source in SOURCES)
                     projecting = tasks.create_task(together(self._keep_retrying(bus), *followers))
                     await self._renew_lease_until(token, held=False)
                     projecting.cancel()
@@ -81,6 +81,8 @@ class Projector:
         writes += await self._project(batch.source, entries)
         await self.models.apply(mark, batch.through, await workspaces.honour_deletions(self.models, TABLES, writes))
         self._advanced.pop(batch.source, asyncio.Event()).set()
+        if any(write.table is PARKED for write in writes):
+            self._parked_changed.set()
 
     async def reach(self, source: Source, position: int, seconds: float) -> bool:
         """Wait until a log has been followed this far. False if the time ran out."""
@@ -131,9 +133,10 @@ class Projector:
                 writes = [hold(name, replace(parked, retry_at=AT_ONCE)) for name, parked in rows]
                 if not writes or await self.models.apply(mark, mark.position, writes):
                     break
-        self._retry_asked.set()
+        self._parked_changed.set()
 
-    async def retry_due(self, bus: Bus) -> None:
+    async def retry_due(self, bus: Bus) -> int:
+        """Returns how many were parked beforehand, due or not."""
         rows = await self._parked_rows([])
         metrics.PARKED.labels(Source.GATEWAY, "projections").set(len(rows))
         for workspace, parked in rows:
@@ -142,22 +145,35 @@ class Projector:
             with suppress(Refusal):  # its source is out of reach, and others' may not be
                 while more:
                     more = await self._retry_batch(bus, parked.source, workspace)
+        return len(rows)
 
     async def rebuild(self, bus: Bus) -> None:
         """Fill a new generation from the logs while the old one serves, then switch."""
         async with self.rebuilding:
             draft = Projector(await self.models.draft(), self._routes)
             for _ in range(2):  # the second round is short, and leaves little to catch up after the switch
-                await draft._catch_up(bus)
+                await draft._fill_all(bus)
             await self.models.adopt(draft.models)
-            await self._catch_up(bus)
+            for source in SOURCES:
+                await Follower(bus, source, self).catch_up()
 
-    async def _catch_up(self, bus: Bus) -> None:
+    async def _fill_all(self, bus: Bus) -> None:
         """All logs at once, so that one's batch is folded while another's is written."""
-        followers = [Follower(bus, source, self) for source in SOURCES]
-        for outcome in await asyncio.gather(*(follower.catch_up() for follower in followers), return_exceptions=True):
+        for outcome in await asyncio.gather(*(self._fill(bus, source) for source in SOURCES), return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
+
+    async def _fill(self, bus: Bus, source: Source) -> None:
+        """Read a log to its end, without the events that later ones overtake. Until then, some rows are missing."""
+        latest_only = folding.latest_only_topics(self._routes)
+        while (batch := await read_log(bus, source, await self.position(source), latest_only)).through > batch.after:
+            await self.apply(batch)
+
+    async def _follow(self, bus: Bus, source: Source) -> None:
+        with suppress(Exception):  # the follower goes on from wherever this stops, and reports what is wrong
+            if await self.position(source) == 0:
+                await self._fill(bus, source)
+        await Follower(bus, source, self).run()
 
     async def _renew_lease_until(self, token: str, *, held: bool) -> None:
         while True:
@@ -167,16 +183,19 @@ class Projector:
             await asyncio.sleep(RENEW_SECONDS)
 
     async def _keep_retrying(self, bus: Bus) -> None:
-        just_started = True
+        just_started, waiting = True, 0
 
         async def retry() -> None:
-            nonlocal just_started
+            nonlocal just_started, waiting
             if just_started:  # this may be the release that mends the fault
                 await self.ask_to_retry()
                 just_started = False
-            await self.retry_due(bus)
+            waiting = await self.retry_due(bus)
 
-        await repeat("retry parked projections", retry, POLL_SECONDS, self._retry_asked)
+        def pause() -> float:
+            return FIRST_RETRY_SECONDS if waiting else bus.poll_seconds
+
+        await repeat("retry parked projections", retry, pause, self._parked_changed)
 
     async def _retry_batch(self, bus: Bus, source: Source, workspace: str) -> bool:
         """Project the next of a parked workspace's events. True if there is more to do."""

@@ -6,7 +6,6 @@ from slipmat_indexer import handlers, index_stage
 from slipmat_indexer.application import Indexer
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging.bus import Bus
-from slipmat_shared.messaging.follower import POLL_SECONDS
 from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import commits, repeat, together
 from slipmat_shared.messaging.stage_worker import StageWorker
@@ -27,4 +26,6 @@ async def run(indexer: Indexer, bus: Bus) -> None:
         await asyncio.to_thread(indexer.flush_points)
 
     with commits(indexer) as committed:
-        await together(host(indexer).run(bus), repeat("write vectors", keep_points_current, POLL_SECONDS, committed))
+        await together(
+            host(indexer).run(bus), repeat("write vectors", keep_points_current, bus.poll_seconds, committed)
+        )

@@ -152,6 +152,8 @@ class ReadLog(Query[Batch], tag="any.read_log", frozen=True):
     """What comes next in a service's log. Every service answers it."""
 
     after: int
+    latest_only: tuple[str, ...] = ()
+    """An event of these topics is left out if the next event of its aggregate is one of them too."""
 
 
 class AwaitProjection(Query[bool], tag="gateway.await_projection", frozen=True):

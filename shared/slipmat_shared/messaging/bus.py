@@ -38,6 +38,9 @@ class Reply(Struct, frozen=True):
 class Bus(ABC):
     """A method that cannot reach the broker or the other service raises `errors.unavailable`, quickly."""
 
+    poll_seconds: float = 3
+    """How often to look for what no message or signal has told of, such as a lost message or another replica's work."""
+
     @abstractmethod
     async def publish(self, batch: Batch) -> None:
         """Tell whoever listens. Delivery may fail, repeat or reorder: followers repair that from the log."""

@@ -110,10 +110,14 @@ class EventConsumer:
             if not pending:
                 return True
 
-    async def retry_due(self, bus: Bus) -> None:
-        for workspace, parked in await asyncio.to_thread(self._due):
-            with suppress(Refusal):  # its source is out of reach, and others' may not be
-                await self._retry_from_log(bus, workspace, parked)
+    async def retry_due(self, bus: Bus) -> int:
+        """Returns how many were parked beforehand, due or not."""
+        rows = await asyncio.to_thread(self._service.parked.all)
+        for workspace, parked in rows:
+            if parked.retry_at <= await asyncio.to_thread(self._service.now):
+                with suppress(Refusal):  # its source is out of reach, and others' may not be
+                    await self._retry_from_log(bus, workspace, parked)
+        return len(rows)
 
     async def _retry_from_log(self, bus: Bus, workspace: str, parked: Parked) -> None:
         assert parked.source
@@ -123,9 +127,6 @@ class EventConsumer:
             if not await asyncio.to_thread(self.retry, workspace, batch) or batch.through == after:
                 return
             after = batch.through
-
-    def _due(self) -> list[tuple[str, Parked]]:
-        return [(name, row) for name, row in self._service.parked.all() if row.retry_at <= self._service.now()]
 
     def _deliveries(self, batch: Batch) -> deque[_Delivery]:
         entries = (entry for entry in batch.entries if self._routes.concerns(entry.topic))

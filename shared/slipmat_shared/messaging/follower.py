@@ -14,7 +14,6 @@ from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.loops import repeat
 from slipmat_shared.storage.service import BATCH_EVENTS
 
-POLL_SECONDS = 3
 READ_TIMEOUT_SECONDS = 10
 INBOX_MESSAGES = 100
 
@@ -27,8 +26,8 @@ class Consumer(Protocol):
         """Commit the batch's effects with the new position, leaving out whatever another replica got to first."""
 
 
-async def read_log(bus: Bus, source: Source, after: int) -> Batch:
-    batch, _ = await bus.send(NOBODY, ReadLog(after), receiver=source, timeout=READ_TIMEOUT_SECONDS)
+async def read_log(bus: Bus, source: Source, after: int, latest_only: tuple[str, ...] = ()) -> Batch:
+    batch, _ = await bus.send(NOBODY, ReadLog(after, latest_only), receiver=source, timeout=READ_TIMEOUT_SECONDS)
     return batch
 
 
@@ -44,20 +43,20 @@ class Follower:
 
     async def run(self) -> None:
         async with self._bus.listen(self._source, self.hear):
-            await repeat(f"follow {self._source}", self.step, POLL_SECONDS, self._heard)
+            await repeat(f"follow {self._source}", self.step, self._bus.poll_seconds, self._heard)
 
     def hear(self, batch: Batch) -> None:
         self._inbox.append(batch)
         self._heard.set()
 
     async def step(self) -> None:
-        """Apply what has been heard. On a gap, at start-up and every few seconds, ask the owner for the rest."""
+        """Apply what has been heard. On a gap, at start-up and now and then, ask the owner for the rest."""
         poll_at, self._next_poll = self._next_poll, 0.0  # after a failure here, the next step polls
         if await self._apply_inbox() and time.monotonic() < poll_at:
             self._next_poll = poll_at
         else:
             await self.catch_up()
-            self._next_poll = time.monotonic() + POLL_SECONDS
+            self._next_poll = time.monotonic() + self._bus.poll_seconds
 
     async def catch_up(self) -> None:
         while True:

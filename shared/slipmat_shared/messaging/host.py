@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from slipmat_shared import logs, metrics
 from slipmat_shared.contracts.messages import Batch, Caller, ReadLog, Source
 from slipmat_shared.contracts.operations import ReadProgress
-from slipmat_shared.contracts.parked import AT_ONCE, ListParked, Parked, RetryParked
+from slipmat_shared.contracts.parked import AT_ONCE, FIRST_RETRY_SECONDS, ListParked, Parked, RetryParked
 from slipmat_shared.contracts.strict import decode_strictly
 from slipmat_shared.errors import invalid
 from slipmat_shared.failures import explain
 from slipmat_shared.messaging.bus import BlockingBus, Bus, Reply, Request
 from slipmat_shared.messaging.event_consumer import EventConsumer
-from slipmat_shared.messaging.follower import POLL_SECONDS, Follower
+from slipmat_shared.messaging.follower import Follower
 from slipmat_shared.messaging.loops import commits, repeat, signalled, together
 from slipmat_shared.messaging.pacing import Pacer
 from slipmat_shared.messaging.parking import park
@@ -49,7 +49,7 @@ def retry_parked(service: Service, caller: Caller, _command: RetryParked) -> Non
 
 
 _EVERY_SERVICE: Table = {
-    ReadLog: lambda service, _caller, query: service.read_log(query.after),
+    ReadLog: lambda service, _caller, query: service.read_log(query.after, latest_only=query.latest_only),
     ReadProgress: lambda service, _caller, query: service.progress.get(query.operation_id),
     ListParked: list_parked,
     RetryParked: retry_parked,
@@ -67,13 +67,13 @@ class Host:
         self.retry = self._events.retry
 
     async def run(self, bus: Bus) -> None:
-        with signalled(self.service.effects.on_change) as effect_due, closing(BlockingBus(bus)) as for_threads:
+        with closing(BlockingBus(bus)) as for_threads:
             self._events.pacer = Pacer(self.service, for_threads)
             await together(
                 bus.answer(self.service.source, self.receive),
                 self._relay(bus),
                 self._retry_parked(bus),
-                repeat("run effects", lambda: asyncio.to_thread(self.run_effects), POLL_SECONDS, effect_due),
+                self._keep_running_effects(bus),
                 *(Follower(bus, source, self).run() for source in self.follows),
             )
 
@@ -166,32 +166,46 @@ class Host:
         )
         return bytes(rows[0][0]) if rows else None
 
+    async def _keep_running_effects(self, bus: Bus) -> None:
+        service, just_started, failures = self.service, True, 0
+
+        def run() -> None:
+            nonlocal just_started, failures
+            if just_started:  # this may be the release that mends the fault
+                with service.transaction():
+                    service.effects.make_all_due()
+                just_started = False
+            self.run_effects()
+            failures = service.effects.count_failures()
+            metrics.PARKED.labels(service.source, "effects").set(failures)
+
+        def pause() -> float:
+            return FIRST_RETRY_SECONDS if failures else bus.poll_seconds
+
+        with signalled(service.effects.on_change) as due:
+            await repeat(f"run the effects of {service.source}", lambda: asyncio.to_thread(run), pause, due)
+
     async def _retry_parked(self, bus: Bus) -> None:
-        service, just_started = self.service, True
+        service, just_started, waiting = self.service, True, 0
 
         def make_all_due() -> None:
             with service.transaction():
-                service.effects.make_all_due()
-                service.call_after_commit(service.effects.on_change)
                 for workspace, parked in service.parked.all():
                     service.parked.put(workspace, replace(parked, retry_at=AT_ONCE))
 
-        def measure() -> None:
-            metrics.PARKED.labels(service.source, "events").set(len(service.parked.all()))
-            metrics.PARKED.labels(service.source, "effects").set(service.effects.count_failures())
-
         async def retry() -> None:
-            nonlocal just_started
+            nonlocal just_started, waiting
             if just_started:  # this may be the release that mends the fault
                 await asyncio.to_thread(make_all_due)
                 just_started = False
-            try:
-                await self._events.retry_due(bus)
-            finally:
-                await asyncio.to_thread(measure)
+            waiting = await self._events.retry_due(bus)
+            metrics.PARKED.labels(service.source, "events").set(waiting)
+
+        def pause() -> float:
+            return FIRST_RETRY_SECONDS if waiting else bus.poll_seconds
 
         with signalled(service.parked.on_change) as changed:
-            await repeat(f"retry what {service.source} has parked", retry, POLL_SECONDS, changed)
+            await repeat(f"retry what {service.source} has parked", retry, pause, changed)
 
     async def _relay(self, bus: Bus) -> None:
         published: int | None = None
@@ -206,7 +220,7 @@ class Host:
                 published = batch.through
 
         with commits(self.service) as committed:
-            await repeat(f"relay {self.service.source}", publish_new, POLL_SECONDS, committed)
+            await repeat(f"relay {self.service.source}", publish_new, bus.poll_seconds, committed)
 
 
 def _reply_name(request: Request) -> str:

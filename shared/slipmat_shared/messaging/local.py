@@ -12,6 +12,9 @@ from slipmat_shared.messaging.bus import Bus
 
 
 class LocalBus(Bus):
+    poll_seconds = 15
+    """Nothing is lost here and there are no replicas, so looking is only a safety net, and it costs battery."""
+
     def __init__(self) -> None:
         self._listeners: defaultdict[Source, list[Callable[[Batch], None]]] = defaultdict(list)
         self._receivers: dict[Source, Callable[[bytes], Awaitable[bytes]]] = {}

@@ -18,7 +18,10 @@ THREADS = 64
 
 
 async def repeat(
-    name: str, step: Callable[[], Awaitable[object]], seconds: float, wake: asyncio.Event | None = None
+    name: str,
+    step: Callable[[], Awaitable[object]],
+    seconds: float | Callable[[], float],
+    wake: asyncio.Event | None = None,
 ) -> None:
     """Run `step` now, then whenever woken and at least every so many seconds. A failure is logged and tried again."""
     wake = wake or asyncio.Event()
@@ -36,7 +39,7 @@ async def repeat(
         else:
             last_failure = None
             with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
+                async with asyncio.timeout(seconds() if callable(seconds) else seconds):
                     await wake.wait()
 
 

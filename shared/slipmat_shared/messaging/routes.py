@@ -54,6 +54,9 @@ class Routes:
             raise NewerData(topic)
         return self._kinds[topic], self._handlers[topic][0]
 
+    def topics(self) -> list[str]:
+        return list(self._handlers)
+
     def handlers(self, topic: str) -> Sequence[Callable[..., Any]]:
         return self._handlers.get(topic, ())
 

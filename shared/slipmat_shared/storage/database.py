@@ -19,6 +19,10 @@ class Database(Protocol):
     @property
     def outages(self) -> Outages: ...
 
+    @property
+    def position_column(self) -> str:
+        """Where the recorder's table, `stored_events`, keeps each event's place in the log."""
+
     def create_log(self) -> None:
         """Create the event log unless it is there. It belongs inside `exclusive`."""
 

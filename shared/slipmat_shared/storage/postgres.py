@@ -61,6 +61,7 @@ class PostgresDatabase(PostgresDatastore):
         errors.IdleInTransactionSessionTimeout,
         errors.ReadOnlySqlTransaction,
     )
+    position_column = "notification_id"
 
     def __init__(self, url: str, schema: str) -> None:
         super().__init__("", "", "", "", "", schema=schema, originator_id_type="text")

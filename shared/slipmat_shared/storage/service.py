@@ -24,6 +24,7 @@ A = TypeVar("A", bound=Aggregate)
 
 BATCH_EVENTS = 500
 BATCH_BYTES = 1 << 20
+EVENTS_SEARCHED = 2500
 STREAMS_PER_QUERY = 500
 TRANSACTION_SECONDS = 0.04
 """Work that can be split commits after about this long, since every other writer waits for it."""
@@ -178,15 +179,19 @@ class Service:
     def head(self) -> int:
         return self.database.recorder.max_notification_id() or 0
 
-    def read_log(self, after: int, *, private: bool = False) -> Batch:
-        entries, through, size = [], after, 0
-        for stored in self.database.recorder.select_notifications(after + 1, BATCH_EVENTS):
-            through = stored.id
-            if private or (event_type(stored.topic) or Event).public:
-                entries.append(LogEntry(stored.id, stored.topic, msgspec.Raw(stored.state)))
-                size += len(stored.state)
+    def read_log(self, after: int, *, private: bool = False, latest_only: Sequence[str] = ()) -> Batch:
+        if latest_only:
+            rows, through = self._log_without_overtaken(after, latest_only)
+        else:
+            found = self.database.recorder.select_notifications(after + 1, BATCH_EVENTS)
+            rows, through = [(each.id, each.topic, each.state) for each in found], found[-1].id if found else after
+        entries, size = [], 0
+        for position, topic, state in rows:
+            if private or (event_type(topic) or Event).public:
+                entries.append(LogEntry(position, topic, msgspec.Raw(state)))
+                size += len(state)
             if size > BATCH_BYTES:
-                break
+                return Batch(self.source, after, position, entries)
         return Batch(self.source, after, through, entries)
 
     def cursor(self, name: str) -> int:
@@ -207,6 +212,23 @@ class Service:
             self.database.create_log()
             for migration in migrations.pending(self.database, [*_RUNTIME_MIGRATIONS, *self.migrations]):
                 migrations.apply(self.database, migration, self)
+
+    def _log_without_overtaken(self, after: int, topics: Sequence[str]) -> tuple[list[Sequence[Any]], int]:
+        """Each event's position, topic and state, and the position that they cover the log up to."""
+        last = max(after, min(self.head(), after + EVENTS_SEARCHED))
+        position, listed = self.database.position_column, marks(topics)
+        rows = self.database.execute(
+            f"SELECT e.{position}, e.topic, e.state FROM stored_events AS e WHERE e.{position} BETWEEN ? AND ? "
+            f"AND (e.topic NOT IN ({listed}) OR NOT EXISTS (SELECT 1 FROM stored_events AS later "
+            "WHERE later.originator_id = e.originator_id AND later.originator_version = e.originator_version + 1 "
+            f"AND later.topic IN ({listed}))) ORDER BY e.{position} LIMIT ?",
+            after + 1,
+            last,
+            *topics,
+            *topics,
+            BATCH_EVENTS,
+        )
+        return rows, rows[-1][0] if len(rows) == BATCH_EVENTS else last
 
     def _load_streams(self, kind: type[A], ids: Sequence[str]) -> dict[str, A]:
         """`eventsourcing` reads one stream at a time, which would cost a round trip for each."""

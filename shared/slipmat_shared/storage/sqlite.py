@@ -24,6 +24,7 @@ class SqliteDatabase(SQLiteDatastore):
     """Lends `eventsourcing` its own connections, so that events and plain rows share one transaction."""
 
     outages = (sqlite3.OperationalError,)
+    position_column = "rowid"
 
     def __init__(self, path: Path) -> None:
         super().__init__(str(path), originator_id_type="text")

@@ -4,15 +4,18 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import msgspec
+from msgspec import Meta
 
 from slipmat_shared.contracts.messages import Source
 
 Row = TypeVar("Row")
 Value = str | int | float
 """Columns are never null, so that both stores order them alike. Strings compare by their UTF-8 bytes."""
+
+_StorableValues = dict[str, str | float | bool | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]]
 
 MAX_ROW_BYTES = 15 << 20
 """MongoDB takes 16 MB, with the columns."""
@@ -106,10 +109,7 @@ class Put(Generic[Row]):
     def encode(self) -> Encoded:
         """Raises for a row that a store would refuse, while the event that made it can still be parked alone."""
         if self._encoded is None:
-            values = self.table.values(self.row)
-            for value in values.values():
-                if type(value) is int and value.bit_length() > 63:
-                    raise OverflowError(f"A number in {self.table.name} is too large to store")
+            values = msgspec.convert(self.table.values(self.row), _StorableValues)
             document = msgspec.json.encode(self.row)
             if len(document) > MAX_ROW_BYTES:
                 raise OverflowError(f"A row of {self.table.name} is too large to store")
