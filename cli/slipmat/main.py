@@ -26,6 +26,8 @@ _MODULES = {
     "import": "import_",
     "readiness": "readiness",
     "export": "export",
+    "links": "links",
+    "conflicts": "links",
     "verify": "verify",
     "backup": "backup",
     "restore": "backup",

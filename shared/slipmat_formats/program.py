@@ -56,6 +56,8 @@ class Program:
     """The decoder offset: how many samples to add to a time on Slipmat's timeline to get the program's."""
     marks_bars: bool = True
     """False where its grids have beats but no beat one, so that Slipmat's own bars are kept."""
+    rounds_tempos: bool = False
+    """It keeps two decimals, so the grids written for it need `anchors`."""
     files: Callable[[Source], Iterable[Path]] = _the_file_itself
     """All that `read` opens. They are watched for changes, and they are what is sent to a remote server."""
     usual_places: tuple[str, ...] = ()

@@ -93,6 +93,9 @@ class Dj:
         body = {"name": name, "track_ids": [self.ids[path] for path in paths], **fields}
         return self.server.post("/api/crates", body)["id"]
 
+    def crate_id(self, name):
+        return next(crate["id"] for crate in self.server.items("/api/crates") if crate["name"] == name)
+
     def crates(self):
         """Each crate's path in the tree, and the names of its tracks' files, without extensions."""
         crates = {crate["id"]: crate for crate in self.server.items("/api/crates")}
@@ -118,6 +121,13 @@ class Dj:
         content = content.encode() if isinstance(content, str) else content
         accepted = self.server.call("POST", "/api/imports", params={"name": name, **parameters}, content=content)
         return self.report("/api/imports", accepted)
+
+    def bring_in_path(self, path, **parameters):
+        accepted = self.server.post("/api/imports/from-path", {"path": str(path), **parameters})
+        return self.report("/api/imports", accepted)
+
+    def links(self):
+        return list(self.server.items("/api/links"))
 
     def report(self, route, accepted):
         ended = self.server.finish(accepted)

@@ -91,7 +91,6 @@ def test_one_crate_comes_with_its_folders_and_a_playlist(prepared):
     paths = [(m3u.parent / line).resolve() for line in m3u.read_text().splitlines() if not line.startswith("#")]
     assert paths == list(prepared.exported())
     assert [path.name for path in paths] == ["c.aiff", "b.m4a", NAMES[0]]
-    assert paths[2].read_bytes() == (prepared.music / NAMES[0]).read_bytes()
     assert (prepared.out / "readiness.txt").read_text().startswith("PLAYS")
 
 

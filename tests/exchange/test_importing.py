@@ -57,7 +57,7 @@ def test_a_preview_and_a_second_import_change_nothing(dj):
     before = track_events(dj)
     previewed = dj.bring_in(xml, preview=True)["summary"]
     assert track_events(dj) == before
-    assert dj.bring_in(xml)["summary"] == previewed | {"preview": False}
+    assert dj.bring_in(xml)["summary"] | {"action": None} == previewed | {"preview": False}
     assert (previewed["tracks_changed"], previewed["crates_created"]) == (3, 3)
     after = track_events(dj)
     again = dj.bring_in(xml)["summary"]
@@ -90,12 +90,12 @@ def test_a_later_import_without_cues_keeps_the_earlier_ones(dj):
 def test_a_crate_follows_its_playlist_until_someone_edits_it(dj):
     dj.crate("Mine", "c.wav")
     dj.bring_in(three(dj, playlist("Set", "a") + playlist("Mine", "a")))
-    dj.bring_in(three(dj, playlist("Set", *"ba")))
+    dj.bring_in(three(dj, playlist("Set", *"ba") + playlist("Mine", "a")))
     assert dj.crates() == {"Mine": ["c"], "Mine (imported)": ["a"], "Set": ["b", "a"]}
     crate = next(crate for crate in dj.server.items("/api/crates") if crate["name"] == "Set")
     dj.server.call("PATCH", f"/api/crates/{crate['id']}", json={"name": "Edited", "track_ids": [dj.ids["a.wav"]]})
-    dj.bring_in(three(dj, playlist("Set", *"cba")))
-    assert dj.crates() == {"Mine": ["c"], "Mine (imported)": ["a"], "Edited": ["a", "c"]}
+    dj.bring_in(three(dj, playlist("Set", *"cba") + playlist("Mine", "a")))
+    assert dj.crates() == {"Mine": ["c"], "Mine (imported)": ["a"], "Edited": ["c", "a"]}
 
 
 def test_entries_match_by_path_then_by_name_and_length(dj):

@@ -7,6 +7,7 @@ import mediafile
 import numpy as np
 from PIL import Image
 
+from tests.exchange.dj import collection, entry
 from tests.support.audio import write_beat
 
 MARK = "zebrawood"
@@ -44,7 +45,13 @@ def furnish(owner, folder):
     assert owner.drain()["completed"] == 3
     track, _, spare = owner.tracks()
     selection = {"track_ids": [track["id"]]}
+    owner.call("PATCH", f"/api/tracks/{track['id']}", json={"rating": 1})
+    linked = folder / f"{MARK}.xml"
+    linked.write_text(collection(entry(folder / "music" / track["path"], Rating=255)))
+    completed(owner.post("/api/imports/from-path", {"path": str(linked), "link": True}))
     return {
+        "link": owner.get("/api/links")["items"][0]["id"],
+        "conflict": owner.get("/api/conflicts")["items"][0]["id"],
         "library": music,
         "video library": videos,
         "operation": scan,

@@ -24,6 +24,7 @@ FOR_ADMINISTRATORS = {
     "POST /api/libraries",
     "POST /api/libraries/validate",
     "POST /api/rebuild",
+    "POST /api/imports/from-path",
     "GET /api/users",
     "DELETE /api/users/{user}/workspace",
 }
@@ -40,6 +41,7 @@ OWNER_LACKS = {
 OWNERS_LAST = (
     "POST /api/jobs",
     "POST /api/deletions",
+    "DELETE /api/links/{id}",
     "DELETE /api/crates/{id}",
     "DELETE /api/libraries/{id}",
     "DELETE /api/users/{user}/workspace",
@@ -66,7 +68,7 @@ def scene(oidc_provider, tmp_path_factory):
         )
         assert {"GET /library", "GET /api/events", *FOR_ADMINISTRATORS, *OWNERS_LAST} <= {*map(str, routes)}
         (vacant := folder / "shares/vacant").mkdir()
-        values = {"name": "x.m3u", "path": str(vacant), "user": new_id(), "cues": []}
+        values = {"name": "x.m3u", "path": str(vacant), "user": new_id(), "cues": [], "keep": "ours"}
         values |= {"expected_revision": 1, "shelved_revision": 1, "seconds": 1, "entry_ids": []}
         private = [route for route in routes if not PUBLIC.fullmatch(route.path)]
         yield SimpleNamespace(

@@ -22,6 +22,7 @@ PATH_IDS = {
     "readiness": "readiness",
     "exports": "export",
     "imports": "import",
+    "links": "link",
     "activity": "action",
     "users": "user",
     "cues": None,  # a cue's id means something only within its track
@@ -39,6 +40,7 @@ FIELD_IDS = {
     "crate_id": "crate",
     "crate_ids": "crate",
     "parent_id": "folder",
+    "conflict_ids": "conflict",
     "ids": "deleted track",
     "search": "library",
     "work": "track",

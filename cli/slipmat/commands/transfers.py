@@ -34,6 +34,13 @@ def selection(api: "Api", crates: tuple[str, ...], search: str | None) -> dict[s
     return {"crate_ids": [_crate_id(known, name) for name in crates] or None, "search": search}
 
 
+def split_map(mapping: str, example: str) -> tuple[str, str]:
+    old, _, new = mapping.partition("=")
+    if not old or not new:
+        raise click.BadParameter(f"Write it as OLD=NEW, such as '{example}'.", param_hint="--map")
+    return old, new
+
+
 def text_of(path: str | os.PathLike[str]) -> str:
     """Names that are not UTF-8 cannot travel as JSON."""
     return os.fsencode(path).decode(errors="replace")

@@ -7,8 +7,8 @@ from slipmat_catalog.application import Catalog
 from slipmat_catalog.crates import handlers as crates
 from slipmat_catalog.crates import playlists
 from slipmat_catalog.intake import handlers as intake
+from slipmat_catalog.tracks import answering, history
 from slipmat_catalog.tracks import handlers as tracks
-from slipmat_catalog.tracks import history
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging import operations
 from slipmat_shared.messaging.bus import Bus
@@ -20,7 +20,7 @@ TASKS = (tracks.BULK_EDIT, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
-    modules = (intake, tracks, history, crates, playlists, activity, operations)
+    modules = (intake, tracks, history, answering, crates, playlists, activity, operations)
     tables = [module.ROUTES for module in modules]
     return Host(catalog, tables, follows=(Source.LIBRARY, Source.EXCHANGE, Source.ANALYSIS, Source.GATEWAY))
 

@@ -26,8 +26,10 @@ from slipmat_gateway.api import (
     deletions,
     files,
     groups,
+    imports,
     jobs,
     libraries,
+    links,
     media,
     parked,
     queue,
@@ -69,6 +71,8 @@ _RESOURCES = (
     jobs,
     queue,
     club,
+    imports,
+    links,
 )
 
 

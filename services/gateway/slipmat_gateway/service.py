@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 import msgspec
 
-from slipmat_gateway import application, http_server
+from slipmat_gateway import application, http_server, kept_exports
 from slipmat_gateway.app import create_app
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.http_server import Listener
@@ -24,6 +24,7 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import Bus, Reply, Request
 from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
+from slipmat_shared.settings import RunMode
 
 
 class _Host(Host):
@@ -60,9 +61,12 @@ async def run(
 ) -> None:
     projector = Projector(models)
     with closing(WavCopies()) as wav_copies, closing(Mp3Streams()) as mp3_streams:
-        app = create_app(Backend(gateway, bus, projector, wav_copies, mp3_streams), sign_in)
+        backend = Backend(gateway, bus, projector, wav_copies, mp3_streams)
+        app = create_app(backend, sign_in)
         loops = [projector.run(bus), _Host(gateway, projector).run(bus), leftovers.run(gateway, models)]
         loops += [http_server.serve(app, listener, network) for listener in listeners]
+        if gateway.settings.mode is RunMode.EMBEDDED:
+            loops.append(kept_exports.run(backend))
         if network.shared:
             loops.append(mp3_streams.warm_up())
         await together(*loops)

@@ -9,6 +9,7 @@ XML = Program(
     name="rekordbox",
     recognises=lambda source: "<DJ_PLAYLISTS" in source.opening_text,
     read=xml_reader.read,
+    rounds_tempos=True,
     lead_in=lead_in,
     usual_places=(
         "Library/Pioneer/rekordbox/rekordbox.xml",

@@ -47,6 +47,9 @@ class _Reader(XmlReader):
                 self._add_to_playlist(attributes)
             case _, "NODE":
                 self._add_node(attributes)
+            case _, "PRODUCT":
+                # Our own export may hold a few crates only.
+                self._collection.whole_library = attributes.get("Name") != "Slipmat"
             case _, "COLLECTION":
                 self._has_collection = True
             case None, _ if name != "DJ_PLAYLISTS":

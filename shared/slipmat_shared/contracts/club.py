@@ -7,18 +7,27 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from slipmat_shared.contracts.crates import CrateKind
-from slipmat_shared.contracts.messages import Command
-from slipmat_shared.settings import Settings
+from slipmat_shared.contracts.messages import Command, Query
+from slipmat_shared.settings import RunMode, Settings
 
 MAX_IMPORT_BYTES = 512 << 20
 KEEP_SECONDS = 24 * 3600
 """How long a transfer's files stay on the server."""
 
 PlayerName = Literal["cdj-2000nxs", "cdj-2000nxs2", "cdj-3000", "xdj-rx3", "xdj-xz", "any"]
-ExportKind = Literal["bundle"]
+ExportKind = Literal["bundle", "rekordbox", "traktor", "serato"]
 PlayerNames = Annotated[tuple[PlayerName, ...], Meta(min_length=1, max_length=10)]
 PathText = Annotated[str, Meta(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 InputId = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+PathPairs = Annotated[tuple[tuple[PathText, PathText], ...], Meta(max_length=100)]
+
+NO_INPUT = "0" * 64
+"""For an import that reads its source where it lies."""
+
+
+def may_use_any_folder(settings: Settings) -> bool:
+    """Whether a transfer may write to, and look for libraries in, the folders of the machine that it runs on."""
+    return settings.mode is RunMode.EMBEDDED and not settings.allowed_roots
 
 
 class TransferFiles:
@@ -72,6 +81,16 @@ class CheckReadiness(StartTransfer, tag="exchange.check_readiness", frozen=True)
     players: PlayerNames
 
 
+class KeptSet(Struct, frozen=True, kw_only=True):
+    """How the set of an export that is kept current was chosen, so that it can be chosen again."""
+
+    track_ids: list[str] | None
+    search: str | None
+    crate_ids: list[str] | None
+    digest: str
+    """Of the set's tracks and crates as they were exported first."""
+
+
 class ExportTracks(StartTransfer, tag="exchange.export_tracks", frozen=True):
     players: PlayerNames
     folder: PathText | None = None
@@ -80,13 +99,32 @@ class ExportTracks(StartTransfer, tag="exchange.export_tracks", frozen=True):
     """Where the bundle will lie on the DJ's computer. The default is `folder`."""
     all_aiff: bool = False
     to: ExportKind = "bundle"
+    maps: PathPairs = ()
+    """For an export that points at the originals: a folder here, and its path on the DJ's computer."""
+    kept_set: KeptSet | None = None
+    """Given to keep the export current."""
+    is_repeat: bool = False
 
 
 class ImportCollection(StartTransfer, tag="exchange.import_collection", frozen=True):
     name: PathText
     """The file's name, or its whole path, from which a playlist's relative entries are then found."""
-    maps: Annotated[tuple[tuple[PathText, PathText], ...], Meta(max_length=100)] = ()
+    maps: PathPairs = ()
     preview: bool = False
+    in_place: bool = False
+    """In embedded mode: `name` is the whole path of a file or a folder on this machine, and nothing was uploaded."""
+    link: bool = False
+    """Read it again whenever it changes."""
+
+
+class FoundLibrary(Struct, frozen=True, kw_only=True):
+    program: str
+    path: str
+    changed_at: float
+
+
+class FindLibraries(Query[list[FoundLibrary]], tag="exchange.find_libraries", frozen=True):
+    """Other programs' libraries on this machine. A cluster has none."""
 
 
 class TakeOverTransfer(Command[None], tag="exchange.take_over_transfer", frozen=True):
@@ -143,6 +181,7 @@ class Readiness(Struct, frozen=True, kw_only=True):
 
 class ExportSummary(Struct, kw_only=True):
     folder: str | None
+    to: ExportKind = "bundle"
     tracks: int = 0
     copied: int = 0
     converted: int = 0
@@ -153,38 +192,69 @@ class ExportSummary(Struct, kw_only=True):
     set_aside: int = 0
     """Files of an earlier export that something else has changed since."""
     size_bytes: int = 0
-
-
-class ExportReport(Struct, frozen=True, kw_only=True):
-    summary: ExportSummary
-    left_out: list[TrackReadiness]
-    readiness: Readiness
-    """Of the files in the bundle."""
-
-
-class ImportSummary(Struct, kw_only=True):
-    preview: bool
-    entries: int = 0
-    matched_by_path: int = 0
-    matched_by_name: int = 0
-    unmatched: int = 0
-    grids: int = 0
-    cues: int = 0
-    tracks_changed: int = 0
-    reviews_kept: int = 0
-    """Matched tracks where a review or cues made here go on winning."""
-    crates_created: int = 0
-    crates_changed: int = 0
+    next_step: str = ""
+    """What the DJ has to do with it."""
 
 
 class Remark(Struct, frozen=True):
-    """About one entry of an imported file."""
+    """About one entry of another program's file."""
 
     location: str
     reason: str
 
 
+class ImportSummary(Struct, kw_only=True):
+    preview: bool
+    source: str = ""
+    """The program, as in `rekordbox` or `traktor`."""
+    source_name: str = ""
+    entries: int = 0
+    """Like the next three, it counts what was read, whether or not that matched a track."""
+    playlists: int = 0
+    playlist_entries: int = 0
+    plays: int = 0
+    matched_by_path: int = 0
+    matched_by_name: int = 0
+    unmatched: int = 0
+    own_copies: int = 0
+    """Matched entries that are copies which Slipmat exported."""
+    grids: int = 0
+    cues: int = 0
+    tracks_changed: int = 0
+    reviews_kept: int = 0
+    """Matched tracks that have a review or cues that were made here."""
+    conflicts: int = 0
+    crates_created: int = 0
+    crates_changed: int = 0
+    crates_removed: int = 0
+    action: str | None = None
+    """What to undo, to undo the whole import. None if it changed nothing."""
+
+
+class ImportChange(Struct, frozen=True, kw_only=True):
+    """A sentence about one track or crate."""
+
+    track_id: str | None = None
+    crate_id: str | None = None
+    name: str
+    what: str
+
+
 class ImportReport(Struct, frozen=True, kw_only=True):
     summary: ImportSummary
+    changes: list[ImportChange] = []
+    not_applied: list[ImportChange] = []
+    """What was changed there, and was left because it was changed here too."""
     unmatched: list[Remark]
     notes: list[Remark]
+
+
+class ExportReport(Struct, frozen=True, kw_only=True):
+    summary: ExportSummary
+    left_out: list[TrackReadiness]
+    readiness: Readiness | None
+    """Of the copies. An export that points at the originals has none."""
+    notes: list[Remark] = []
+    """What the other program has no place for."""
+    taken_in: ImportSummary | None = None
+    """What had been done on the drive since the last export, and was imported first."""

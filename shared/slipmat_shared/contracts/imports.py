@@ -1,19 +1,33 @@
 """Work that comes in from another program. The catalog merges it with what that source said last, and with ours."""
 
+from enum import StrEnum
 from typing import ClassVar
 
 from msgspec import Struct
 
 from slipmat_shared.contracts.activity import Fact, Remark
 from slipmat_shared.contracts.crates import CrateKind
+from slipmat_shared.contracts.exported import ExportedList, ExportedWork
 from slipmat_shared.contracts.messages import Command, Event
 from slipmat_shared.contracts.tracks import SourceWork
+
+
+class CopyKind(StrEnum):
+    """Where a copy that Slipmat exported is known from."""
+
+    IN_THEIR_LIBRARY = "in_their_library"
+    """The program took in some export of it, but perhaps not the latest."""
+    ON_OUR_DRIVE = "on_our_drive"
+    """The program works on the export itself."""
 
 
 class ImportedTrack(Struct, frozen=True):
     track_id: str
     said: SourceWork
     added_at: float | None = None
+    exports: tuple[ExportedWork, ...] = ()
+    """What Slipmat has written about this file, the oldest first."""
+    copy: CopyKind | None = None
 
 
 class WorkOutcome(Struct, frozen=True, kw_only=True):
@@ -35,6 +49,19 @@ class ImportWork(Command[WorkOutcome], tag="catalog.import_work", frozen=True):
     preview: bool = False
 
 
+class TakeImported(Struct, frozen=True):
+    track_id: str
+    source: str
+    key: str
+    """As the conflict's remark gave it."""
+
+
+class TakeTheirs(Command[None], tag="catalog.take_theirs", frozen=True):
+    """Answer conflicts with what their sources said last."""
+
+    items: list[TakeImported]
+
+
 class ImportedList(Struct, frozen=True, kw_only=True):
     place: str
     """The playlist's identity: the same in every import of it, and unlike that of any other workspace or source."""
@@ -44,11 +71,19 @@ class ImportedList(Struct, frozen=True, kw_only=True):
     track_ids: tuple[str, ...] = ()
     complete: bool = True
     """False if some of its entries matched no track. A track may then only seem to have left it."""
+    crate_id: str | None = None
+    """With `exports`: the crate that was exported as this playlist."""
+    exports: tuple[ExportedList, ...] = ()
 
 
 class PlaylistOutcome(Struct, frozen=True, kw_only=True):
     created: list[Remark]
     changed: list[Remark]
+    removed: list[Remark]
+    left: list[Remark]
+    """What the source changed and was not taken, since it was changed here too."""
+    crate_ids: dict[str, str]
+    """Each playlist's crate, by its place."""
 
 
 class ImportPlaylists(Command[PlaylistOutcome], tag="catalog.import_playlists", frozen=True):
@@ -58,6 +93,10 @@ class ImportPlaylists(Command[PlaylistOutcome], tag="catalog.import_playlists", 
     summary: str
     playlists: list[ImportedList]
     preview: bool = False
+    removed: tuple[str, ...] = ()
+    """The places of playlists that the source no longer has, what a folder held before the folder."""
+    bring_back: bool = False
+    """Make a crate again that was removed here, even if its playlist has not changed."""
 
 
 class LinkedPlaylist(Struct, frozen=True):
@@ -66,6 +105,8 @@ class LinkedPlaylist(Struct, frozen=True):
     crate_id: str
     track_ids: tuple[str, ...]
     name: str | None = None
+    parent_place: str | None = None
+    """Empty at the top of the tree, and None where that was not noted."""
 
 
 class PlaylistRead(Fact, tag="catalog.playlist_read.v1", frozen=True):

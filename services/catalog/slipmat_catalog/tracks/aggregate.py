@@ -202,10 +202,12 @@ class TrackAggregate(FactAggregate[Track]):
     def remove_cue(self, cue_id: str) -> None:
         self._revise(*cues.facts_between(self.state.cues, tuple(cue for cue in self.state.cues if cue.id != cue_id)))
 
-    def import_work(self, source: str, said: SourceWork, added_at: float | None = None) -> list[importing.Conflict]:
+    def import_work(
+        self, source: str, said: SourceWork, added_at: float | None = None, base: SourceWork | None = None
+    ) -> list[importing.Conflict]:
         """From other DJ software. It outranks predictions, and never what a person did here."""
         track = self.state
-        facts, conflicts = importing.merge_import(track, source, said, added_at)
+        facts, conflicts = importing.merge_import(track, source, said, added_at, base)
         self._revise(*facts)
         self._lapse_approval(track)
         return conflicts

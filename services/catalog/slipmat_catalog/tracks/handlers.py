@@ -7,6 +7,7 @@ import structlog
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.tracks import limits, sentences
 from slipmat_catalog.tracks.aggregate import TrackAggregate
+from slipmat_catalog.tracks.exports import base_and_said
 from slipmat_shared.contracts.activity import Remark
 from slipmat_shared.contracts.imports import ImportWork, WorkOutcome
 from slipmat_shared.contracts.jobs import StageMeasured
@@ -147,7 +148,8 @@ def import_work(catalog: Catalog, caller: Caller, command: ImportWork) -> WorkOu
     for track in tracks:
         before, imported = track.state, incoming[track.id]
         reviews_kept += _has_own_work(before)
-        conflicts = track.import_work(command.source, imported.said, imported.added_at)
+        base, said = base_and_said(before, command.source, imported)
+        conflicts = track.import_work(command.source, said, imported.added_at, base)
         name = sentences.track_name(track.state)
         left += [Remark(track_id=track.id, name=name, what=what, key=key) for key, what in conflicts]
         if _visible(track.state) != _visible(before):

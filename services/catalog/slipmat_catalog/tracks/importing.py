@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from slipmat_catalog.tracks import cues
 from slipmat_catalog.tracks.merging import changed_fields, merge_cues, merge_labels
 from slipmat_catalog.tracks.sentences import cue_name, field_name
+from slipmat_catalog.wording import quoted
 from slipmat_shared.contracts.track_facts import DetailsEdited, Imported, TrackFact, WorkImported
-from slipmat_shared.contracts.tracks import Cues, Details, Preparation, SourceWork, Track
+from slipmat_shared.contracts.tracks import Cue, Cues, Details, Preparation, SourceWork, Track
 
 TEMPO_TOLERANCE_BPM = 0.01
+DAY_SECONDS = 24 * 3600
 
 
 class Conflict(NamedTuple):
@@ -22,27 +24,27 @@ class Conflict(NamedTuple):
 
 
 def merge_import(
-    track: Track, source: str, incoming: SourceWork, added_at: float | None
+    track: Track, source: str, incoming: SourceWork, added_at: float | None, base: SourceWork | None = None
 ) -> tuple[list[TrackFact], list[Conflict]]:
-    """Only what the source changed since it was last read counts. What it leaves blank stays as it was."""
-    base = track.imports.get(source, SourceWork())
+    """Only what the source changed counts: since `base`, or else since it was last read. A blank changes nothing."""
+    base = base or track.imports.get(source, SourceWork())
     work = _with_tempo(base.work, incoming.work)
     work = replace(work, key=incoming.work.key or base.work.key, cues=_cues_said(track, base.work, incoming.work))
     said = SourceWork(details=incoming.details.over(base.details), work=work)
     now = Imported(
         details=_details(track, base.details, said.details),
         work=_music(track.imported, base.work, work),
-        added_at=added_at or track.added_at,
+        added_at=_added_at(track.added_at, added_at),
         said=None if said == SourceWork() else said,
     )
     merged_cues, cue_conflicts = merge_cues(base.work.cues or (), work.cues or (), track.cues)
     facts = [
         *import_facts(track, source, now),
-        *_label_facts(track, base.details, said.details),
+        *_edit_facts(track, base.details, said.details),
         *cues.facts_between(track.cues, merged_cues),
     ]
     conflicts = _overruled(track, base, said)
-    return facts, conflicts + [Conflict(cue.id, f"{cue_name(cue)} {cause}") for cue, cause in cue_conflicts]
+    return facts, conflicts + [_cue_conflict(track, work, cue, cause) for cue, cause in cue_conflicts]
 
 
 def import_facts(track: Track, source: str | None, now: Imported) -> list[TrackFact]:
@@ -65,12 +67,23 @@ def _details(track: Track, base: Details, said: Details) -> Details:
     return replace(track.imported_details, **{n: None if v == getattr(tagged, n) else v for n, v in changes.items()})
 
 
-def _label_facts(track: Track, base: Details, said: Details) -> list[TrackFact]:
-    """A list of tags that was edited here hides the imported one, so the source's changes are made in it too."""
-    if (mine := track.edited_details.labels) is None:
+def _edit_facts(track: Track, base: Details, said: Details) -> list[TrackFact]:
+    """An edit made here hides the imported value. It gives way if the source had that very value, and changed it."""
+    mine = track.edited_details
+    if not mine.given():
         return []
-    merged = merge_labels(base.labels or (), said.labels or (), mine)
-    return [DetailsEdited(Details(labels=mine), Details(labels=merged))] if merged != mine else []
+    followed = [
+        name for name in changed_fields(base, said) if name != "labels" and getattr(mine, name) == getattr(base, name)
+    ]
+    edited = replace(mine, **dict.fromkeys(followed))
+    if mine.labels is not None:
+        edited = replace(edited, labels=merge_labels(base.labels or (), said.labels or (), mine.labels))
+    return [DetailsEdited(*mine.compare(edited))] if edited != mine else []
+
+
+def _added_at(known: float, incoming: float | None) -> float:
+    """Programs keep only the day, so on the same day our time stays."""
+    return incoming if incoming and incoming // DAY_SECONDS != known // DAY_SECONDS else known
 
 
 def _music(imported: Preparation, base: Preparation, said: Preparation) -> Preparation:
@@ -106,13 +119,36 @@ def _overruled(track: Track, base: SourceWork, said: SourceWork) -> list[Conflic
     """The source's changes that stay hidden behind an edit or a review."""
     edited, reviewed, work = track.edited_details, track.reviewed, said.work
     conflicts = [
-        Conflict(name, f"Its {field_name(name)} was edited here")
+        Conflict(name, _both(f"Its {field_name(name)}", getattr(edited, name), getattr(said.details, name)))
         for name in changed_fields(base.details, said.details)
-        if name != "labels" and getattr(edited, name) not in (None, getattr(said.details, name))
+        if name != "labels"
+        and getattr(edited, name) not in (None, getattr(said.details, name), getattr(base.details, name))
     ]
     tempo_changed = (work.bpm, work.grid) != (base.work.bpm, base.work.grid)
     if tempo_changed and reviewed.bpm and (reviewed.bpm != work.bpm or work.grid not in (None, reviewed.grid)):
-        conflicts.append(Conflict("tempo", "Its tempo and grid were reviewed here"))
+        what = _both("Its reviewed tempo", reviewed.bpm, work.bpm)
+        is_same_tempo = reviewed.bpm == work.bpm
+        conflicts.append(Conflict("tempo", "Its grid was reviewed here, and differs there" if is_same_tempo else what))
     if work.key != base.work.key and reviewed.key not in (None, work.key):
-        conflicts.append(Conflict("key", "Its key was reviewed here"))
+        conflicts.append(Conflict("key", _both("Its reviewed key", reviewed.key, work.key)))
     return conflicts
+
+
+def _cue_conflict(track: Track, said: Preparation, cue: Cue, cause: str) -> Conflict:
+    ours, theirs = (next((c for c in held or () if c.id == cue.id), None) for held in (track.cues, said.cues))
+    if ours and theirs and ours.seconds != theirs.seconds:
+        cause = f"is at {ours.seconds:.3f} s here, and at {theirs.seconds:.3f} s there"
+    elif ours and not theirs:
+        cause = "was changed here, and removed there"
+    elif cause.endswith("since"):
+        cause = f"was {'changed' if ours else 'removed'} here, and changed there"
+    return Conflict(cue.id, f"{cue_name(cue)} {cause}")
+
+
+def _both(subject: str, ours: object, theirs: object) -> str:
+    def worded(value: object) -> str:
+        if not value:
+            return "blank"
+        return f"{value:g}" if isinstance(value, int | float) else quoted(value)
+
+    return f"{subject} is {worded(ours)} here, and {worded(theirs)} there"

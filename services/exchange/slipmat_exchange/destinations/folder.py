@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from slipmat_exchange.destinations.destination import checksum, flush_to_disk, misread, require_room
 from slipmat_exchange.exporting.places import AUDIO_FOLDER
@@ -39,11 +40,12 @@ class _Written(Struct, frozen=True):
 class Folder:
     def __init__(self, root: Path, kind: str, index: str, check: Callable[[], None]) -> None:
         self.removed = self.set_aside = 0
-        self._root, self._index, self._check = root, index, check
+        self.root, self._index, self._check = root, index, check
         self._journal = root / f".slipmat-{kind}.jsonl"
         self._lock = threading.Lock()
         self._unfinished = False
         own_folders = set(map(folded, (AUDIO_FOLDER, PLAYLIST_FOLDER, SET_ASIDE_FOLDER, index.partition("/")[0])))
+        self.holds_earlier_export = self._journal.exists()
         found = dict(_listing(root, own_folders)) if root.exists() else {}
         present = {folded(name) for name, is_folder in found.items() if not is_folder}
         self._written = {entry.name: entry for entry in self._read_journal() if folded(entry.name) in present}
@@ -58,10 +60,25 @@ class Folder:
         entry = self._by_track.get(track_id)
         return (entry.name, entry.recipe) if entry else None
 
+    def has_been_edited(self) -> bool:
+        """Whether a program has written to the earlier export, or beside its index, since that was finished."""
+        if not self._written:
+            return False
+        beside_index = (self.root / self._index).parent.rglob("*")
+        return any(map(self._is_newer, (*(self.root / name for name in self._written), *beside_index)))
+
+    def accept_edits(self, *, in_documents: bool) -> None:
+        """Once the edits have been imported, the edited files are Slipmat's again, to keep or to replace."""
+        for entry in list(self._written.values()):
+            if (entry.track_id or in_documents) and self._is_newer(path := self.root / entry.name):
+                with path.open("rb", buffering=0) as reader:
+                    size_bytes, crc32 = checksum(reader, self._check)
+                self._written[entry.name] = replace(entry, size_bytes=size_bytes, crc32=crc32)
+
     def begin(self, size_bytes: int) -> None:
-        shutil.rmtree(self._root / _DRAFTS, ignore_errors=True)
-        require_room(self._root, size_bytes)
-        (self._root / _DRAFTS).mkdir(parents=True)
+        shutil.rmtree(self.root / _DRAFTS, ignore_errors=True)
+        require_room(self.root, size_bytes)
+        (self.root / _DRAFTS).mkdir(parents=True)
         self._unfinished = True
         self._save_journal()
         self._withdraw_documents()
@@ -71,7 +88,7 @@ class Folder:
         return entry.size_bytes if entry and entry.recipe == recipe and self._intact(entry, self._check) else None
 
     def put(self, name: str, source: Path, track_id: str | None = None, recipe: str = "") -> None:
-        draft, path = self._root / _DRAFTS / new_id(), self._root / name
+        draft, path = self.root / _DRAFTS / new_id(), self.root / name
         with source.open("rb", buffering=0) as reader, draft.open("xb") as writer:
             entry = _Written(name, *checksum(reader, self._check, writer), track_id, recipe)
             flush_to_disk(writer)
@@ -89,10 +106,10 @@ class Folder:
         for entry in list(self._written.values()):
             if entry.track_id and not wanted(entry.track_id, entry.name):
                 if self._intact(entry, self._check):
-                    (self._root / entry.name).unlink()
+                    (self.root / entry.name).unlink()
                     self.removed += 1
                     with suppress(OSError):  # it holds something else
-                        (self._root / entry.name).parent.rmdir()
+                        (self.root / entry.name).parent.rmdir()
                 del self._written[entry.name]
         self._save_journal()
         self._sync_folders({PurePosixPath(name).parent for name in self._written} | {PurePosixPath(AUDIO_FOLDER)})
@@ -102,7 +119,7 @@ class Folder:
         self._unfinished = False
 
     def close(self) -> None:
-        shutil.rmtree(self._root / _DRAFTS, ignore_errors=True)
+        shutil.rmtree(self.root / _DRAFTS, ignore_errors=True)
         if self._unfinished:
             with suppress(OSError):  # the disk may be gone
                 self._withdraw_documents()
@@ -114,23 +131,27 @@ class Folder:
 
     def _clear(self, name: str, check: Callable[[], None]) -> None:
         """Free a name. Whatever is there and is not as Slipmat wrote it may be someone's work, so it is kept."""
-        path, entry = self._root / name, self._written.get(name)
+        path, entry = self.root / name, self._written.get(name)
         if entry and self._intact(entry, check):
             path.unlink()
         elif os.path.lexists(path):
             with self._lock:
-                kept = self._root / self.names.claim([SET_ASIDE_FOLDER], path.stem, path.suffix)
+                kept = self.root / self.names.claim([SET_ASIDE_FOLDER], path.stem, path.suffix)
                 kept.parent.mkdir(exist_ok=True)
                 path.rename(kept)
                 self.set_aside += 1
         self._written.pop(name, None)
 
     def _intact(self, entry: _Written, check: Callable[[], None]) -> bool:
-        path = self._root / entry.name
+        path = self.root / entry.name
         if path.is_symlink() or not path.is_file() or path.stat().st_size != entry.size_bytes:
             return False
         with path.open("rb", buffering=0) as reader:
             return checksum(reader, check) == (entry.size_bytes, entry.crc32)
+
+    def _is_newer(self, path: Path) -> bool:
+        """Damage does not change a file's time, so a damaged copy is never taken for an edited one."""
+        return path.is_file() and path.stat().st_mtime_ns > self._journal.stat().st_mtime_ns
 
     def _read_journal(self) -> Iterator[_Written]:
         with suppress(FileNotFoundError), self._journal.open("rb") as journal:
@@ -144,7 +165,7 @@ class Folder:
     def _sync_folders(self, folders: set[PurePosixPath]) -> None:
         for folder in folders:
             with suppress(OSError):  # not every file system can
-                sync_folder(self._root / folder)
+                sync_folder(self.root / folder)
 
 
 def _listing(folder: Path, own_folders: set[str], prefix: str = "") -> Iterator[tuple[str, bool]]:

@@ -3,16 +3,15 @@
 import errno
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import mediafile
 import numpy as np
 import soundfile
 import soxr
-from mutagen import MutagenError
 
+from slipmat_exchange.exporting.tags import Tags, carry_over
 from slipmat_exchange.readiness.players import Format, Player
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.decode import Block, Decoder
@@ -38,13 +37,13 @@ def target_for(sample_rate: int, bit_depth: int | None, seconds: float, players:
     return best if best.size_bytes(seconds) < _LARGE_BYTES else Target(rates[0], 16)
 
 
-def convert(source: Path, destination: Path, target: Target, tags: dict[str, Any]) -> None:
+def convert(source: Path, destination: Path, target: Target, tags: Tags) -> None:
     """Keeps the source's tags and art, with `tags` on top. Runs a decoder, so call it in a process of its own."""
     frames, peak = _write(source, destination, target, gain=1)
     if peak > 1:
         # Floats, a downmix and resampling can all pass full scale. Quieter is better than distorted.
         _write(source, destination, target, gain=1 / peak)
-    _copy_tags(source, destination, tags)
+    carry_over(source, destination, tags)
     written = probe(destination)
     written_frames = round((written.duration_seconds or 0) * written.sample_rate)
     if (written.sample_rate, written.bit_depth, written_frames) != (*target, frames):
@@ -99,18 +98,3 @@ def _left_and_right(channel: str, channels: int) -> tuple[float, float]:
     gain = 1 if channel in ("FL", "FR") else _HALF_POWER
     side = channel.removesuffix("C")[-1:]
     return gain * (side != "R"), gain * (side != "L")
-
-
-def _copy_tags(source: Path, destination: Path, tags: dict[str, Any]) -> None:
-    own: dict[str, Any] = {}
-    with suppress(mediafile.UnreadableFileError):  # a format with no tags that can be read
-        media = mediafile.MediaFile(source)
-        own = {name: value for name in media.fields() if name != "art" and (value := getattr(media, name))}
-    media = mediafile.MediaFile(destination)
-    media.update(own | tags)
-    # Players read ID3v2.3, which mediafile writes only to MP3s.
-    media.mgfile.tags.update_to_v23()
-    try:
-        media.mgfile.save(v2_version=3)
-    except MutagenError as error:
-        raise error.__context__ or error from None  # so that a full disk is still reported as one

@@ -8,14 +8,16 @@ from typing import TextIO
 
 from slipmat_exchange.destinations.destination import Destination
 from slipmat_exchange.destinations.folder import PLAYLIST_FOLDER
-from slipmat_exchange.exporting import spreadsheet
+from slipmat_exchange.exporting import listing, spreadsheet
 from slipmat_exchange.exporting.copies import CopyRules, copy_tracks, name_by_artist
+from slipmat_exchange.exporting.documents import write_documents
 from slipmat_exchange.exporting.opening import open_destination
 from slipmat_exchange.exporting.places import base_path_of
+from slipmat_exchange.exporting.remembering import remember_export
 from slipmat_exchange.readiness import players
 from slipmat_exchange.readiness.report import readiness_lines
 from slipmat_exchange.transfer import Transfer
-from slipmat_formats import m3u, names
+from slipmat_formats import m3u, names, rekordbox
 from slipmat_formats.collection import PlaylistNode
 from slipmat_formats.rekordbox import vocabulary, xml_writer
 from slipmat_shared.contracts.club import ExportReport, ExportTracks
@@ -32,6 +34,7 @@ def export_bundle(transfer: Transfer, command: ExportTracks) -> ExportReport:
         )
         copies = copy_tracks(transfer, destination, rules)
         collection = copies.collection(base_path)
+        collection.tracks = {path: listing.anchored(track) for path, track in collection.tracks.items()}
         document = partial(_document, destination, transfer.scratch / "document")
         for title, playlist in _flattened(collection.playlists):
             with document([PLAYLIST_FOLDER], title, ".m3u8") as out:
@@ -40,8 +43,10 @@ def export_bundle(transfer: Transfer, command: ExportTracks) -> ExportReport:
             spreadsheet.write_csv(out, copies.placed, copies.readiness)
         with document([], "readiness", ".txt") as out:
             out.writelines(f"{line}\n" for line in readiness_lines(copies.readiness))
-        xml_writer.write(collection, transfer.scratch)
-        destination.finish(transfer.scratch / xml_writer.FILE_NAME, copies.is_wanted)
+        documents = write_documents(transfer, rekordbox.XML, collection, xml_writer.FILE_NAME)
+        written = (copy.written_as(entry) for copy, entry in zip(copies.placed, documents.read_back, strict=True))
+        remember_export(transfer, rekordbox.XML, written, base_path)
+        destination.finish(documents.folder / xml_writer.FILE_NAME, copies.is_wanted)
     return copies.report(command, destination)
 
 

@@ -5,11 +5,12 @@ It works in two passes: plan each track, and so learn how much room is needed; t
 
 import hashlib
 import os
+import shutil
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +20,7 @@ from msgspec.structs import replace
 from slipmat_exchange.destinations.destination import Destination
 from slipmat_exchange.exporting import aiff, listing, tags
 from slipmat_exchange.exporting.places import AUDIO_FOLDER
+from slipmat_exchange.exporting.remembering import Written
 from slipmat_exchange.exporting.spool import Spool
 from slipmat_exchange.readiness import playability
 from slipmat_exchange.readiness.check import ReadinessCheck, name_of
@@ -28,8 +30,17 @@ from slipmat_exchange.transfer import Transfer
 from slipmat_formats import names, timeline
 from slipmat_formats.collection import Collection, CollectionTrack
 from slipmat_formats.offsets import AudioStart
+from slipmat_formats.program import Program
 from slipmat_shared import paths
-from slipmat_shared.contracts.club import ExportReport, ExportSummary, ExportTracks, Finding, Playlist, Readiness
+from slipmat_shared.contracts.club import (
+    ExportReport,
+    ExportSummary,
+    ExportTracks,
+    Finding,
+    Playlist,
+    Readiness,
+    Remark,
+)
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.tracks import Preparation, Track
 from slipmat_shared.errors import Refusal, conflict, invalid
@@ -51,6 +62,8 @@ class CopyRules:
     players: Sequence[Player]
     """What one of these cannot take is converted."""
     all_aiff: bool = False
+    program: Program | None = None
+    """One that keeps its cues and grids inside the audio files."""
 
 
 class Copy(Struct, frozen=True, kw_only=True):
@@ -64,6 +77,12 @@ class Copy(Struct, frozen=True, kw_only=True):
     converted: bool
     unchanged: bool
     """An earlier export had put it there already."""
+    in_tags: CollectionTrack | None = None
+    """What the rules' program reads in the tags of a copy that has just been written."""
+
+    def written_as(self, entry: CollectionTrack) -> Written:
+        """For `remember_export`. `entry` is how the export's own files read back."""
+        return Written(self.track, replace(entry, path=self.listed.path), self.start, self.listed.sample_rate or 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +95,7 @@ class Copies:
     playlists: tuple[Playlist, ...]
     readiness: Readiness
     summary: ExportSummary
+    notes: list[Remark]
 
     def collection(self, folder: str = "") -> Collection:
         tracks = {copy.listed.path: copy.listed for copy in self.placed}
@@ -85,12 +105,12 @@ class Copies:
         """The earlier copy of a track that is out of reach today may be the only one left."""
         return track_id in self.left_out or self.paths.get(track_id) == name
 
-    def report(self, command: ExportTracks, destination: Destination) -> ExportReport:
+    def report(self, command: ExportTracks, destination: Destination, notes: Iterable[Remark] = ()) -> ExportReport:
         summary = replace(
             self.summary, folder=command.folder, removed=destination.removed, set_aside=destination.set_aside
         )
         left_out = [track for track in self.readiness.tracks if track.track_id in self.left_out]
-        return ExportReport(summary=summary, left_out=left_out, readiness=self.readiness)
+        return ExportReport(summary=summary, left_out=left_out, readiness=self.readiness, notes=[*self.notes, *notes])
 
 
 def copy_tracks(transfer: Transfer, destination: Destination, rules: CopyRules) -> Copies:
@@ -125,6 +145,7 @@ class _Copier:
         self._transfer, self._destination, self._rules = transfer, destination, rules
         self._summary = ExportSummary(folder=None)
         self._check = ReadinessCheck(rules.players, transfer.pipelines)
+        self._notes: list[Remark] = []
         self._paths: dict[str, str] = {}
         self._left_out: dict[str, Finding] = {}
 
@@ -148,6 +169,7 @@ class _Copier:
             playlists=setlist.playlists,
             readiness=self._check.finish(),
             summary=self._summary,
+            notes=self._notes,
         )
 
     def _plan_each(self, tracks: Iterable[Track], plans: list[_Plan | Finding]) -> Generator[Track]:
@@ -159,13 +181,14 @@ class _Copier:
     def _plan(self, track: Track, original: Original) -> _Plan:
         audio, own_suffix, players = original.audio, original.path.suffix.lower(), self._rules.players
         suffix = own_suffix if own_suffix in original.suffixes else original.suffixes[0]
-        target, size_bytes, ingredients = None, original.size_bytes, original.stamp.encode()
+        target, size_bytes = None, original.size_bytes
         wanted_as_aiff = self._rules.all_aiff and original.format is not Format.AIFF
         if wanted_as_aiff or playability.needs_conversion(original, players):
             seconds = _seconds(track, original)
             target = aiff.target_for(audio.sample_rate, audio.bit_depth, seconds, players)
             suffix, size_bytes = ".aiff", target.size_bytes(seconds)
-            ingredients += msgspec.json.encode((target, tags.corrections(track)))
+        in_tags = (track.shown, track.details.colour) if self._rules.program else None
+        ingredients = msgspec.json.encode((original.stamp, target, tags.shown_tags(track), in_tags))
         recipe = hashlib.blake2b(ingredients, digest_size=12).hexdigest()
         return _Plan(original, self._rules.name(track, suffix), target, recipe, size_bytes)
 
@@ -192,18 +215,16 @@ class _Copier:
         if isinstance(plan, Finding):
             return plan
         copy = self._describe(track, plan)
-        size_bytes = self._destination.reuse(plan.name, plan.recipe)
-        unchanged = size_bytes is not None
+        if (size_bytes := self._destination.reuse(plan.name, plan.recipe)) is not None:
+            return replace(copy, listed=replace(copy.listed, size_bytes=size_bytes), unchanged=True)
         try:
-            if not unchanged:
-                size_bytes = self._write(copy, plan)
+            return self._write(copy, plan)
         except UndecodableAudio as error:
             return unusable(error)
         except OSError as error:
             if os.access(plan.original.path, os.R_OK):
                 raise  # the fault is the destination's
             return unusable(error)
-        return replace(copy, listed=replace(copy.listed, size_bytes=size_bytes), unchanged=unchanged)
 
     def _describe(self, track: Track, plan: _Plan) -> Copy:
         original, target = plan.original, plan.target
@@ -219,22 +240,42 @@ class _Copier:
         )
         return Copy(track=track, listed=listed, start=start, converted=bool(target), unchanged=False)
 
-    def _write(self, copy: Copy, plan: _Plan) -> int:
-        """Returns the copy's size."""
-        track, original = copy.track, plan.original
-        source, draft = original.path, self._transfer.scratch / f"{new_id()}{PurePosixPath(plan.name).suffix}"
+    def _write(self, copy: Copy, plan: _Plan) -> Copy:
+        track, program = copy.track, self._rules.program
+        draft = self._transfer.scratch / f"{new_id()}{PurePosixPath(plan.name).suffix}"
         try:
-            if plan.target:
-                limit_seconds = 120 + _seconds(track, original) / 2
-                self._transfer.decode(limit_seconds, aiff.convert, source, draft, plan.target, tags.corrections(track))
-                source = draft
-            size_bytes = source.stat().st_size
-            self._destination.put(plan.name, source, track.id, plan.recipe)
+            file = self._prepare(copy, plan, draft)
+            in_tags = program.read_audio_tags(file) if program and program.read_audio_tags else None
+            listed = replace(copy.listed, size_bytes=file.stat().st_size)
+            self._destination.put(plan.name, file, track.id, plan.recipe)
         finally:
             draft.unlink(missing_ok=True)
-        if _has_changed(original):
+        if _has_changed(plan.original):
             raise conflict("file_changed", f"{name_of(track)} changed while it was being copied. Export again.")
-        return size_bytes
+        return replace(copy, listed=listed, in_tags=in_tags)
+
+    def _prepare(self, copy: Copy, plan: _Plan, draft: Path) -> Path:
+        """The file to place: the draft or, where nothing about it has to change, the original."""
+        track, original, program = copy.track, plan.original, self._rules.program
+        corrections = {}
+        if plan.target:
+            limit_seconds = 120 + _seconds(track, original) / 2
+            self._transfer.decode(
+                limit_seconds, aiff.convert, original.path, draft, plan.target, tags.shown_tags(track)
+            )
+        elif (corrections := tags.corrections(original.path, track)) or program:
+            shutil.copyfile(original.path, draft)
+        else:
+            return original.path
+        try:
+            if corrections:
+                tags.write_tags(draft, corrections)
+            if program and program.write_audio_tags:
+                program.write_audio_tags(draft, copy.listed)
+        except tags.DAMAGE as error:
+            self._notes.append(Remark(plan.name, f"Its tags could not be written, and stay as they were: {error}"))
+            return draft if plan.target else original.path
+        return draft
 
     def _count(self, track: Track, plan: _Plan | Finding, future: Future[Copy | Finding]) -> Iterator[Copy]:
         copy = future.result()

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from slipmat_exchange.readiness.check import name_of
+from slipmat_formats import anchors, my_tags
 from slipmat_formats.collection import CollectionTrack, PlaylistNode
 from slipmat_shared.contracts.club import Playlist
 from slipmat_shared.contracts.crates import CrateKind
@@ -17,13 +20,20 @@ def listed(track: Track, path: str, work: Preparation) -> CollectionTrack:
         id=track.id,
         seconds=track.duration_seconds,
         name=name_of(track),
-        details=track.details,
+        details=my_tags.into_comment(track.details),
         work=work,
         added_on=datetime.fromtimestamp(track.added_at, UTC).date(),
         size_bytes=track.file.size_bytes,
         sample_rate=track.file.sample_rate,
         bitrate_kbps=track.file.bitrate_kbps,
     )
+
+
+def anchored(track: CollectionTrack) -> CollectionTrack:
+    """For a program that is given tempos, and may round them."""
+    if not track.work.grid:
+        return track
+    return replace(track, work=replace(track.work, grid=anchors.with_anchors(track.work.grid, track.seconds or 0)))
 
 
 def playlist_nodes(playlists: Iterable[Playlist], paths: Mapping[str, str]) -> list[PlaylistNode]:

@@ -3,24 +3,62 @@
 import errno
 import os
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 from slipmat_exchange.destinations.destination import disk_full
 from slipmat_exchange.exporting.bundle import export_bundle
+from slipmat_exchange.exporting.originals import export_originals
+from slipmat_exchange.exporting.serato import export_serato
+from slipmat_exchange.in_step import links
 from slipmat_exchange.transfer import Transfer
+from slipmat_formats import rekordbox, traktor
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import ExportKind, ExportReport, ExportTracks
 from slipmat_shared.errors import Refusal
 
-EXPORTERS: dict[ExportKind, Callable[[Transfer, ExportTracks], ExportReport]] = {
-    "bundle": export_bundle,
+
+class Exporter(NamedTuple):
+    name: str
+    """For people."""
+    run: Callable[[Transfer, ExportTracks], ExportReport]
+    next_step: str
+
+
+_KEEP_GRIDS = "In rekordbox's Analysis preferences, first untick BPM/Grid and Key, or it overwrites them."
+
+EXPORTERS: dict[ExportKind, Exporter] = {
+    "bundle": Exporter(
+        "A bundle",
+        export_bundle,
+        f"Next, import rekordbox.xml in rekordbox, and export to the stick from there. {_KEEP_GRIDS}",
+    ),
+    "rekordbox": Exporter(
+        "rekordbox",
+        partial(export_originals, rekordbox.XML, rekordbox.xml_writer.FILE_NAME),
+        f"Next, choose rekordbox.xml as rekordbox's imported library, and import its playlists. {_KEEP_GRIDS}",
+    ),
+    "traktor": Exporter(
+        "Traktor",
+        partial(export_originals, traktor.PROGRAM, traktor.writer.FILE_NAME),
+        "Next, right-click Traktor's Track Collection, choose Import another Collection, and open slipmat.nml.",
+    ),
+    "serato": Exporter(
+        "Serato", export_serato, "Serato finds the crates when _Serato_ and Contents lie at the top of a drive."
+    ),
 }
 
 
 def export(transfer: Transfer, command: ExportTracks) -> ExportReport:
+    exporter = EXPORTERS[command.to]
     try:
-        return EXPORTERS[command.to](transfer, command)
+        report = exporter.run(transfer, command)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise disk_full("The disk filled up before the export was complete.") from error
         where = f" ({paths.display(os.fsencode(error.filename))})" if error.filename and command.folder else ""
         raise Refusal(500, "export_failed", f"The export is not complete: {error.strerror or error}{where}.") from error
+    if command.kept_set and command.folder:
+        links.add(transfer, command, command.folder, exporter.name, command.kept_set.digest)
+    report.summary.to, report.summary.next_step = command.to, exporter.next_step
+    return report

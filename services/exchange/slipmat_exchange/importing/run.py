@@ -1,111 +1,244 @@
-"""An import: read and match everything, then hand it to the catalog in batches.
+"""An import: read and match everything, then hand it to the catalog in batches, which together are one action.
 
 Running it again finishes it, and changes no more.
 """
 
 import os
 import posixpath
-from collections.abc import Iterator
-from datetime import UTC, date, datetime, time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from slipmat_exchange.importing.matching import LENGTH_TOLERANCE_SECONDS, Candidate, match
-from slipmat_exchange.importing.playlists import imported_lists
+from slipmat_exchange.importing import playlists
+from slipmat_exchange.importing.matching import Candidate, Match, Matches, match_tracks
+from slipmat_exchange.importing.own_exports import OwnExports
+from slipmat_exchange.importing.sources import open_source
+from slipmat_exchange.importing.work import WorkReader, noon_of, with_our_bars
+from slipmat_exchange.in_step import conflicts, exported_tracks, links
+from slipmat_exchange.in_step import playlists as known_playlists
+from slipmat_exchange.in_step.exported_tracks import ExportedFile, digest
 from slipmat_exchange.readiness.check import name_of
 from slipmat_exchange.transfer import Transfer, in_batches
-from slipmat_formats import programs, timeline
-from slipmat_formats.collection import Collection, CollectionTrack
+from slipmat_formats import programs
+from slipmat_formats.collection import CollectionTrack, walk
 from slipmat_formats.locations import plain_path
-from slipmat_formats.offsets import read_start
-from slipmat_formats.program import Program, Source
+from slipmat_formats.program import Source
 from slipmat_shared import paths
-from slipmat_shared.contracts.club import ImportCollection, ImportReport, ImportSummary, Remark
-from slipmat_shared.contracts.imports import ImportedTrack, ImportPlaylists, ImportWork
-from slipmat_shared.contracts.tracks import AudioFile, Details, Preparation, SourceWork
-from slipmat_shared.errors import Refusal
-from slipmat_shared.media.source import open_file
+from slipmat_shared.contracts import activity
+from slipmat_shared.contracts.club import ImportChange, ImportCollection, ImportReport, ImportSummary, Remark
+from slipmat_shared.contracts.imports import CopyKind, ImportedTrack, ImportPlaylists, ImportWork
+from slipmat_shared.contracts.links import Conflict
+from slipmat_shared.errors import invalid
 
 PLAYLISTS_PER_MESSAGE = 50
+ENTRIES_PER_MESSAGE = 20_000
 
 
 def import_collection(transfer: Transfer, command: ImportCollection) -> ImportReport:
-    program, collection = programs.read(Source(transfer.input, command.name, transfer.check))
-    files: dict[str, AudioFile] = {}
-    matches = match(collection, list(_candidates(transfer, files)), command.maps)
-    summary = ImportSummary(
-        preview=command.preview,
-        entries=len(collection.tracks),
-        matched_by_path=len(matches.by_path),
-        matched_by_name=len(matches.by_name),
-        unmatched=len(matches.unmatched),
-    )
-    track_ids = matches.by_path | matches.by_name
-    entries: dict[str, CollectionTrack] = {}
-    for path, track_id in track_ids.items():
-        entry = collection.tracks[path]
-        if entry.details and entries.setdefault(track_id, entry) is not entry:
-            collection.note(path, f"{entries[track_id].path} is the same file, and was used instead.")
-    playlists = list(imported_lists(transfer.workspace, collection.playlists, track_ids))
-    transfer.task.total = len(entries) + len(playlists)
-    title = f"Imported {posixpath.basename(plain_path(command.name))}"
-    for batch in in_batches(entries.items()):
-        tracks = [_imported(transfer, program, collection, id, entry, files[id]) for id, entry in batch]
-        outcome = transfer.task.ask(ImportWork(program.key, title, tracks, command.preview))
+    # Taken first, so that a change during the import counts as one that is still to be read.
+    stamp = links.stamp_of_source(Path(command.name)) if command.link else None
+    try:
+        source = open_source(transfer, command)
+        report = import_source(transfer, source, command.maps, preview=command.preview, in_place=command.in_place)
+    except PermissionError as error:
+        detail = f"Slipmat is not allowed to read {error.filename or command.name}. Nothing was imported."
+        raise invalid("source_unreadable", detail) from error
+    if command.link and not command.preview:
+        links.add(transfer, command, command.name, report.summary.source_name, stamp or "")
+    return report
+
+
+def import_source(
+    transfer: Transfer,
+    source: Source,
+    maps: Sequence[tuple[str, str]] = (),
+    *,
+    preview: bool = False,
+    in_place: bool = True,
+) -> ImportReport:
+    """An export calls this too, to take in what was done on a drive before it writes that drive again."""
+    return _Import(transfer, source, preview=preview, in_place=in_place).run(maps)
+
+
+class _Import:
+    def __init__(self, transfer: Transfer, source: Source, *, preview: bool, in_place: bool) -> None:
+        self._transfer, self._preview = transfer, preview
+        self._program, self._collection = programs.read(source)
+        self._origin = _readable(plain_path(source.origin).rstrip("/"))
+        self._title = f"Imported {posixpath.basename(self._origin)} from {self._collection.source}"
+        self._work = WorkReader(transfer, self._program, self._collection, in_place=in_place)
+        lists = [node for node in walk(self._collection.playlists) if not node.is_folder]
+        self._summary = ImportSummary(
+            preview=preview,
+            source=self._program.key,
+            source_name=self._collection.source,
+            entries=len(self._collection.tracks),
+            playlists=len(lists),
+            playlist_entries=sum(len(node.paths) for node in lists),
+            plays=sum(len(gig.plays) for gig in self._collection.gigs),
+        )
+        self._changes: list[ImportChange] = []
+        self._not_applied: list[ImportChange] = []
+
+    def run(self, maps: Sequence[tuple[str, str]]) -> ImportReport:
+        candidates = {candidate.track_id: candidate for candidate in _candidates(self._transfer)}
+        own = OwnExports(exported_tracks.files(self._transfer), self._program.key, candidates)
+        matches = match_tracks(self._collection, candidates, own, maps)
+        self._count(matches)
+        track_ids = {path: match.track.track_id for path, match in matches.found.items()}
+        lists = playlists.flatten(self._transfer.workspace, self._program.key, self._collection, track_ids)
+        by_source = self._entries_by_source(matches)
+        self._transfer.task.done = 0
+        self._transfer.task.total = sum(map(len, by_source.values())) + len(lists)
+        for source, entries in by_source.items():
+            for batch in in_batches(entries.values()):
+                self._import_tracks(source, batch, own)
+        self._import_playlists(lists, set(track_ids.values()))
+        if self._changes and not self._preview:
+            self._summary.action = self._transfer.task.caller.action
+        return ImportReport(
+            summary=self._summary,
+            changes=self._changes,
+            not_applied=self._not_applied,
+            unmatched=[Remark(_readable(path), reason) for path, reason in matches.unmatched.items()],
+            notes=[Remark(_readable(note.location), _readable(note.reason)) for note in self._collection.notes],
+        )
+
+    def _count(self, matches: Matches) -> None:
+        summary, found = self._summary, matches.found.values()
+        summary.matched_by_path = sum(match.by_path for match in found)
+        summary.matched_by_name = len(found) - summary.matched_by_path
+        summary.own_copies = sum(match.copy is not None for match in found)
+        summary.unmatched = len(matches.unmatched)
+
+    def _entries_by_source(self, matches: Matches) -> dict[str, dict[str, tuple[CollectionTrack, Match]]]:
+        """By track id within each source."""
+        by_source: defaultdict[str, dict[str, tuple[CollectionTrack, Match]]] = defaultdict(dict)
+        for path, match in matches.found.items():
+            entry = self._collection.tracks[path]
+            if entry.details or self._program.read_audio_tags:
+                first, _ = by_source[self._source_of(entry, match)].setdefault(match.track.track_id, (entry, match))
+                if first is not entry:
+                    self._collection.note(path, f"{first.path} is the same file, and was used instead.")
+        return by_source
+
+    def _source_of(self, entry: CollectionTrack, match: Match) -> str:
+        """What a source no longer says has been removed there, so two libraries must never count as one source.
+
+        A track's original, each export's copy of it, and a file like it in someone else's library are all apart.
+        """
+        key, library_id = self._program.key, self._collection.library_id
+        if library_id:
+            return f"{key}:{library_id}"
+        if match.copy:
+            return f"{key}:{digest(match.copy.folder)[:12]}"
+        if match.is_original:
+            return key
+        top = posixpath.join(self._collection.folder, entry.path).split("/")[:-1][:3]
+        return f"{key}:{digest('/'.join(top))[:12]}"
+
+    def _import_tracks(self, source: str, batch: list[tuple[CollectionTrack, Match]], own: OwnExports) -> None:
+        transfer, summary = self._transfer, self._summary
+        files: list[ExportedFile | None] = [match.copy or own.original(match.track.track_id) for _, match in batch]
+        versions = exported_tracks.versions(transfer, filter(None, files))
+        tracks = [
+            ImportedTrack(
+                match.track.track_id,
+                self._work.read(entry, match),
+                noon_of(entry.added_on) if not match.copy else None,
+                exports=versions.get(file, ()) if file else (),
+                copy=self._kind_of_copy(match),
+            )
+            for (entry, match), file in zip(batch, files, strict=True)
+        ]
+        if not self._program.marks_bars:
+            tracks = with_our_bars(transfer, tracks)
+        outcome = transfer.task.ask(ImportWork(source, self._title, tracks, self._preview))
         summary.grids += sum(bool(track.said.work.grid) for track in tracks)
         summary.cues += sum(len(track.said.work.cues or ()) for track in tracks)
         summary.tracks_changed += len(outcome.changed)
         summary.reviews_kept += outcome.reviews_kept
+        summary.conflicts += len(outcome.left)
+        self._changes += map(_change, outcome.changed)
+        found = [
+            Conflict(
+                id=digest(f"{left.track_id}/{source}/{left.key}"),
+                track_id=left.track_id,
+                name=left.name,
+                what=left.what,
+                program=summary.source_name,
+                source=source,
+                key=left.key,
+            )
+            for left in outcome.left
+            if left.track_id and left.key
+        ]
+        self._not_applied += (ImportChange(track_id=c.track_id, name=c.name, what=c.what) for c in found)
+        if found and not self._preview:
+            with transfer.task.transaction():
+                conflicts.add(transfer.exchange, transfer.workspace, found)
         transfer.advance(len(batch))
-    for lists in in_batches(playlists, PLAYLISTS_PER_MESSAGE):
-        crates = transfer.task.ask(ImportPlaylists(program.key, title, lists, command.preview))
-        summary.crates_created += len(crates.created)
-        summary.crates_changed += len(crates.changed)
-        transfer.advance(len(lists))
-    unmatched = [Remark(path, reason) for path, reason in matches.unmatched.items()]
-    return ImportReport(summary=summary, unmatched=_readable(unmatched), notes=_readable(collection.notes))
+
+    def _kind_of_copy(self, match: Match) -> CopyKind | None:
+        if not (match.by_path and match.copy and match.copy.program == self._program.key):
+            return None
+        # Only a bundle goes through another library, which may not have taken in the latest one.
+        return CopyKind.IN_THEIR_LIBRARY if self._program.key == "rekordbox" else CopyKind.ON_OUR_DRIVE
+
+    def _import_playlists(self, lists: list[playlists.Playlist], listed: set[str]) -> None:
+        transfer, key = self._transfer, self._program.key
+        known = known_playlists.known(transfer, key)
+        recognition = playlists.Recognition(lists, known, self._origin, self._collection.whole_library)
+        recognition.give_places(known_playlists.places_in_use(transfer))
+        is_one_list = len(lists) == 1 and not self._collection.whole_library
+        for batch in _in_messages(lists):
+            incoming = [playlist.for_catalog(listed) for playlist in batch]
+            command = ImportPlaylists(key, self._title, incoming, self._preview, bring_back=is_one_list)
+            crate_ids = self._ask_for_crates(command)
+            if not self._preview:
+                now_known = ((p.as_known(self._origin, crate_ids.get(p.place)), p.known) for p in batch)
+                known_playlists.remember(transfer, key, (now for now, before in now_known if now != before))
+            transfer.advance(len(batch))
+        for places in in_batches(known.place for known in recognition.removed(listed)):
+            self._ask_for_crates(ImportPlaylists(key, self._title, [], self._preview, removed=tuple(places)))
+            if not self._preview:
+                known_playlists.forget(transfer, key, places)
+
+    def _ask_for_crates(self, command: ImportPlaylists) -> dict[str, str]:
+        """Returns the id of each playlist's crate, by its place."""
+        outcome = self._transfer.task.ask(command)
+        self._summary.crates_created += len(outcome.created)
+        self._summary.crates_changed += len(outcome.changed)
+        self._summary.crates_removed += len(outcome.removed)
+        self._changes += map(_change, (*outcome.created, *outcome.changed, *outcome.removed))
+        self._not_applied += map(_change, outcome.left)
+        return outcome.crate_ids
 
 
-def _candidates(transfer: Transfer, files: dict[str, AudioFile]) -> Iterator[Candidate]:
+def _candidates(transfer: Transfer) -> Iterator[Candidate]:
     roots: dict[bytes, tuple[str, ...]] = {}
     for track in transfer.every_track():
-        file = files[track.id] = track.file
-        if root := transfer.root(file.library_id):
+        if root := transfer.root(track.file.library_id):
             if root not in roots:
                 roots[root] = tuple(dict.fromkeys(map(os.fsdecode, (root, os.path.realpath(root)))))
-            yield Candidate(track.id, roots[root], os.fsdecode(file.path), name_of(track), track.duration_seconds)
+            yield Candidate(track.id, roots[root], track.file, name_of(track), track.duration_seconds)
 
 
-def _imported(
-    transfer: Transfer, program: Program, collection: Collection, track_id: str, entry: CollectionTrack, file: AudioFile
-) -> ImportedTrack:
-    said = SourceWork(details=entry.details or Details(), work=_work(transfer, program, entry, file, collection))
-    return ImportedTrack(track_id, said, _added_at(entry.added_on))
+def _in_messages(lists: list[playlists.Playlist]) -> Iterator[list[playlists.Playlist]]:
+    batch: list[playlists.Playlist] = []
+    for playlist in lists:
+        batch.append(playlist)
+        if len(batch) == PLAYLISTS_PER_MESSAGE or sum(len(p.track_ids) for p in batch) > ENTRIES_PER_MESSAGE:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
-def _work(
-    transfer: Transfer, program: Program, entry: CollectionTrack, file: AudioFile, collection: Collection
-) -> Preparation:
-    """The entry's work on Slipmat's timeline."""
-    work, lead_in = entry.work, 0.0
-    if not (work.grid or work.cues):
-        return work
-    if file.codec in ("mp3", "aac"):
-        try:
-            with open_file(transfer.locate(file)) as audio:
-                lead_in = timeline.lead_in_seconds(program.lead_in(read_start(audio, file.container)), file.sample_rate)
-        except (OSError, Refusal):
-            reason = "Its grid and cues were left out, since placing them needs its file. Import again once it is back."
-            collection.notes.append(Remark(entry.path, reason))
-            return Preparation(key=work.key)
-    if entry.seconds and abs(entry.seconds - file.duration_seconds) > LENGTH_TOLERANCE_SECONDS:
-        reason = f"It lasted {entry.seconds:.0f} s there and lasts {file.duration_seconds:.0f} s here. Check its cues."
-        collection.notes.append(Remark(entry.path, reason))
-    return timeline.shifted(work, -lead_in)
+def _change(remark: activity.Remark) -> ImportChange:
+    return ImportChange(track_id=remark.track_id, crate_id=remark.crate_id, name=remark.name, what=remark.what)
 
 
-def _added_at(day: date | None) -> float | None:
-    """Noon, which falls on the same day in nearly every time zone."""
-    return datetime.combine(day, time(12), UTC).timestamp() if day and day.year >= 1970 else None
-
-
-def _readable(remarks: list[Remark]) -> list[Remark]:
-    return [Remark(*(paths.display(os.fsencode(text)) for text in (r.location, r.reason))) for r in remarks]
+def _readable(text: str) -> str:
+    """Names that are not UTF-8 cannot travel as JSON."""
+    return paths.display(os.fsencode(text))

@@ -1,126 +1,142 @@
-"""Readiness checks, club bundles and imports. Each answers 202, and has a full report once its operation completes."""
+"""Readiness checks and exports. Each answers 202, and has a full report once its operation completes."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import AsyncIterable, AsyncIterator, Callable
-from typing import Annotated
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
 
-import anyio
-import msgspec
 from litestar import get, post
 from litestar.di import NamedDependency
 from litestar.openapi.datastructures import ResponseSpec
-from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+from litestar.params import FromPath, FromQuery, JSONBody
 from litestar.response import Stream
-from msgspec import Meta
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
-from slipmat_gateway.projections.crates import CRATES
-from slipmat_gateway.projections.libraries import LIBRARIES
-from slipmat_gateway.responses import Accepted, AnyRequest, file_response
-from slipmat_gateway.selection import Selection, crate_track_ids, matching_ids
+from slipmat_gateway import transfer_files
+from slipmat_gateway.paging import Page, Paging
+from slipmat_gateway.projections.operations import OPERATIONS, TRANSFER_KINDS
+from slipmat_gateway.read_models.store import Condition, In, Order
+from slipmat_gateway.responses import Accepted, AnyRequest
+from slipmat_gateway.setlists import SetRequest, digest_of
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.club import (
-    MAX_IMPORT_BYTES,
     CancelExport,
     CheckReadiness,
+    ExportKind,
     ExportReport,
     ExportTracks,
-    ImportCollection,
-    ImportReport,
+    KeptSet,
     PathText,
-    PlayerNames,
-    Playlist,
     Readiness,
-    Setlist,
-    StartTransfer,
     TransferFiles,
+    may_use_any_folder,
 )
-from slipmat_shared.contracts.crates import Crate, CrateKind
-from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.operations import OperationStatus
-from slipmat_shared.errors import Refusal, conflict, invalid, not_found
-
-
-class SetRequest(Selection, kw_only=True):
-    """Give `track_ids`, `search` or crates. With none, it is the whole library with all its crates."""
-
-    crate_ids: Annotated[list[str], Meta(min_length=1, max_length=1000)] | None = None
-    players: PlayerNames = ("any",)
-
-    async def setlist(self, workspace: Workspace) -> Setlist:
-        if [self.track_ids, self.search, self.crate_id, self.crate_ids].count(None) < 3:
-            raise invalid("bad_selection", "Give at most one of `track_ids`, `search`, `crate_id` and `crate_ids`.")
-        if self.track_ids is not None or self.search is not None:
-            track_ids = await self.resolve(workspace)
-            playlists: tuple[Playlist, ...] = (Playlist(name="Selection", track_ids=tuple(track_ids)),)
-        else:
-            chosen = self.crate_ids if self.crate_id is None else [self.crate_id]
-            playlists = await _crate_tree(workspace, chosen)
-            track_ids = list(dict.fromkeys(_held(playlists))) if chosen else await matching_ids(workspace, "")
-        if not track_ids:
-            raise invalid("no_tracks", "There are no tracks in that selection.")
-        libraries = await workspace.models.select(LIBRARIES, ["id"], [workspace.own])
-        return Setlist(track_ids=track_ids, playlists=playlists, library_ids=tuple(id for (id,) in libraries))
 
 
 class ExportRequest(SetRequest, kw_only=True):
+    to: ExportKind = "bundle"
     base_path: Annotated[PathText, Meta(description="The bundle's folder on the DJ's own computer.")] | None = None
     folder: Annotated[PathText, Meta(description="Write here instead of to a ZIP. Only in embedded mode.")] | None = (
         None
     )
     all_aiff: bool = False
+    map: Annotated[
+        tuple[str, ...], Meta(description="`OLD=NEW`: a folder here, and its path on the DJ's computer.")
+    ] = ()
+    keep_current: Annotated[bool, Meta(description="Export to the folder again whenever the set changes.")] = False
+
+
+class TransferAbilities(Struct):
+    folders: bool
+    """Whether exports can go to, and imports come from, the server's own folders."""
+
+
+class TransferItem(Struct, kw_only=True):
+    """A readiness check, an export or an import."""
+
+    id: str
+    kind: str
+    at: datetime
+    """When it ended or, while it runs, when it was asked for."""
+    status: OperationStatus
+    done: int
+    total: int | None
+    result: dict[str, Any] | None
+    reason: str | None
+    detail: str | None
+    has_report: bool
+    has_download: bool
 
 
 @post("/api/readiness", status_code=202)
 async def check_readiness(workspace: NamedDependency[Workspace], data: JSONBody[SetRequest]) -> Accepted:
     """Will these tracks, as they are, play on these players? `any` asks that they play on all."""
-    return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: CheckReadiness(id, data.players))
+    content = transfer_files.encoded(await data.setlist(workspace))
+    return await transfer_files.start(workspace, content, lambda id: CheckReadiness(id, data.players))
 
 
 @post("/api/exports", status_code=202)
-async def export_bundle(workspace: NamedDependency[Workspace], data: JSONBody[ExportRequest]) -> Accepted:
-    options = (data.players, data.folder, data.base_path, data.all_aiff)
-    return await _start(workspace, _encoded(await data.setlist(workspace)), lambda id: ExportTracks(id, *options))
+async def export_tracks(workspace: NamedDependency[Workspace], data: JSONBody[ExportRequest]) -> Accepted:
+    maps = transfer_files.path_maps(data.map, "a folder here, and its path on the DJ's computer")
+    setlist, kept_set = await data.setlist(workspace), None
+    if data.keep_current:
+        kept_set = KeptSet(
+            track_ids=data.track_ids,
+            search=data.search,
+            crate_ids=[data.crate_id] if data.crate_id else data.crate_ids,
+            digest=await digest_of(workspace, setlist),
+        )
+
+    def command(input_id: str) -> ExportTracks:
+        return ExportTracks(input_id, data.players, data.folder, data.base_path, data.all_aiff, data.to, maps, kept_set)
+
+    # An export to a drive first imports what was done on that drive, which can be undone.
+    return await transfer_files.start(workspace, transfer_files.encoded(setlist), command, is_action=True)
 
 
-@post("/api/imports", status_code=202, request_max_body_size=MAX_IMPORT_BYTES)
-async def import_collection(
+@get("/api/transfers")
+async def list_transfers(
     workspace: NamedDependency[Workspace],
-    request: AnyRequest,
-    name: Annotated[str, QueryParameter(description="The file's name or path. `.m3u` and `.m3u8` mark a playlist.")],
-    maps: Annotated[
-        list[str] | None, QueryParameter(name="map", description="`OLD=NEW`: a folder that has moved.")
-    ] = None,
-    preview: FromQuery[bool] = False,
-) -> Accepted:
-    """The body is a rekordbox XML collection or an M3U playlist."""
-    pairs = tuple((old, new) for old, _, new in (text.partition("=") for text in maps or ()))
-    if not all(old and new for old, new in pairs):
-        raise invalid("bad_map", "Write each map as OLD=NEW: the folder as the file names it, and where it is now.")
-    if request.content_type[0].startswith("multipart/"):
-        raise Refusal(415, "not_a_file", "Send the file itself as the body, not as a form.")
-    return await _start(workspace, request.stream(), lambda id: ImportCollection(id, name, pairs, preview))
+    paging: NamedDependency[Paging],
+    kind: FromQuery[Literal["readiness", "export", "import"] | None] = None,
+) -> Page[TransferItem]:
+    """The newest first."""
+    where: list[Condition] = [workspace.own, In("kind", [kind] if kind else TRANSFER_KINDS)]
+    page = await paging.rows(workspace.models, OPERATIONS, where, Order("at", descending=True))
+    files = TransferFiles(workspace.settings, workspace.id)
+    items = []
+    for owned in page.items:
+        operation = await workspace.operation(owned.operation.id)
+        is_complete = operation.status is OperationStatus.COMPLETED
+        item = TransferItem(
+            **asdict(operation),
+            at=datetime.fromtimestamp(owned.at, UTC),
+            has_report=is_complete and files.report(operation.id).exists(),
+            has_download=is_complete and files.archive(operation.id).exists(),
+        )
+        items.append(item)
+    return page.holding(items)
+
+
+@get("/api/transfers/abilities")
+async def transfer_abilities(workspace: NamedDependency[Workspace]) -> TransferAbilities:
+    return TransferAbilities(folders=workspace.identity.admin and may_use_any_folder(workspace.settings))
 
 
 @get("/api/readiness/{id:str}", responses={200: ResponseSpec(Readiness)})
 async def readiness_report(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
-    return await _send(workspace, request, "readiness", id)
+    return await transfer_files.send(workspace, request, "readiness", id)
 
 
 @get("/api/exports/{id:str}", responses={200: ResponseSpec(ExportReport)})
 async def export_report(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
-    return await _send(workspace, request, "export", id)
-
-
-@get("/api/imports/{id:str}", responses={200: ResponseSpec(ImportReport)})
-async def import_report(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
-    return await _send(workspace, request, "import", id)
+    return await transfer_files.send(workspace, request, "export", id)
 
 
 @get("/api/exports/{id:str}/bundle", media_type="application/zip")
-async def download_bundle(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
+async def download_export(workspace: NamedDependency[Workspace], request: AnyRequest, id: FromPath[str]) -> Stream:
     """Honours `Range`, so that a download can resume."""
-    return await _send(workspace, request, "export", id, archive=True)
+    return await transfer_files.send(workspace, request, "export", id, archive=True)
 
 
 @post("/api/exports/{id:str}/cancel", status_code=204)
@@ -128,77 +144,8 @@ async def cancel_export(workspace: NamedDependency[Workspace], id: FromPath[str]
     await workspace.send(CancelExport(id))
 
 
-async def _crate_tree(workspace: Workspace, chosen: list[str] | None) -> tuple[Playlist, ...]:
-    """The chosen crates, or all, with the folders above them and everything below them."""
-    crates = [crate for _, crate in await workspace.models.find(CRATES, [workspace.own])]
-    wanted = set(chosen or ())
-    if wanted - {crate.id for crate in crates}:
-        raise not_found("crate")
-    children: defaultdict[str | None, list[Crate]] = defaultdict(list)
-    for crate in sorted(crates, key=lambda crate: crate.created_at):
-        children[crate.parent_id].append(crate)
-
-    async def branches(parent_id: str | None, whole: bool) -> tuple[Playlist, ...]:
-        playlists = []
-        for crate in children[parent_id]:
-            taken = whole or crate.id in wanted
-            if crate.kind is CrateKind.FOLDER:
-                if (below := await branches(crate.id, taken)) or taken:
-                    playlists.append(Playlist(name=crate.name, id=crate.id, kind=crate.kind, children=below))
-            elif taken:
-                playlists.append(
-                    Playlist(name=crate.name, id=crate.id, track_ids=tuple(await crate_track_ids(workspace, crate)))
-                )
-        return tuple(playlists)
-
-    return await branches(None, whole=chosen is None)
-
-
-def _held(playlists: tuple[Playlist, ...]) -> list[str]:
-    return [id for playlist in playlists for id in (*playlist.track_ids, *_held(playlist.children))]
-
-
-async def _encoded(setlist: Setlist) -> AsyncIterator[bytes]:
-    yield msgspec.json.encode(setlist)
-
-
-async def _start(
-    workspace: Workspace, content: AsyncIterable[bytes], command: Callable[[str], StartTransfer]
-) -> Accepted:
-    """Leave the input where the exchange finds it. A request repeated with its idempotency key names the same file."""
-    files = TransferFiles(workspace.settings, workspace.id)
-    digest = hashlib.sha256((workspace.idempotency_key or new_id()).encode())
-    path = anyio.Path(files.input(new_id()))
-    await path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        async with await path.open("wb") as file:
-            async for chunk in content:
-                digest.update(chunk)
-                await file.write(chunk)
-        path = await path.replace(files.input(digest.hexdigest()))
-        return Accepted(await workspace.act(command(digest.hexdigest())))
-    except Exception as error:
-        if not (isinstance(error, Refusal) and error.status == 503):  # the command may yet arrive
-            await path.unlink(missing_ok=True)
-        raise
-
-
-async def _send(workspace: Workspace, request: AnyRequest, kind: str, id: str, *, archive: bool = False) -> Stream:
-    operation, files = await workspace.operation(id), TransferFiles(workspace.settings, workspace.id)
-    if operation.kind != kind or (archive and (operation.result or {}).get("folder")):
-        raise not_found("download" if archive else kind)
-    if operation.status is not OperationStatus.COMPLETED:
-        raise conflict("not_completed", operation.detail or "It has not completed yet.")
-    try:
-        if archive:
-            return file_response(request, files.archive(operation.id), "application/zip", "slipmat-bundle.zip")
-        return file_response(request, files.report(operation.id), "application/json")
-    except FileNotFoundError:
-        raise Refusal(410, "expired", "It is no longer kept. Make it again.") from None
-
-
 ROUTES = (
     *(check_readiness, readiness_report),
-    *(export_bundle, export_report, download_bundle, cancel_export),
-    *(import_collection, import_report),
+    *(export_tracks, export_report, download_export, cancel_export),
+    *(list_transfers, transfer_abilities),
 )

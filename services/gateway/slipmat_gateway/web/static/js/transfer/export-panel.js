@@ -1,0 +1,168 @@
+// Checking a set against the venue's players, and exporting it for the club or for another program.
+
+import { api } from "../lib/api.js";
+import { $, $$, badge, button, formValues, h, icon } from "../lib/dom.js";
+import { draw } from "../lib/draw.js";
+import { bytes, count, moment, number, sentence } from "../lib/format.js";
+import { announceChange } from "../lib/live.js";
+import { stored } from "../lib/stored.js";
+import { write } from "../lib/writes.js";
+import { Outcome } from "./following.js";
+import { describeReadiness, pathMaps, remarkLine, section, trackLine } from "./reports.js";
+import { chooseSet } from "./set-choice.js";
+
+const RECENT_EXPORTS = 5;
+const REMEMBERED = ["to", "where", "folder", "base_path", "maps"];
+const lastChoices = stored(localStorage, "export", /** @type {Record<string, string>} */ ({}));
+
+/** @param {string} id @param {Child} label */
+const downloadLink = (id, label, classes = "") =>
+  h(`a.button.${classes}`, { href: `/api/exports/${id}/bundle`, download: true }, icon("download"), label);
+
+/** @param {Api["ExportSummary"]} summary */
+function contents({ tracks = 0, converted, unchanged, removed, set_aside }) {
+  const parts = [
+    count(tracks, "track"),
+    converted && `${number(converted)} converted to AIFF`,
+    unchanged && `${number(unchanged)} there already`,
+    removed && `${number(removed)} removed`,
+    set_aside && `${count(set_aside, "changed file")} moved to “Set aside”`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+/** @param {string} id */
+async function describeExport(id) {
+  const { summary, readiness, left_out, notes, taken_in } = await api.get(`/api/exports/${id}`);
+  const place = summary.folder ? `Written to ${summary.folder}: ` : "";
+  const changed = (taken_in?.tracks_changed ?? 0) + (taken_in?.crates_changed ?? 0) + (taken_in?.crates_created ?? 0);
+  return [
+    h(
+      ".row",
+      {},
+      !summary.folder && downloadLink(id, `Download ${bytes(summary.size_bytes ?? 0)}`, "primary"),
+      h("span.grow.wraps", {}, `${place}${contents(summary)}.`),
+      left_out.length > 0 && badge(`${count(left_out.length, "track")} left out`, "bad"),
+    ),
+    changed > 0 && h("p.note.good", {}, `What was done on the drive came in first: ${count(changed, "change")}.`),
+    summary.next_step && h("p.note.info", {}, summary.next_step),
+    readiness ? describeReadiness(readiness) : section("Left out", left_out, trackLine, { open: true }),
+    section("Notes", notes, remarkLine),
+  ];
+}
+
+/** @param {Api["TransferItem"]} item @param {(id: string) => void} show */
+function recentLine({ id, at, status, result, detail, has_report, has_download }, show) {
+  const summary = /** @type {Api["ExportSummary"] | null} */ (result);
+  const what = summary
+    ? `${sentence(summary.to ?? "bundle")}, ${count(summary.tracks ?? 0, "track")}`
+    : sentence(status);
+  return h(
+    "li",
+    { key: id },
+    h("span.grow.wraps", {}, what, " ", h("span.muted", {}, moment(at))),
+    has_download && downloadLink(id, "Download again", "quiet"),
+    (has_report || status === "running") && button("Show", () => show(id), "quiet"),
+    (detail || summary?.folder) && h(`span.detail.${detail ? "bad" : ""}`, {}, detail ?? summary?.folder),
+  );
+}
+
+/** "Any of them" excludes the others, and stands in when none is ticked. @param {HTMLFormElement} form */
+function wirePlayers(form) {
+  const boxes = $$("input[name=players]", form);
+  const [any, ...named] = boxes;
+  for (const box of boxes) {
+    box.addEventListener("change", () => {
+      if (box === any) for (const player of named) player.checked = false;
+      any.checked = !named.some(({ checked }) => checked);
+    });
+  }
+  return () => /** @type {Api["SetRequest"]["players"]} */ (boxes.filter((box) => box.checked).map((box) => box.value));
+}
+
+/** Each part of the form names the kinds of export, and the place, that it is for. @param {HTMLFormElement} form */
+function showFittingFields(form) {
+  const [to, where] = ["to", "where"].map((name) => $(`select[name=${name}]`, form).value);
+  for (const part of $$("fieldset[data-to], fieldset[data-where]", form)) {
+    const fits = (part.dataset.to?.split(" ").includes(to) ?? true) && (part.dataset.where ?? where) === where;
+    part.hidden = !fits;
+    part.disabled = !fits;
+  }
+}
+
+/** @param {HTMLFormElement} form */
+function rememberChoices(form) {
+  const fields = $$("input[name], select[name], textarea[name]", form).filter(({ name }) => REMEMBERED.includes(name));
+  for (const field of fields) field.value = lastChoices.get()[field.name] ?? field.value;
+  form.addEventListener("input", () => lastChoices.set(Object.fromEntries(fields.map((f) => [f.name, f.value]))));
+}
+
+/** @param {HTMLFormElement} form */
+function exportOptions(form) {
+  const { to, folder, base_path, maps, all_aiff, keep_current } = formValues(form);
+  return {
+    to: /** @type {Api["ExportRequest"]["to"]} */ (to),
+    folder: folder?.trim() || null,
+    base_path: base_path?.trim() || null,
+    map: pathMaps(maps ?? ""),
+    all_aiff: Boolean(all_aiff),
+    keep_current: Boolean(keep_current),
+  };
+}
+
+/** @param {Page} page @param {Promise<boolean>} usesFolders */
+export async function mountExport(page, usesFolders) {
+  const form = page.$("form#export-form");
+  const outcome = new Outcome(page, page.$("#export-result"), page.$("fieldset#export-controls"));
+  const players = wirePlayers(form);
+  const choosing = chooseSet(page, page.$("#export-form select[name=set]"));
+  const chosen = async () => ({ ...(await choosing)(), players: players() });
+
+  /** @param {() => Promise<{ operation: string }>} start */
+  const followExport = (start) =>
+    outcome
+      .follow({
+        doing: "Exporting",
+        start,
+        report: describeExport,
+        cancel: (id) => api.post(`/api/exports/${id}/cancel`),
+      })
+      .finally(announceChange);
+  /** @param {string} operation */
+  const showExport = (operation) => followExport(async () => ({ operation }));
+
+  async function listRecent() {
+    const { items } = await api.list("/api/transfers", { kind: "export", limit: RECENT_EXPORTS });
+    draw(
+      page.$("#recent-exports ul"),
+      items.map((item) => recentLine(item, showExport)),
+    );
+    page.$("#recent-exports").hidden = !items.length;
+    return items;
+  }
+
+  rememberChoices(form);
+  showFittingFields(form);
+  form.addEventListener("input", () => {
+    showFittingFields(form);
+    outcome.hide();
+  });
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const options = exportOptions(form);
+    followExport(async () => write.post("/api/exports", { ...(await chosen()), ...options }));
+  });
+  page.$("#check-readiness").addEventListener("click", () =>
+    outcome.follow({
+      doing: "Checking",
+      start: async () => api.post("/api/readiness", await chosen()),
+      report: async (id) => describeReadiness(await api.get(`/api/readiness/${id}`)),
+    }),
+  );
+  page.onChange(listRecent);
+  const [recent, folders] = await Promise.all([listRecent(), usesFolders, choosing]);
+  if (!folders) page.$("#export-form select[name=where]").value = "zip";
+  showFittingFields(form);
+  const running = recent.findLast(({ status }) => status === "running");
+  if (running) showExport(running.id);
+}
