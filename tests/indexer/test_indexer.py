@@ -68,8 +68,8 @@ def similar(indexer, id, **options):
     return [match.track_id for match in handlers.find_similar(indexer, Caller("mine"), FindSimilar(id, 10, **options))]
 
 
-def following(indexer, id):
-    return handlers.find_next(indexer, Caller("mine"), FindNext(id, 10))
+def following(indexer, id, **options):
+    return handlers.find_next(indexer, Caller("mine"), FindNext(id, 10, **options))
 
 
 def test_similar_tracks_come_nearest_first_from_the_callers_workspace_alone(indexer):
@@ -156,3 +156,39 @@ def test_vocals_in_this_outro_and_that_intro_give_a_warning(indexer):
     track = add(indexer, vocals_in_outro=True)
     sung, plain = add(indexer, vocals_in_intro=True), add(indexer)
     assert [(match.track_id, len(match.warnings)) for match in following(indexer, track)] == [(plain, 0), (sung, 1)]
+
+
+def ids(matches):
+    return [match.track_id for match in matches]
+
+
+def test_a_track_within_the_pitch_range_beats_any_that_is_not(indexer):
+    track = add(indexer)
+    far, silent = add(indexer, bpm=165), add(indexer, bpm=None, key=None)
+    near = add(indexer, 9, bpm=131.5, key=Key.E_FLAT_MINOR, energy=1)
+    matches = following(indexer, track)
+    assert ids(matches) == [near, far, silent]
+    assert matches[1].warnings == ("Beyond a pitch range of 8%",)
+
+
+def test_without_key_lock_a_key_is_judged_as_it_will_sound(indexer):
+    track = add(indexer)
+    same_key, semitone_up = (add(indexer, bpm=124 * 2 ** (1 / 12), key=key) for key in (Key.A_MINOR, Key.B_FLAT_MINOR))
+    assert ids(following(indexer, track)) == [same_key, semitone_up]
+    best, _ = following(indexer, track, key_lock=False)
+    assert best.track_id == semitone_up
+    assert "Same key, 8A once it is pitched" in best.reasons
+
+
+def test_matches_keep_to_a_pool_and_favour_known_pairs(indexer):
+    track, best, played, outside, used = (add(indexer, bpm=bpm) for bpm in (124, 124, 125, 124, 124))
+    options = {"among": [best, played, used], "excluded": [used]}
+    assert ids(following(indexer, track, **options)) == [best, played]
+    assert ids(following(indexer, track, **options, favoured={played: "Played", outside: "Played"})) == [played, best]
+
+
+def test_a_bridge_mixes_with_both_its_neighbours(indexer):
+    track, then = add(indexer), add(indexer, key=Key.B_MINOR)
+    add(indexer)
+    bridge = add(indexer, 1, key=Key.E_MINOR)
+    assert ids(following(indexer, track, then_id=then, excluded=[then]))[0] == bridge

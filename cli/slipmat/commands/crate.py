@@ -67,6 +67,37 @@ def change(api: "Api", crate: str, name: str | None, parent: str | None, search:
     return _changed(api.call("PATCH", _url(api, crate), json={"name": name, "search": search} | place))
 
 
+@api_command(crate, "plan")
+@click.argument("crate")
+@click.option("--first", metavar="TRACK", help="The opener.")
+@click.option("--last", metavar="TRACK", help="The closer.")
+@click.option(
+    "--pin", "pins", type=(_PLACE, str), multiple=True, metavar="PLACE TRACK", help="Keep a track in a place."
+)
+@click.option("--from", "pool", metavar="CRATE", help="Choose the tracks from another crate.")
+@click.option("--search", help="Choose the tracks from a search, such as 'genre=house'.")
+@click.option("--minutes", type=float, help="The set's length.")
+@click.option("--energy", type=float, multiple=True, help="A point of the energy curve, from 1 to 10. Give several.")
+@click.option("--key-lock/--no-key-lock", default=True)
+@click.option("--apply", "applies", is_flag=True, help="Give the crate the proposed order.")
+def plan(
+    api: "Api", crate: str, pins: Any, pool: str | None, search: str | None, applies: bool, **options: Any
+) -> Output:
+    """Propose an order that mixes. Nothing changes without --apply."""
+    url, body = _url(api, crate), options | {"pinned": dict(pins)}
+    if pool is not None or search is not None:
+        body["pool"] = {"crate_id": pool and _find(api, pool), "search": search}
+    proposal = api.post(f"{url}/plan", body)
+    if applies:
+        api.call("PATCH", url, json={"track_ids": proposal["track_ids"], "expected_revision": proposal["revision"]})
+    first, *others = _track_lines(proposal["tracks"])
+    lines = [first]
+    for seam, line in zip(proposal["reasons"], others, strict=True):
+        lines += ["        " + ", ".join(seam["reasons"] + seam["warnings"]), line]
+    outcome = "The crate has this order now." if applies else "Nothing has changed. Add --apply to take it."
+    return proposal, [*lines, f"{proposal['duration_seconds'] / 60:.0f} minutes. {outcome}"]
+
+
 @api_command(crate, "add")
 @click.argument("crate")
 @click.argument("track_ids", nargs=-1)

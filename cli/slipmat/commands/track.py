@@ -67,6 +67,21 @@ def unapprove(api: "Api", track: str) -> Output:
     return _shown(api.call("DELETE", f"{track_url(track)}/review"))
 
 
+@api_command(track, "next")
+@click.argument("track")
+@click.option("--search", "in_search", help="Keep to a search, such as 'genre=house'.")
+@click.option("--before", metavar="TRACK", help="Find a bridge to this track.")
+@click.option("--key-lock/--no-key-lock", default=True)
+@click.option("--limit", type=int, default=10, show_default=True)
+def next_tracks(api: "Api", track: str, **options: Any) -> Output:
+    """List what to play after a track, with the reasons."""
+    matches = api.get(f"{track_url(track)}/next", **options)["items"]
+    return matches, (
+        f"{match['id']}  {match['score']:4.0%}  {match['title']}: {', '.join(match['reasons'] + match['warnings'])}"
+        for match in matches
+    )
+
+
 @api_command(track, "history")
 @click.argument("track")
 def history(api: "Api", track: str) -> Output:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
-from slipmat_indexer import mixing
 from slipmat_indexer.application import Indexer
+from slipmat_indexer.next_tracks import find_next
+from slipmat_indexer.planning import plan
 from slipmat_indexer.profile import Traits
 from slipmat_indexer.vectors import Within
 from slipmat_shared.contracts.messages import Caller, Record
-from slipmat_shared.contracts.similarity import FindNext, FindSimilar, Match
+from slipmat_shared.contracts.similarity import FindNext, FindSimilar, Match, PlanSet
 from slipmat_shared.contracts.track_facts import OutlinedFact, TrackAdded, TrackSnapshot
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.messaging.routes import Table
-
-CANDIDATES = 40
 
 
 def follow_track(indexer: Indexer, record: Record[TrackSnapshot | OutlinedFact]) -> None:
@@ -44,29 +43,11 @@ def find_similar(indexer: Indexer, caller: Caller, query: FindSimilar) -> list[M
     return [Match(track_id=id, score=round(score, 4)) for id, score in nearest if id != query.track_id][: query.limit]
 
 
-def find_next(indexer: Indexer, caller: Caller, query: FindNext) -> list[Match]:
-    """Candidates are the nearest by sound among those that mix; the net widens until there are enough."""
-    profile = indexer.profile(caller.workspace, query.track_id)
-    if not (profile.vector and (playing := profile.traits)):
-        return []
-    anywhere = Within(caller.workspace, query.library_id)
-    in_tempo = anywhere._replace(bpm_ranges=mixing.tempo_ranges(playing.bpm) if playing.bpm else ())
-    in_key = in_tempo._replace(camelots=[key.camelot for key in playing.key.compatible] if playing.key else ())
-    wanted, matches = CANDIDATES + query.limit, {}
-    for within in (in_key, in_tempo, anywhere):
-        for id, similarity in indexer.vectors.nearest(profile.vector, within, wanted):
-            traits = None if id in matches else indexer.profile(caller.workspace, id).traits
-            if traits and traits.available and traits.pcm_id != playing.pcm_id:
-                matches[id] = mixing.judge(playing, id, traits, similarity)
-        if len(matches) >= wanted - 1:
-            break
-    return sorted(matches.values(), key=lambda match: (-match.score, match.track_id))[: query.limit]
-
-
 ROUTES: Table = {
     TrackSnapshot: follow_track,
     OutlinedFact: follow_track,
     WorkspaceDeleted: close_workspace,
     FindSimilar: find_similar,
     FindNext: find_next,
+    PlanSet: lambda _indexer, _caller, query: plan(query),
 }

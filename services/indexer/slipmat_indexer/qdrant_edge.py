@@ -57,6 +57,10 @@ class EdgeVectors:
         must: list[edge.ConditionType] = [edge.FieldCondition("workspace", match=edge.MatchValue(within.workspace))]
         if within.library_id:
             must.append(edge.FieldCondition("library_id", match=edge.MatchValue(within.library_id)))
+        if within.among:
+            must.append(edge.HasIdCondition({uuid.UUID(id) for id in within.among}))
+        if within.excluded:
+            must.append(edge.Filter(must_not=[edge.HasIdCondition({uuid.UUID(id) for id in within.excluded})]))
         if within.camelots:
             must.append(edge.FieldCondition("camelot", match=edge.MatchAny(list(within.camelots))))
         if within.bpm_ranges:

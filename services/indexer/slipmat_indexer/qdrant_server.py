@@ -74,6 +74,10 @@ class ServerVectors:
         must: list[models.Condition] = [_one_of("workspace", [within.workspace])]
         if within.library_id:
             must.append(_one_of("library_id", [within.library_id]))
+        if within.among:
+            must.append(_with_ids(within.among))
+        if within.excluded:
+            must.append(models.Filter(must_not=[_with_ids(within.excluded)]))
         if within.camelots:
             must.append(_one_of("camelot", within.camelots))
         tempos: list[models.Condition] = [
@@ -98,6 +102,10 @@ class ServerVectors:
 
 def _point_id(track_id: str) -> str:
     return str(uuid.UUID(track_id))
+
+
+def _with_ids(track_ids: Sequence[str]) -> models.HasIdCondition:
+    return models.HasIdCondition(has_id=[str(uuid.UUID(id)) for id in track_ids])
 
 
 def _one_of(field: str, values: Sequence[str]) -> models.FieldCondition:

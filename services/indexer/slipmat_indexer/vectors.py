@@ -23,6 +23,9 @@ class Within(NamedTuple):
     bpm_ranges: Sequence[tuple[float, float]] = ()
     """Any one of them will do."""
     camelots: Sequence[str] = ()
+    among: Sequence[str] | None = None
+    """Track ids. There must be at least one, or else None."""
+    excluded: Sequence[str] = ()
 
 
 class Vectors(Protocol):

@@ -197,7 +197,7 @@ def _add_cues(values: TrackValues, cues: list[_Cue]) -> None:
 
 
 def _read_playlists(collection: Collection, tables: Tables, paths: dict[str, str]) -> list[PlaylistNode]:
-    nodes = []
+    nodes: list[tuple[PlaylistNode, str | None]] = []
     for row, tracks in _lists(tables, "Playlist", paths):
         if row.attribute == _SMART_LIST:
             collection.note(row.name, "An intelligent playlist holds a rule and no tracks, so it came empty.")

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from litestar import Response, delete, get, patch, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath, JSONBody, QueryParameter
+from litestar.params import FromPath, JSONBody
 from litestar.response import Stream
 from msgspec import Meta, Struct
 
@@ -20,7 +20,6 @@ from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection, in
 from slipmat_gateway.track_search import TrackSearch, read_key
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.operations import OperationStatus
-from slipmat_shared.contracts.similarity import FindNext, FindSimilar
 from slipmat_shared.contracts.tracks import (
     AdoptWork,
     Details,
@@ -36,7 +35,6 @@ from slipmat_shared.contracts.tracks import (
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.grid import MAX_SECONDS, Bpm, Grid
 
-MatchLimit = Annotated[int, QueryParameter(ge=1, le=1000)]
 Fields = tuple[Literal[Details.__struct_fields__], ...]  # type: ignore[valid-type]
 
 BULK_EDIT_SECONDS = 600
@@ -91,12 +89,6 @@ class Restoration(Struct, forbid_unknown_fields=True):
 
 class Adoption(Struct, forbid_unknown_fields=True):
     work: Annotated[dict[str, HumanWork], Meta(max_length=TRACKS_PER_COMMAND, description="By track id.")]
-
-
-class MatchItem(TrackItem, kw_only=True):
-    score: float
-    reasons: tuple[str, ...]
-    warnings: tuple[str, ...]
 
 
 @get("/api/tracks")
@@ -183,22 +175,6 @@ async def track_history(
     return paging.slice(await workspace.send(TrackHistory(id)))
 
 
-@get("/api/tracks/{id:str}/similar")
-async def similar_tracks(
-    workspace: NamedDependency[Workspace], id: FromPath[str], limit: MatchLimit = 20
-) -> Page[MatchItem]:
-    """Nearest by sound. Empty until the track has been analysed."""
-    return await _matches(workspace, FindSimilar, id, limit)
-
-
-@get("/api/tracks/{id:str}/next")
-async def next_tracks(
-    workspace: NamedDependency[Workspace], id: FromPath[str], limit: MatchLimit = 20
-) -> Page[MatchItem]:
-    """What to play next, by sound, tempo, key and energy, each with its reasons."""
-    return await _matches(workspace, FindNext, id, limit)
-
-
 @get("/api/export/catalog")
 async def export_catalog(workspace: NamedDependency[Workspace]) -> Stream:
     """Every track's tags and summary figures, as one streamed list."""
@@ -219,19 +195,6 @@ def _details(edit: Details) -> Details:
     return Details(**{name: getattr(edit, name) for name in Details.__struct_fields__})
 
 
-async def _matches(workspace: Workspace, query: type[FindSimilar | FindNext], id: str, limit: int) -> Page[MatchItem]:
-    track, owner = await workspace.track(id)
-    matches = await workspace.ask_as(owner, query(id, limit, None if owner == workspace.id else track.file.library_id))
-    tracks = await workspace.rows(TRACKS, [match.track_id for match in matches], await workspace.visible())
-    views = {item.id: msgspec.structs.asdict(item) for item in await track_views.items(workspace, [*tracks.values()])}
-    items = [
-        MatchItem(**views[match.track_id], score=match.score, reasons=match.reasons, warnings=match.warnings)
-        for match in matches
-        if match.track_id in views
-    ]
-    return Page(items, len(items))
-
-
 ROUTES = (
     list_tracks,
     edit_tracks,
@@ -243,7 +206,5 @@ ROUTES = (
     restore_work,
     adopt_work,
     track_history,
-    similar_tracks,
-    next_tracks,
     export_catalog,
 )

@@ -16,6 +16,7 @@ from slipmat_shared.contracts.track_facts import (
 )
 from slipmat_shared.contracts.tracks import ReviewStatus, Track
 from slipmat_shared.messaging import routes
+from slipmat_shared.music.songs import song_names
 
 UNKNOWN = -1000
 """Stands in for a number that has not been measured, below any that can be."""
@@ -30,6 +31,12 @@ def confidence(track: Track) -> float | None:
     return min((figure for figure in figures if figure is not None), default=None)
 
 
+def song(track: Track) -> str:
+    """The same for a song's copies and versions. Without an artist a title could be anything, such as `Track 1`."""
+    artist, title = map(sort_text, song_names(track.details.artist, track.details.title))
+    return f"{artist}\t{title}" if artist and title else track.pcm_id or track.id
+
+
 def _values(track: Track) -> dict[str, Value]:
     details, shown, native, musical = track.details, track.shown, track.native, track.musical
     album_id, certainty = track.album_id, confidence(track)
@@ -39,6 +46,7 @@ def _values(track: Track) -> dict[str, Value]:
         "artist": sort_text(details.artist),
         "album": f"{sort_text(details.album)}\t{album_id}" if album_id else "",
         "album_id": album_id or "",
+        "song": song(track),
         "position": (details.disc_number or 1) * 10_000 + (details.track_number or 0),
         "genre": sort_text(details.genre),
         "bpm": shown.bpm or UNKNOWN,
@@ -95,12 +103,12 @@ SORTABLE = (
 TRACKS = Table(
     "tracks",
     Track,
-    columns=(*SORTABLE, "library_id", "album_id", "available", "pipelines", "revision"),
+    columns=(*SORTABLE, "library_id", "album_id", "song", "available", "pipelines", "revision"),
     values=_values,
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
     words=_words,
     free_filters=True,
-    version=3,
+    version=4,
 )
 REMOVED_TRACKS = Table("removed_tracks", Track)
 """Each as it was when it was removed, for the trash to name."""

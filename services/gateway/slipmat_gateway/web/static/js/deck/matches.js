@@ -1,8 +1,9 @@
 // What to play next, and what sounds alike.
 
-import { chooseCrate } from "../crates/crates.js";
+import { chooseCrate, crates } from "../crates/crates.js";
 import { api } from "../lib/api.js";
-import { $, $$, h, icon, iconButton } from "../lib/dom.js";
+import { $, $$, field, h, icon, iconButton, options } from "../lib/dom.js";
+import { draw } from "../lib/draw.js";
 import { percent, tempo } from "../lib/format.js";
 import { empty, present } from "../lib/states.js";
 import { keyChip } from "../music/keys.js";
@@ -14,6 +15,8 @@ const SHOWN = 10;
 /** @type {"next" | "similar"} */
 let ranking = "next";
 let shownFor = "";
+/** They outlive the page, so that they hold while a set is built track by track. */
+let limits = { in_crate: "", not_in_crate: "", key_lock: true };
 
 /** @param {ItemOf<`/api/tracks/${string}/next`>} match */
 function line(match) {
@@ -48,20 +51,50 @@ function line(match) {
 
 /** @param {import("./session.js").Detail} track */
 function show({ id, bpm, key, job_state, musical }) {
-  const wanted = JSON.stringify([ranking, id, bpm, key, job_state === "completed"]);
+  const wanted = JSON.stringify([ranking, limits, id, bpm, key, job_state === "completed"]);
   if (wanted === shownFor) return;
   shownFor = wanted;
   for (const tab of $$("[data-command=ranking]")) tab.ariaPressed = String(tab.dataset.value === ranking);
+  $("#next-options").hidden = ranking !== "next";
   present($("#matches"), async () => {
     const { items } = await api.get(/** @type {`/api/tracks/${string}/next`} */ (`/api/tracks/${id}/${ranking}`), {
       limit: SHOWN,
+      ...(ranking === "next" && { ...limits, key_lock: String(limits.key_lock) }),
     });
     if (items.length) return h("ol.lines", {}, items.map(line));
+    if (ranking === "next" && (limits.in_crate || limits.not_in_crate)) return empty("No matches within these limits");
     return empty(
       "No matches yet",
       musical ? "They appear as more tracks are analysed." : "They appear once this track has been analysed.",
     );
   });
+}
+
+function showLimits() {
+  const known = (crates.state.all ?? []).filter(({ kind }) => kind !== "folder");
+  /** @param {Partial<typeof limits>} changes */
+  function change(changes) {
+    limits = { ...limits, ...changes };
+    showLimits();
+    show(session.track);
+  }
+  /** @param {"in_crate" | "not_in_crate"} name @param {string} none */
+  function crateChoice(name, none) {
+    if (!known.some(({ id }) => id === limits[name])) limits[name] = "";
+    const choices = options([["", none], ...known.map((crate) => [crate.id, crate.name])], limits[name]);
+    return h("select", { onchange: ({ currentTarget }) => change({ [name]: currentTarget.value }) }, choices);
+  }
+  const keyLock = h("input", {
+    type: "checkbox",
+    checked: limits.key_lock,
+    onchange: ({ currentTarget }) => change({ key_lock: currentTarget.checked }),
+  });
+  draw(
+    $("#next-options"),
+    field("Choose from", crateChoice("in_crate", "All tracks")),
+    field("Leave out", crateChoice("not_in_crate", "Nothing")),
+    h("label.row", {}, keyLock, "Key lock"),
+  );
 }
 
 /** @param {Page} page */
@@ -75,5 +108,6 @@ export function mountMatches(page) {
       },
     },
   });
+  crates.watch(showLimits, page.signal);
   session.on(page, "track", show);
 }

@@ -4,6 +4,7 @@ import { CRATE_NOUNS, crateHref, crates, nameCrate } from "../crates/crates.js";
 import { earlierNote, showHistory } from "../crates/earlier.js";
 import { journey } from "../crates/journey.js";
 import { editableOrder } from "../crates/order.js";
+import { planSet } from "../crates/plan.js";
 import { ask } from "../lib/dialog.js";
 import { h, icon } from "../lib/dom.js";
 import { draw, memo } from "../lib/draw.js";
@@ -41,6 +42,9 @@ export function mount(page) {
     newCrateInside: { run: () => nameCrate({ kind: "crate", parent_id: id }) },
     newFolderInside: { run: () => nameCrate({ kind: "folder", parent_id: id }) },
   });
+  if (kind === "crate" && !page.query.revision) {
+    page.commands({ plan: { keys: ["P"], label: "Plan this set", run: () => planSet(id) } });
+  }
   if (kind === "folder") crates.watch(() => draw(page.$("#contents"), folderContents(id)), page.signal);
   else showTracks(page, id, kind === "search");
 }
