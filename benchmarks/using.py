@@ -92,6 +92,15 @@ def time_pages(server: Client) -> None:
 
         time_calls({f"page {path[:15]}": partial(visit, path) for path in content}, "in Chromium", repeats=20)
 
+        total = server.get("/api/tracks")["total"]
+
+        def visit_last_track() -> None:
+            visit("/library")
+            page.keyboard.press("End")
+            page.wait_for_function("row => document.querySelector(`.cursor[data-index='${row}']`)", arg=total - 1)
+
+        time_calls({"page /library, then End": visit_last_track}, "in Chromium", repeats=10)
+
 
 def time_bulk_work(server: Client) -> None:
     tracks = server.get("/api/tracks")["total"]

@@ -181,6 +181,7 @@ def mongodb_url(mongodb):
 def broker_prefix(rabbitmq):
     """Keeps a test's exchanges and queues apart from every other's."""
     import asyncio
+    from concurrent.futures import ThreadPoolExecutor
 
     import aio_pika
 
@@ -194,7 +195,8 @@ def broker_prefix(rabbitmq):
 
     prefix = unique_name()
     yield prefix
-    asyncio.run(clear())
+    with ThreadPoolExecutor() as thread:  # In a browser test, Playwright's event loop is running on this one.
+        thread.submit(asyncio.run, clear()).result()
 
 
 @pytest.fixture

@@ -38,6 +38,12 @@ def slow_down(page, latency_ms=LATENCY_MS):
     devtools.send("Network.emulateNetworkConditions", conditions)
 
 
+def open_page(page, address):
+    """Opens a page, and waits until its script has taken it over."""
+    page.goto(address)
+    page.locator("main[data-mounted]").wait_for()
+
+
 def open_list(page, address):
     """Opens a page with a track table, and slows its network down once the rows are there."""
     page.goto(address)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.library.pictures import write_video
 from tests.support.audio import write_tone
-from tests.web.driving import titles
+from tests.web.driving import open_list, titles
 
 pytestmark = pytest.mark.browser
 
@@ -80,7 +80,7 @@ def test_a_long_list_pages_keeps_few_rows_and_selects_all_but_one(page, press, s
     press("Control+a", "x")
     expect(page.locator("#selected")).to_have_text("129 selected")
     press("t")
-    page.get_by_label("Add labels").fill("short, sharp")
+    page.get_by_label("Add to my tags").fill("short, sharp")
     press("Enter")
     expect(page.get_by_text("Changed 129 tracks.")).to_be_visible()
     assert [t["title"] for t in site.tracks(q="stab") if t["labels"] != ["short", "sharp"]] == ["Stab 000"]
@@ -135,3 +135,14 @@ def test_albums_lead_to_their_tracks_and_videos_are_listed(page, site, own_music
     page.get_by_role("button", name="Delete Night Drive").click()
     page.get_by_role("button", name="Remove from the library").click()
     expect(page.get_by_text("No videos yet")).to_be_visible()
+
+
+def test_review_goes_through_the_list_that_it_was_started_from(page, press):
+    open_list(page, "/library?q=zoe&sort=-bpm")
+    press("r")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Long Way")
+    press("n")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Café Noir")
+    page.go_back()
+    page.go_back()
+    expect(titles(page)).to_have_text(["Long Way", "Café Noir"])

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.audio import write_tone
-from tests.web.driving import titles
+from tests.web.driving import open_page, titles
 
 pytestmark = pytest.mark.browser
 
@@ -17,7 +17,7 @@ def test_each_file_of_a_dropped_folder_gets_its_own_result(page, site, records, 
     (folder / ".DS_Store").write_text("Hidden")
     with (folder / "huge.wav").open("wb") as sparse:
         sparse.truncate((2 << 30) + 1)
-    page.goto("/library/transfer")
+    open_page(page, "/library/transfer")
     expect(page.locator(".library")).not_to_have_count(0)
     zone, devtools = page.locator("#drop-zone").bounding_box(), page.context.new_cdp_session(page)
     drag = {
@@ -41,7 +41,7 @@ def test_each_file_of_a_dropped_folder_gets_its_own_result(page, site, records, 
 def test_a_listed_folder_is_backlog_until_imported_and_a_removed_track_can_be_restored(page, site, own_music):
     write_tone(own_music / "good.flac", 8, title="Prodigal")
     (own_music / "bad.mp3").write_text("Not audio")
-    page.goto("/library/transfer")
+    open_page(page, "/library/transfer")
     page.get_by_label("Folder on the server").fill(str(own_music))
     page.get_by_label("Then").select_option("inventory")
     page.get_by_role("button", name="Add library").click()

@@ -107,7 +107,7 @@ def test_a_bulk_edit_shows_what_is_shared_and_saves_only_what_was_touched(librar
     expect(dialog.get_by_label("Artist", exact=True)).to_have_attribute("placeholder", "Several")
     site.call("PATCH", f"/api/tracks/{dozen['Alfa']}", json={"genre": "Dub"})
     dialog.get_by_role("button", name="Clear the album", exact=True).click()
-    dialog.get_by_role("button", name="Remove the label Peak").click()
+    dialog.get_by_role("button", name="Remove the tag Peak").click()
     press("Enter")
     expect(notice(library, "Changed 2 tracks")).to_be_visible()
     track = site.get(f"/api/tracks/{dozen['Alfa']}")

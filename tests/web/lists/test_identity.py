@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.driving import NAMES, all_saved, notice, open_list, row, titles
+from tests.web.driving import NAMES, all_saved, notice, open_list, row, stalled, titles
 
 pytestmark = pytest.mark.browser
 
@@ -100,3 +100,12 @@ def test_a_new_genre_appears_in_its_filter(library, press):
     all_saved(library)
     library.get_by_role("combobox", name="Genre").select_option("Dub")
     expect(titles(library)).to_have_text(NAMES[:1])
+
+
+def test_keys_pressed_before_the_page_has_loaded_keep_their_order(page, press, site, dozen):
+    with stalled(page, "**/api/tracks?*"):
+        page.goto("/library")
+        press("/", *"gol", "Enter", "4", "e", "Tab", *"Ada", "Enter", "t", "Tab", "Tab", *"Dub", "Enter")
+    expect(notice(page, "Changed 1 track")).to_be_visible()
+    track = site.get(f"/api/tracks/{dozen['Golf']}")
+    assert [track[name] for name in ("rating", "artist", "genre")] == [4, "Ada", "Dub"]

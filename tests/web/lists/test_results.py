@@ -3,10 +3,12 @@
 import subprocess
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.audio import write_tone
-from tests.web.driving import go_to, notice, open_list, slow_down, stalled
+from tests.support.waiting import eventually
+from tests.web.driving import go_to, notice, open_list, open_page, row, slow_down, stalled
 
 pytestmark = pytest.mark.browser
 
@@ -23,8 +25,7 @@ def test_a_notice_counts_the_tracks_that_changed(library, other_tab, press):
 
 def test_stopped_uploads_say_which_files_did_arrive_even_after_another_page(page, site, tmp_path):
     files = [write_tone(tmp_path / f"{number}.flac", 30 + number, 1, title=f"Promo {number}") for number in range(4)]
-    page.goto("/library/transfer")
-    expect(page.locator("#club option")).not_to_have_count(0)
+    open_page(page, "/library/transfer")
     with stalled(page, "**/api/uploads"):
         page.locator("#pick-files").set_input_files(files)
         page.get_by_role("button", name="Stop", exact=True).click()
@@ -72,3 +73,36 @@ def test_no_second_opinion_is_offered_without_a_worker_that_has_one(library, pre
     press("x", "a")
     expect(library.get_by_role("dialog").get_by_role("radio")).to_have_count(4)
     expect(library.get_by_label("second opinion")).to_have_count(0)
+
+
+def test_an_uploaded_folder_keeps_its_paths_and_its_cover_and_a_cut_file_is_marked(page, site, tmp_path):
+    folder = tmp_path / "Box"
+    for disc in (1, 2):
+        write_tone(folder / f"CD{disc}/01.flac", 50 + disc, 5, title=f"Boxed {disc}")
+    cut = folder / "CD2/01.flac"
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    Image.new("RGB", (64, 64), "red").save(folder / "CD1/cover.jpg")
+    open_page(page, "/library/transfer")
+    page.locator("#pick-folder").set_input_files(folder)
+    for path, verdict in {"CD1/01.flac": "Imported", "CD2/01.flac": "Cut short", "cover.jpg": "cover art"}.items():
+        expect(page.locator("#uploads li", has_text=path)).to_contain_text(verdict)
+    go_to(page, "Tracks")
+    expect(row(page, "Boxed 2").get_by_role("img", name="Cut short")).to_be_visible()
+    arrived = site.tracks(q="boxed")
+    site.finish(site.post("/api/deletions", {"track_ids": [track["id"] for track in arrived], "delete_files": True}))
+    assert len({track["path"] for track in arrived}) == 2
+
+
+def test_a_change_that_is_held_up_shows_on_every_page_until_a_retry_works(page, site, dozen, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("slipmat_gateway.projections.tracks.sort_text", lambda _: 1 / 0)
+        monkeypatch.setattr("slipmat_gateway.workspace.READ_YOUR_WRITES_SECONDS", 0)
+        site.call("PATCH", f"/api/tracks/{dozen['Alfa']}", json={"title": "Zulu"})
+        eventually(lambda: site.get("/api/parked")["items"])
+        page.goto("/library")
+        page.get_by_role("link", name="Details").click()
+        expect(page.locator("#parked")).to_contain_text("Gateway")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("#held-up")).to_be_empty()
+    go_to(page, "Tracks")
+    expect(row(page, "Zulu")).to_be_visible()

@@ -3,8 +3,19 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.waiting import eventually
-from tests.web.driving import NAMES, all_saved, go_to, notice, open_list, row, server_down, slow_down, stalled, titles
+from tests.web.driving import (
+    NAMES,
+    all_saved,
+    go_to,
+    notice,
+    open_list,
+    open_page,
+    row,
+    server_down,
+    slow_down,
+    stalled,
+    titles,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -111,7 +122,7 @@ def test_refused_text_stays_marked_and_leaving_asks_first(library, press, failed
 
 
 def test_a_double_click_opens_one_dialog_and_adds_one_library(page, site, own_music):
-    page.goto("/library/transfer")
+    open_page(page, "/library/transfer")
     slow_down(page)
     page.get_by_role("button", name="New crate").dblclick()
     page.get_by_role("button", name="Cancel").click()
@@ -123,9 +134,7 @@ def test_a_double_click_opens_one_dialog_and_adds_one_library(page, site, own_mu
 
 
 def test_a_form_keeps_its_draft_from_page_to_page(page):
-    page.goto("/library/transfer")
-    expect(page.locator("#library-list .loading")).to_have_count(0)
-    eventually(lambda: page.locator("#club option").count())
+    open_page(page, "/library/transfer")
     page.get_by_label("Folder on the server").fill("/half/typed")
     go_to(page, "Videos")
     page.get_by_role("link", name="Add a library").click()

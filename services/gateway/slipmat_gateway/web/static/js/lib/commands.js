@@ -1,6 +1,6 @@
 // Commands. Each runs from its keys and from buttons with `data-command`, and is listed under "?".
 
-import { closest } from "./dom.js";
+import { $$, closest } from "./dom.js";
 import { stored } from "./stored.js";
 import { isTextField } from "./typing.js";
 
@@ -27,6 +27,7 @@ const running = new Set();
 const holds = new Set();
 /** @type {(() => unknown)[]} */
 const held = [];
+let isReplaying = false;
 
 /** @param {Record<string, Command>} table @param {AbortSignal} [until] */
 export function commands(table, until) {
@@ -67,29 +68,46 @@ export async function holdKeys(work) {
 
 const isHolding = () => holds.size > 0 || held.length > 0;
 
-/** Does something now, or after the keys that are being held. @param {() => unknown} act */
+/** Does something now, or in its place among the keys that are being held. @param {() => unknown} act */
 export function inTurn(act) {
-  if (isHolding()) held.push(act);
+  if (isReplaying) held.unshift(act);
+  else if (isHolding()) held.push(act);
   else act();
 }
 
+/** Typing in a field waits for nothing, or keys typed there later would overtake it. */
 function runHeld() {
-  while (!holds.size && held.length) held.shift()?.();
+  const isTyping = () => isTextField(document.activeElement) && !document.activeElement.closest("[data-closing]");
+  isReplaying = true;
+  try {
+    while (held.length && (!holds.size || isTyping())) held.shift()?.();
+  } finally {
+    isReplaying = false;
+  }
 }
 
 /** An earlier key may have opened a dialog or a field, which the later ones were typed for. */
 function replay(/** @type {KeyboardEvent} */ event) {
-  const field = document.activeElement;
-  if (isTextField(field)) {
-    if (event.key === "Backspace") document.execCommand("delete");
-    else if (event.key.length === 1 && !event.ctrlKey && !event.metaKey)
-      document.execCommand("insertText", false, event.key);
-    else if (field.dispatchEvent(new KeyboardEvent("keydown", event)) && event.key === "Enter")
-      field.form?.requestSubmit();
-    return;
-  }
+  const focused = document.activeElement;
+  if (focused && (isTextField(focused) || focused.closest("dialog[open]"))) return typeInto(focused, event);
   const command = commandFor(event);
-  if (command && !command.needsSight && !document.querySelector("dialog[open]")) run(command, keyName(event));
+  if (command && !command.needsSight) run(command, keyName(event));
+}
+
+/** A browser does nothing for a key event that a script has made, so this does what the key would have. */
+function typeInto(/** @type {Element} */ control, /** @type {KeyboardEvent} */ event) {
+  if (!control.dispatchEvent(new KeyboardEvent("keydown", event)) || event.ctrlKey || event.metaKey) return;
+  const form = control.closest("form");
+  if (event.key.length === 1) document.execCommand("insertText", false, event.key);
+  else if (event.key === "Backspace") document.execCommand("delete");
+  else if (event.key === "Enter") form?.requestSubmit();
+  else if (event.key === "Escape") control.closest("dialog")?.close();
+  else if (event.key === "Tab" && form) {
+    const controls = $$(":is(input, select, textarea, button):enabled:not([tabindex='-1'])", form);
+    const next = controls[controls.indexOf(/** @type {HTMLElement} */ (control)) + (event.shiftKey ? -1 : 1)];
+    next?.focus();
+    if (isTextField(next)) next.select();
+  }
 }
 
 /** @param {Command} command @param {string} value */
@@ -110,12 +128,12 @@ function keyName(event) {
   const isSymbol = /^[?/+=<>,.-]$/.test(event.key) && !/^Digit[1-8]/.test(event.code);
   const key = byPosition && !isSymbol ? event.code.slice(-1) : event.key;
   const name = key.length === 1 ? key.toUpperCase().replace(" ", "Space") : key;
-  const held = [
+  const modifiers = [
     (event.ctrlKey || event.metaKey) && "Ctrl",
     event.altKey && "Alt",
     event.shiftKey && !isSymbol && "Shift",
   ];
-  return [...held.filter(Boolean), name].join("+");
+  return [...modifiers.filter(Boolean), name].join("+");
 }
 
 /** @param {KeyboardEvent} event */
@@ -141,7 +159,8 @@ document.addEventListener("keydown", (event) => {
   if (isTextField(event.target) && event.key === "Escape") return event.target.blur();
   if (belongsToControl(event)) return;
   const command = commandFor(event);
-  if (command || closest(event, "dialog")) event.preventDefault();
+  const mayBeTyping = (held.length > 0 || closest(event, "dialog")) && !event.ctrlKey && !event.metaKey;
+  if (command || mayBeTyping) event.preventDefault();
   if (event.repeat && (!command?.repeats || isHolding())) return;
   if (isHolding()) held.push(() => replay(event));
   else if (command && !document.querySelector("dialog[open]")) run(command, keyName(event));

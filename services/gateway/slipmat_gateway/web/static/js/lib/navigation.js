@@ -112,6 +112,7 @@ async function show({ main, mount, title }) {
   arrivals.dispatchEvent(new Event("arrive"));
   await mount?.(shown);
   if (shown.signal.aborted) return;
+  main.toggleAttribute("data-mounted", true);
   if (scrolled) main.scrollTop = scrolled;
   else document.getElementById(location.hash.slice(1))?.scrollIntoView();
 }

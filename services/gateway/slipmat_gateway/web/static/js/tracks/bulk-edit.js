@@ -61,7 +61,12 @@ export function editTracks({ track_ids, name }) {
       "aria-label": `Clear the ${label.toLowerCase()}`,
       tabindex: -1,
     });
-    return h(".clearable", { key: name }, field(label, input), clearButton);
+    return h(
+      ".clearable",
+      { key: name },
+      field(label, input),
+      (isMixed || Boolean(common?.values[name])) && clearButton,
+    );
   }
 
   /** Changes a field as typing in it does. @param {string} name @param {(text: string) => string} edit */
@@ -89,9 +94,9 @@ export function editTracks({ track_ids, name }) {
     const chips = commonest.map(([label, size]) => {
       const remove = () => type("remove", (text) => [...new Set([...splitLabels(text), label])].join(", "));
       const words = [label, track_ids.length > 1 && ` ${number(size)}`, icon("close")];
-      return button(words, remove, "badge.info", { "aria-label": `Remove the label ${label}` });
+      return button(words, remove, "badge.info", { "aria-label": `Remove the tag ${label}` });
     });
-    return chips.length > 0 && h(".row", {}, h("span.muted", {}, "Labels now"), chips);
+    return chips.length > 0 && h(".row", {}, h("span.muted", {}, "My tags now"), chips);
   }
 
   return ask({
@@ -100,8 +105,8 @@ export function editTracks({ track_ids, name }) {
     body: h(
       ".fields.pair",
       {},
-      field("Add labels", h("input", { name: "add", placeholder: "warm-up, peak time", autocomplete: "off" })),
-      field("Remove labels", h("input", { name: "remove", autocomplete: "off" })),
+      field("Add to my tags", h("input", { name: "add", placeholder: "warm-up, peak time", autocomplete: "off" })),
+      field("Remove from my tags", h("input", { name: "remove", autocomplete: "off" })),
     ),
     initial: /** @type {Common | null} */ (null),
     load: () => api.post("/api/tracks/values", { track_ids }),
@@ -118,7 +123,7 @@ export function editTracks({ track_ids, name }) {
           { key: "choices" },
           Object.entries(CHOICES).map(([name, pairs]) => choice(name, pairs, shown)),
         ),
-        h("p.muted", {}, "Only the fields that you change are saved. Your files stay as they are."),
+        h("p.muted", {}, "Only what you change is saved. Your files stay as they are."),
       ],
     }),
     async submit({ add, remove }, { progress }) {

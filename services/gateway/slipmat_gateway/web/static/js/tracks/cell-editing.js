@@ -46,7 +46,7 @@ export class CellEditors {
     const { name, label, edits = "title" } = column;
     const saving = autosave(async (text) => {
       const value = { labels: splitLabels(text), year: Number(text) }[/** @type {string} */ (edits)] ?? text.trim();
-      const notice = `Changed the ${label.toLowerCase().replace("your ", "")} of “${titleOf(track)}”.`;
+      const notice = `Changed the ${label.toLowerCase().replace("my ", "")} of “${titleOf(track)}”.`;
       const saved = await write.patch(`/api/tracks/${track.id}`, { [edits]: value }, { notice });
       this.list.change([track.id], { [edits]: saved[edits] });
     });

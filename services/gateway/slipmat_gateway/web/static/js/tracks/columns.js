@@ -87,11 +87,11 @@ export const COLUMNS = [
     from: 760,
     cell: (track) => clock(track.duration_seconds),
   },
-  { name: "rating", label: "Rating", width: 86, sort: "rating", from: 0, cell: stars },
+  { name: "rating", label: "Rating", width: 92, sort: "rating", from: 0, cell: stars },
   { name: "cues", label: "Cues", width: 52, sort: "cues", cell: (track) => track.cue_count || null },
   {
     name: "labels",
-    label: "Your labels",
+    label: "My tags",
     width: 100,
     grow: 1.4,
     edits: "labels",

@@ -212,7 +212,7 @@ export class TrackTable {
   #cell(key, { name, label, edits }, content) {
     if (!edits || phone.matches) return h(`.${name}-cell`, { role: "gridcell" }, content);
     const edit = () => this.editors.open(key, name);
-    const pencil = iconButton("edit", `Edit the ${label.toLowerCase()}`, edit, { tabindex: -1 });
+    const pencil = iconButton("edit", `Edit: ${label}`, edit, { tabindex: -1 });
     return h(
       `.${name}-cell.editable`,
       { role: "gridcell", ondblclick: (event) => void (closest(event, "a") || edit()) },
