@@ -42,7 +42,7 @@ def test_a_listed_folder_is_backlog_until_imported_and_a_removed_track_can_be_re
     write_tone(own_music / "good.flac", 8, title="Prodigal")
     (own_music / "bad.mp3").write_text("Not audio")
     open_page(page, "/library/transfer")
-    page.get_by_label("Folder on the server").fill(str(own_music))
+    page.locator("#new-library").get_by_label("Folder on the server").fill(str(own_music))
     page.get_by_label("Then").select_option("inventory")
     page.get_by_role("button", name="Add library").click()
     expect(page.get_by_role("button", name="Import 2 files")).to_be_visible()

@@ -22,6 +22,13 @@ def test_the_player_goes_through_its_list_while_the_user_is_on_another_page(page
     expect(playing(page)).to_have_text("Alfa")
 
 
+def test_space_pauses_the_track_that_the_player_has_gone_on_to(library, press):
+    press("End", "ArrowUp", "Space")
+    expect(playing(library)).to_have_text("Lima")
+    press("Space")
+    expect(playing(library)).to_have_text("Lima")
+
+
 def test_the_player_lets_go_of_a_track_that_is_deleted(library, press):
     press("End", "Space")
     expect(playing(library)).to_have_text("Lima")

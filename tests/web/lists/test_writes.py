@@ -127,7 +127,7 @@ def test_a_double_click_opens_one_dialog_and_adds_one_library(page, site, own_mu
     page.get_by_role("button", name="New crate").dblclick()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
-    page.get_by_label("Folder on the server").fill(f"{own_music} ")
+    page.locator("#new-library").get_by_label("Folder on the server").fill(f"{own_music} ")
     page.get_by_role("button", name="Add library").dblclick()
     expect(page.locator(".library", has_text=str(own_music))).to_contain_text("Last scan")
     expect(page.locator(".notice.bad")).to_have_count(0)
@@ -135,8 +135,8 @@ def test_a_double_click_opens_one_dialog_and_adds_one_library(page, site, own_mu
 
 def test_a_form_keeps_its_draft_from_page_to_page(page):
     open_page(page, "/library/transfer")
-    page.get_by_label("Folder on the server").fill("/half/typed")
+    page.locator("#new-library").get_by_label("Folder on the server").fill("/half/typed")
     go_to(page, "Videos")
     page.get_by_role("link", name="Add a library").click()
-    expect(page.get_by_label("Folder on the server")).to_have_value("/half/typed")
+    expect(page.locator("#new-library").get_by_label("Folder on the server")).to_have_value("/half/typed")
     expect(page.get_by_label("Holds")).to_have_value("movies")

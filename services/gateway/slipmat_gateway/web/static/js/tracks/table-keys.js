@@ -22,6 +22,17 @@ export function tableKeys(page, table) {
   };
   const playCurrent = withCurrent((track, _, place) => play(track, { row: { origin: table.origin, place } }));
 
+  /** The cursor's row, while the player has gone on from it. Space then pauses what is heard. @type {string | null} */
+  let leftBehind = null;
+  let playedId = player.state.track?.id;
+  player.watch(({ track }) => {
+    if (playedId && track?.id !== playedId && list.current?.id === playedId) leftBehind = list.state.cursor;
+    playedId = track?.id;
+  }, page.signal);
+  list.watch(({ cursor }) => {
+    if (cursor !== leftBehind) leftBehind = null;
+  }, page.signal);
+
   page.commands({
     move: {
       keys: ["ArrowUp", "ArrowDown"],
@@ -46,7 +57,7 @@ export function tableKeys(page, table) {
     play: {
       keys: ["Space"],
       label: "Play or pause",
-      run: () => (player.state.track && !list.state.cursor ? play(player.state.track) : playCurrent()),
+      run: () => (player.state.track && list.state.cursor === leftBehind ? play(player.state.track) : playCurrent()),
     },
     select: { keys: ["X"], label: "Select the track", run: () => list.moveTo(list.state.cursorIndex, "toggle") },
     extend: {

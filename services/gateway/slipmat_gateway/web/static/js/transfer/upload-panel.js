@@ -68,10 +68,17 @@ export function mountUploads(page) {
   });
   page.commands({ pick: { run: (id) => page.$(`#${id}`).click() }, stopUploads: { run: stopUploads } });
 
-  uploads.watch(({ all }) => {
+  function show() {
+    const { all } = uploads.state;
     const lines = all.map((upload) => memo(upload.id, [upload.status, upload.share], () => line(upload)));
     draw(page.$("#uploads"), lines).hidden = !all.length;
     draw(page.$("#upload-summary"), summary(all));
     page.$("[data-command=stopUploads]").hidden = !all.some(isUnderWay);
+  }
+  // A folder of thousands of files reports progress far more often than the screen can show it.
+  let frame = 0;
+  uploads.watch(() => {
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(show);
   }, page.signal);
 }
