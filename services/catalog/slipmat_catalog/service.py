@@ -1,6 +1,6 @@
 """Runs the catalog."""
 
-from slipmat_catalog import old_transfers
+from slipmat_catalog import old_transfers, preferences
 from slipmat_catalog.activity import handlers as activity
 from slipmat_catalog.activity.undo import UNDO
 from slipmat_catalog.application import Catalog
@@ -20,7 +20,7 @@ TASKS = (tracks.BULK_EDIT, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
-    modules = (intake, tracks, history, answering, crates, playlists, activity, operations)
+    modules = (intake, tracks, history, answering, crates, playlists, activity, preferences, operations)
     tables = [module.ROUTES for module in modules]
     return Host(catalog, tables, follows=(Source.LIBRARY, Source.EXCHANGE, Source.ANALYSIS, Source.GATEWAY))
 
