@@ -16,10 +16,12 @@ from tests.support.audio import write_tone
 PUBLIC = re.compile(r"/healthz|/readyz|/sign-in(/callback|/ended)?|/sign-out|/static/.*")
 SHARED_WITH_MEMBERS = re.compile(
     r"GET (/library/tracks/\{id\}|/api/libraries/\{id\}|/api/videos/\{id\}(/file)?"
-    r"|/api/tracks/\{id\}(/(art|audio|listen|stream|waveform|timeline|report|similar|next))?)"
+    r"|/api/tracks/\{id\}(/(art|audio|listen|stream|waveform|timeline|report|similar|next|seam/\{next_id\}))?)"
 )
 BROWSED_BY_MEMBERS = re.compile(r"GET /api/(libraries|tracks|track-order|track-rows|albums|artists|genres|videos)")
 LISTS_OF_IDS = {"GET /api/track-order", "GET /api/review-order"}
+LISTS_OF_OTHER_SONGS = {"GET /api/tracks/{id}/next"}
+"""The owner's tracks are too short to be offered, so these lists may be empty."""
 FOR_ADMINISTRATORS = {
     "POST /api/libraries",
     "POST /api/libraries/validate",
@@ -34,6 +36,8 @@ OWNER_LACKS = {
     "POST /api/tracks/{id}/restore-work": "There is no such earlier work.",
     "PATCH /api/tracks/{id}/cues/{cue_id}": "There is no such cue.",
     "POST /api/crates/{id}/put-back": "Say which version to put back",
+    "POST /api/crates/{id}/plan": "There are no tracks to plan with.",
+    "PUT /api/tracks/{id}/next/{next_id}": "A track cannot follow itself.",
     "POST /api/exports/{id}/cancel": "There is no such running export.",
     "PATCH /api/crates/{id}": "A saved search needs a `search`, and nothing else takes one.",
 }
@@ -135,6 +139,7 @@ def outsiders_faults(scene, user):
             id, unknown = slot and owner.ids[slot.kind], new_id()
             status, body = send(user.http, route.request(user.ids, scene.values, slot, id))
             shared = is_member and any(p.fullmatch(str(route)) for p in (SHARED_WITH_MEMBERS, BROWSED_BY_MEMBERS))
+            shared = shared and not (slot and slot.kind == "crate" and not slot.filters)  # only tracks are shared
             case = f"{'member' if is_member else 'stranger'}: {route} {slot} gave {status} {body[:200]!r}"
             if leaked := [secret for secret in (paths if shared else secrets) if secret != id and secret in body]:
                 yield f"{case}, which shows {leaked}"
@@ -162,7 +167,8 @@ def owners_faults(scene):
             status, body = send(owner.http, route.request(owner.ids, values, slot, owner.ids[slot.kind]))
             # A conflict, such as cancelling a job that has ended, is about a thing that was found.
             through = status < 300 or status == 409 or OWNER_LACKS.get(str(route), "\0") in body
-            if not through or (slot.place == "query" and MARK not in body and str(route) not in LISTS_OF_IDS):
+            shows_names = slot.place == "query" and str(route) not in LISTS_OF_IDS | LISTS_OF_OTHER_SONGS
+            if not through or (shows_names and MARK not in body):
                 yield f"owner: {route} {slot} gave {status} {body[:200]!r}"
             if status == 202 and "operation" in (accepted := json.loads(body)):
                 owner.finish(accepted)

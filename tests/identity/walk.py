@@ -15,6 +15,8 @@ PATH_IDS = {
     "operations": "operation",
     "libraries": "library",
     "tracks": "track",
+    "next": "track",
+    "seam": "track",
     "videos": "video",
     "crates": "crate",
     "jobs": "job",
@@ -44,8 +46,19 @@ FIELD_IDS = {
     "ids": "deleted track",
     "search": "library",
     "work": "track",
+    "in_crate": "crate",
+    "not_in_crate": "crate",
+    "in_search": "library",
+    "before": "track",
+    "first": "track",
+    "last": "track",
+    "pinned": "track",
 }
+"""By the field's name. A nested field, such as `pool.crate_id`, goes by its last part."""
 _LOOKS_LIKE_AN_ID = re.compile(r"(.*_)?(ids?|library|track|crate|search|work|workspace|owner|collection)")
+_IDS_BY_OTHER_NAMES = {"plan": {"first", "last", "pinned"}, "next": {"before"}}
+"""By the path's last segment, since other routes use these words for other things."""
+_NAMES_ONE_THING = {"in_crate", "not_in_crate", "before"}
 _ID_WITHIN_A_THING = re.compile(r"(.*cues\.)?id|entry_ids")
 """A cue or a crate's entry, which is looked for only in the track or crate that the request names."""
 _NO_WORK = {"fingerprint": "", "added_at": 0, "approved": False, "shelved": []} | {
@@ -60,13 +73,22 @@ class Slot(NamedTuple):
     kind: str
 
     @property
+    def field(self):
+        return self.name.rpartition(".")[2]
+
+    @property
     def filters(self):
         """It narrows a list, where the others name one thing."""
-        return self.place == "query" or self.name == "search"
+        return (self.place == "query" and self.name not in _NAMES_ONE_THING) or self.field == "search"
 
     def holding(self, id):
-        shapes = {"search": f"library_id={id}", "work": {id: _NO_WORK}}
-        return shapes.get(self.name, [id] if self.name.endswith("ids") else id)
+        """The slot as part of a query or a body."""
+        search = f"library_id={id}"
+        shapes = {"search": search, "in_search": search, "work": {id: _NO_WORK}, "pinned": {"1": id}}
+        value = shapes.get(self.field, [id] if self.field.endswith("ids") else id)
+        for part in reversed(self.name.split(".")):
+            value = {part: value}
+        return value
 
 
 @dataclass
@@ -89,11 +111,14 @@ class Route:
     @property
     def slots(self):
         slots = [Slot("path", name, kind) for name, kind in self.path_ids.items() if kind]
+        other_names = _IDS_BY_OTHER_NAMES.get(self.path.rpartition("/")[2], ())
         for place, names in (("query", self.query), ("body", self.body or {})):
-            last_parts = (name.rpartition(".")[2] for name in names if not _ID_WITHIN_A_THING.fullmatch(name))
-            for name in filter(_LOOKS_LIKE_AN_ID.fullmatch, last_parts):
-                assert name in names, f"{self} has an id inside a nested field, which the walk cannot fill"
-                slots.append(Slot(place, name, _look_up(FIELD_IDS, name, f"FIELD_IDS, for {self}")))
+            for name in names:
+                field = name.rpartition(".")[2]
+                if name in other_names or (
+                    _LOOKS_LIKE_AN_ID.fullmatch(field) and not _ID_WITHIN_A_THING.fullmatch(name)
+                ):
+                    slots.append(Slot(place, name, _look_up(FIELD_IDS, field, f"FIELD_IDS, for {self}")))
         return slots
 
     def request(self, own, values, slot=None, id=None):
@@ -108,7 +133,7 @@ class Route:
         if "base_path" in (self.body or {}):
             body["base_path"] = "/Users/dj/Set"
         if slot:
-            {"path": path, "query": query, "body": body}[slot.place][slot.name] = slot.holding(id)
+            {"path": path, "query": query, "body": body}[slot.place].update(slot.holding(id))
         assert None not in path.values(), f"The sender owns nothing to put in {self}"
         request = {"method": self.method, "url": self.path.format(**path), "params": query}
         return request | ({} if self.body is None else {"json": body})
