@@ -28,6 +28,7 @@ _MODULES = {
     "export": "export",
     "links": "links",
     "conflicts": "links",
+    "drives": "drives",
     "verify": "verify",
     "backup": "backup",
     "restore": "backup",

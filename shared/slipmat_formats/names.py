@@ -43,10 +43,12 @@ class Names:
         self._folders = {folded(folder): folder for folder in folders}
         self._tries: Counter[str] = Counter()
 
-    def claim(self, folders: Iterable[str], stem: str, suffix: str, limit: int = MAX_STEM) -> str:
+    def claim(
+        self, folders: Iterable[str], stem: str, suffix: str, limit: int = MAX_STEM, folder_limit: int = 0
+    ) -> str:
         parent = ""
         for folder in folders:
-            wanted, copy = parent + safe(folder, min(MAX_FOLDER, limit)), 1
+            wanted, copy = parent + safe(folder, folder_limit or min(MAX_FOLDER, limit)), 1
             while folded(path := _numbered(wanted, copy)) in self._files:
                 copy += 1
             parent = self._folders.setdefault(folded(path), path) + "/"

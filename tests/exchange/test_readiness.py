@@ -9,7 +9,9 @@ from slipmat_shared.errors import Refusal
 from tests.support.audio import write_audio, write_tone
 
 NXS, NXS2, CDJ_3000, RX3, XZ = "cdj-2000nxs", "cdj-2000nxs2", "cdj-3000", "xdj-rx3", "xdj-xz"
-ALL = {NXS, NXS2, CDJ_3000, RX3, XZ}
+OMNIS = "omnis-duo"
+UP_TO_96 = {NXS2, CDJ_3000, "cdj-3000x", "xdj-az", "opus-quad"}
+ALL = {NXS, RX3, XZ, OMNIS, *UP_TO_96}
 
 
 def codes(report, *, warnings=False):
@@ -26,15 +28,15 @@ def test_every_player_can_be_named():
 def test_each_player_takes_what_its_manual_lists(dj):
     files = {
         "cd.mp3": ({}, ALL),
-        "32.mp3": ({"rate": 32_000}, ALL - {CDJ_3000}),
+        "32.mp3": ({"rate": 32_000}, {NXS, NXS2, RX3, XZ}),
         "22.mp3": ({"rate": 22_050, "kbps": 96}, {NXS, NXS2}),
         "aac.m4a": ({}, ALL),
-        "alac.m4a": ({"codec": "alac"}, {NXS2, CDJ_3000}),
+        "alac.m4a": ({"codec": "alac"}, {OMNIS, *UP_TO_96}),
         "cd.flac": ({}, ALL - {NXS}),
-        "96.flac": ({"rate": 96_000}, {NXS2, CDJ_3000}),
+        "96.flac": ({"rate": 96_000}, UP_TO_96),
         "cd.wav": ({}, ALL),
         "24.aiff": ({"codec": "pcm_s24be", "rate": 48_000}, ALL),
-        "88.aif": ({"rate": 88_200}, {NXS2, CDJ_3000}),
+        "88.aif": ({"rate": 88_200}, UP_TO_96),
         "192.aiff": ({"rate": 192_000}, set()),
         "vorbis.ogg": ({}, set()),
     }
@@ -125,6 +127,7 @@ def test_warnings_are_listed_and_do_not_change_the_verdict(dj):
     dj.scan()
     for name, measured in {**{f"{n}.wav": f for n, f in figures.items()}, "honest.mp3": {"cutoff_hz": 16_000}}.items():
         dj.measure(name, **measured)
+        dj.prepare(name, cues=[{"seconds": 0}])
         if name not in ("unreviewed.wav", "doubtful.wav"):
             dj.prepare(name, key="A minor")
     report = dj.readiness()

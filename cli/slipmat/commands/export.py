@@ -26,6 +26,7 @@ from slipmat_shared.errors import Refusal
     "--map", "maps", multiple=True, metavar="OLD=NEW", help="A folder here, and its path on the DJ's computer."
 )
 @click.option("--keep-current", is_flag=True, help="Export again whenever the set changes, while the server runs.")
+@click.option("--replace", is_flag=True, help="Write a stick even though it holds someone else's library.")
 @transfers.json_option
 def export(
     out: Path,
@@ -37,9 +38,12 @@ def export(
     all_aiff: bool,
     maps: tuple[str, ...],
     keep_current: bool,
+    replace: bool,
     as_json: bool,
 ) -> None:
     """Write a set, or the whole library, for the club or for another DJ program.
+
+    A stick goes straight into a club player: give its top folder as --out.
 
     A bundle holds copies that the venue's players take, and a Serato drive copies with their cues inside. For rekordbox
     and traktor it is one file, which points at the originals.
@@ -52,7 +56,7 @@ def export(
     if folder != transfers.text_of(folder):
         raise click.BadParameter("The folder's path is not valid UTF-8.", param_hint="--out")
     request: dict[str, Any] = {"players": players, "folder": folder, "base_path": base_path, "all_aiff": all_aiff}
-    request |= {"to": to, "map": list(map(_absolute, maps)), "keep_current": keep_current}
+    request |= {"to": to, "map": list(map(_absolute, maps)), "keep_current": keep_current, "replace": replace}
     with connect() as api:
         accepted = api.post("/api/exports", request | transfers.selection(api, crates, search))
         try:

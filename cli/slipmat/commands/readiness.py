@@ -1,6 +1,7 @@
 """`slipmat readiness`: will a set play at the venue?"""
 
 import json
+from pathlib import Path
 
 import click
 
@@ -11,8 +12,11 @@ from slipmat.commands import transfers
 @transfers.player_option
 @transfers.crate_option
 @transfers.search_option
+@click.option("--drive", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Check it as a stick.")
 @transfers.json_option
-def readiness(players: tuple[str, ...], crates: tuple[str, ...], search: str | None, as_json: bool) -> None:
+def readiness(
+    players: tuple[str, ...], crates: tuple[str, ...], search: str | None, drive: Path | None, as_json: bool
+) -> None:
     """Check that a set, or the whole library, plays on the venue's players.
 
     Exits with 1 unless every track plays. Warnings do not count.
@@ -23,8 +27,9 @@ def readiness(players: tuple[str, ...], crates: tuple[str, ...], search: str | N
     from slipmat_exchange.readiness.report import readiness_lines
     from slipmat_shared.contracts.club import Readiness
 
+    request = {"players": players, "folder": drive and transfers.text_of(drive.resolve())}
     with connect() as api:
-        accepted = api.post("/api/readiness", {"players": players} | transfers.selection(api, crates, search))
+        accepted = api.post("/api/readiness", request | transfers.selection(api, crates, search))
         report = transfers.report_of(api, "/api/readiness", accepted)
     click.echo(json.dumps(report) if as_json else "\n".join(readiness_lines(msgspec.convert(report, Readiness))))
     if report["summary"]["verdict"] != "plays":

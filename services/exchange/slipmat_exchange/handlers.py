@@ -5,7 +5,10 @@ from pathlib import Path
 
 from slipmat_exchange import tasks
 from slipmat_exchange.application import TABLES, Exchange
+from slipmat_exchange.drives import mounted_drives
 from slipmat_exchange.exporting.places import base_path_of
+from slipmat_exchange.readiness.players import named
+from slipmat_exchange.stick.place import require_extra
 from slipmat_formats.locations import is_absolute, plain_path
 from slipmat_shared.contracts.club import (
     CancelExport,
@@ -20,6 +23,7 @@ from slipmat_shared.contracts.club import (
 )
 from slipmat_shared.contracts.messages import Caller, Record
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationStatus
+from slipmat_shared.contracts.sticks import Drive, ListDrives
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.errors import Refusal, invalid, not_found
 from slipmat_shared.messaging.routes import Table
@@ -28,14 +32,12 @@ from slipmat_shared.settings import RunMode, Settings
 
 
 def start_readiness_check(exchange: Exchange, caller: Caller, command: CheckReadiness) -> str:
+    _check_folder(exchange, command.folder)
     return tasks.start(exchange, caller, tasks.READINESS, command)
 
 
 def start_export(exchange: Exchange, caller: Caller, command: ExportTracks) -> str:
-    if command.folder and not may_use_any_folder(exchange.settings):
-        raise Refusal(403, "folder_not_allowed", "This server writes no exports to its folders. Download the ZIP.")
-    if command.folder and not os.path.isabs(command.folder):
-        raise invalid("bad_folder", "Give the folder's whole path.")
+    _check_folder(exchange, command.folder)
     if command.kept_set and not command.folder:
         raise invalid("no_folder", "Only an export to a folder can be kept current.")
     if command.maps and command.to not in ("rekordbox", "traktor"):
@@ -44,6 +46,8 @@ def start_export(exchange: Exchange, caller: Caller, command: ExportTracks) -> s
         raise invalid("bad_map", "Give whole paths on both sides of a map, such as /srv/music=M:/.")
     if command.to == "bundle":
         base_path_of(command)
+    if command.to == "stick":
+        require_extra(named(command.players))
     return tasks.start(exchange, caller, tasks.EXPORT, command)
 
 
@@ -65,7 +69,11 @@ def find_libraries(exchange: Exchange, caller: Caller, query: FindLibraries) -> 
 
     if not may_use_any_folder(exchange.settings):
         return []
-    return finding.find_libraries(Path.home(), finding.mounted_drives())
+    return finding.find_libraries(Path.home(), [Path(drive.path) for drive in mounted_drives()])
+
+
+def list_drives(exchange: Exchange, caller: Caller, query: ListDrives) -> list[Drive]:
+    return mounted_drives() if may_use_any_folder(exchange.settings) else []
 
 
 def take_over_transfer(exchange: Exchange, caller: Caller, command: TakeOverTransfer) -> None:
@@ -95,11 +103,19 @@ def forget_workspace(exchange: Exchange, record: Record[WorkspaceDeleted]) -> No
         exchange.database.execute(f"DELETE FROM {table} WHERE workspace = ?", record.workspace)
 
 
+def _check_folder(exchange: Exchange, folder: str | None) -> None:
+    if folder and not may_use_any_folder(exchange.settings):
+        raise Refusal(403, "folder_not_allowed", "This server writes no exports to its folders. Download the ZIP.")
+    if folder and not os.path.isabs(folder):
+        raise invalid("bad_folder", "Give the folder's whole path.")
+
+
 ROUTES: Table = {
     CheckReadiness: start_readiness_check,
     ExportTracks: start_export,
     ImportCollection: start_import,
     FindLibraries: find_libraries,
+    ListDrives: list_drives,
     TakeOverTransfer: take_over_transfer,
     CancelExport: cancel_export,
     WorkspaceDeleted: forget_workspace,

@@ -1,10 +1,14 @@
 """rekordbox's newer databases are encrypted. Slipmat holds no passphrase: the optional pyrekordbox opens them."""
 
+import logging
 from importlib.util import find_spec
 
 from slipmat_shared.errors import invalid
 
 HOW_TO_INSTALL = 'Install it with `pip install ".[rekordbox]"` in Slipmat\'s folder, and start Slipmat again.'
+
+# It prints to the terminal that it finds no rekordbox on this machine, which Slipmat never asks it to look for.
+logging.getLogger("pyrekordbox").disabled = True
 
 
 def is_installed() -> bool:

@@ -8,14 +8,26 @@ from msgspec import Meta, Struct
 
 from slipmat_shared.contracts.crates import CrateKind
 from slipmat_shared.contracts.messages import Command, Query
+from slipmat_shared.contracts.sticks import Verification
 from slipmat_shared.settings import RunMode, Settings
 
 MAX_IMPORT_BYTES = 512 << 20
 KEEP_SECONDS = 24 * 3600
 """How long a transfer's files stay on the server."""
 
-PlayerName = Literal["cdj-2000nxs", "cdj-2000nxs2", "cdj-3000", "xdj-rx3", "xdj-xz", "any"]
-ExportKind = Literal["bundle", "rekordbox", "traktor", "serato"]
+PlayerName = Literal[
+    "cdj-2000nxs",
+    "cdj-2000nxs2",
+    "cdj-3000",
+    "xdj-rx3",
+    "xdj-xz",
+    "cdj-3000x",
+    "xdj-az",
+    "opus-quad",
+    "omnis-duo",
+    "any",
+]
+ExportKind = Literal["bundle", "stick", "rekordbox", "traktor", "serato"]
 PlayerNames = Annotated[tuple[PlayerName, ...], Meta(min_length=1, max_length=10)]
 PathText = Annotated[str, Meta(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 InputId = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
@@ -79,6 +91,8 @@ class StartTransfer(Command[str], frozen=True):
 
 class CheckReadiness(StartTransfer, tag="exchange.check_readiness", frozen=True):
     players: PlayerNames
+    folder: PathText | None = None
+    """In embedded mode: the top of a drive, to check as a stick for the set."""
 
 
 class KeptSet(Struct, frozen=True, kw_only=True):
@@ -104,6 +118,8 @@ class ExportTracks(StartTransfer, tag="exchange.export_tracks", frozen=True):
     kept_set: KeptSet | None = None
     """Given to keep the export current."""
     is_repeat: bool = False
+    replace: bool = False
+    """Write a stick even though it holds someone else's library."""
 
 
 class ImportCollection(StartTransfer, tag="exchange.import_collection", frozen=True):
@@ -145,6 +161,10 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
     FAILS = "fails"
 
+    @property
+    def severity(self) -> int:
+        return list(Verdict).index(self)
+
 
 class Finding(Struct, frozen=True):
     """One thing to know about a track. With the verdict `plays`, it is only a warning."""
@@ -153,6 +173,20 @@ class Finding(Struct, frozen=True):
     code: str
     reason: str
     fix: str
+    mended: bool = False
+    """An export puts it right by itself."""
+
+
+class FindingGroup(Struct, frozen=True, kw_only=True):
+    """The tracks that have one kind of finding."""
+
+    action: Literal["needed", "none", "advised"]
+    """What a person has to do. It is `none` for what an export mends, and `advised` for a warning."""
+    verdict: Verdict
+    code: str
+    reason: str
+    fix: str
+    track_ids: list[str]
 
 
 class TrackReadiness(Struct, frozen=True, kw_only=True):
@@ -170,12 +204,18 @@ class ReadinessSummary(Struct, frozen=True, kw_only=True):
     fix: str | None
     players: list[str]
     counts: dict[Verdict, int]
+    needs_you: int = 0
+    """How many tracks fail or are in doubt for a cause that no export mends."""
+    mended: int = 0
+    """How many others do, and will play once they are exported."""
     warnings: int
     """How many tracks have one."""
 
 
 class Readiness(Struct, frozen=True, kw_only=True):
     summary: ReadinessSummary
+    drive: list[Finding] = []
+    groups: list[FindingGroup] = []
     tracks: list[TrackReadiness]
 
 
@@ -256,5 +296,7 @@ class ExportReport(Struct, frozen=True, kw_only=True):
     """Of the copies. An export that points at the originals has none."""
     notes: list[Remark] = []
     """What the other program has no place for."""
+    verification: Verification | None = None
+    """The check of a stick, after it was written."""
     taken_in: ImportSummary | None = None
     """What had been done on the drive since the last export, and was imported first."""

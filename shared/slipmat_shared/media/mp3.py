@@ -54,6 +54,10 @@ def _frames_by_header() -> dict[bytes, Frame]:
 _FRAMES = _frames_by_header()
 
 
+def frame_of(header: bytes) -> Frame | None:
+    return _FRAMES.get(header[:3])
+
+
 def frame_chain(file: BinaryIO, offset: int) -> Iterator[Frame]:
     """The frames that follow one another from `offset`, up to the first bytes that do not begin one."""
     while True:

@@ -16,8 +16,8 @@ from slipmat_shared.files import sync_to_disk
 CHUNK_BYTES = 1 << 20
 
 
-class Destination(Protocol):
-    """Methods that take a track are called from several threads."""
+class CopyTarget(Protocol):
+    """What takes an export's copies. Methods that take a track are called from several threads."""
 
     names: Names
     removed: int
@@ -35,6 +35,10 @@ class Destination(Protocol):
         """The file's size, if it is there already, made by this recipe and still sound."""
 
     def put(self, name: str, source: Path, track_id: str | None = None, recipe: str = "") -> None: ...
+
+
+class Destination(CopyTarget, Protocol):
+    """A folder or a ZIP, which one last file marks as complete."""
 
     def finish(self, index: Path, wanted: Callable[[str, str], bool]) -> None:
         """Put the index in last. An earlier export's audio stays if `wanted` says so of its track id and name."""

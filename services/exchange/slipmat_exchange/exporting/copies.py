@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from slipmat_exchange.destinations.destination import Destination
+from slipmat_exchange.destinations.destination import CopyTarget, Destination
 from slipmat_exchange.exporting import aiff, listing, tags
 from slipmat_exchange.exporting.places import AUDIO_FOLDER
 from slipmat_exchange.exporting.remembering import Written
@@ -55,8 +55,8 @@ _PATH_OVERHEAD = len(f"/{AUDIO_FOLDER}// (100000).aiff") + 4
 class CopyRules:
     """What one kind of export decides about its copies."""
 
-    name: Callable[[Track, str], str]
-    """A copy's path within the export, from its track and its extension."""
+    name: Callable[[Track, str, str], str]
+    """A copy's path within the export, from its track, its extension and its recipe."""
     lead_in: Callable[[AudioStart], int]
     """The decoder offset of whatever will play the copies."""
     players: Sequence[Player]
@@ -64,6 +64,10 @@ class CopyRules:
     all_aiff: bool = False
     program: Program | None = None
     """One that keeps its cues and grids inside the audio files."""
+    correct_tags: bool = True
+    """False where the tags are not what is shown, so that an edit need not copy the track again."""
+    beside: Callable[["Copy", Original], None] = lambda copy, original: None
+    """Writes what belongs beside a copy, in the thread that placed it. UndecodableAudio leaves the track out."""
 
 
 class Copy(Struct, frozen=True, kw_only=True):
@@ -105,7 +109,7 @@ class Copies:
         """The earlier copy of a track that is out of reach today may be the only one left."""
         return track_id in self.left_out or self.paths.get(track_id) == name
 
-    def report(self, command: ExportTracks, destination: Destination, notes: Iterable[Remark] = ()) -> ExportReport:
+    def report(self, command: ExportTracks, destination: CopyTarget, notes: Iterable[Remark] = ()) -> ExportReport:
         summary = replace(
             self.summary, folder=command.folder, removed=destination.removed, set_aside=destination.set_aside
         )
@@ -113,12 +117,12 @@ class Copies:
         return ExportReport(summary=summary, left_out=left_out, readiness=self.readiness, notes=[*self.notes, *notes])
 
 
-def copy_tracks(transfer: Transfer, destination: Destination, rules: CopyRules) -> Copies:
+def copy_tracks(transfer: Transfer, destination: CopyTarget, rules: CopyRules) -> Copies:
     """Begins the destination, and leaves it to the caller to add its documents and finish it."""
     return _Copier(transfer, destination, rules).run()
 
 
-def name_by_artist(destination: Destination, room: int, track: Track, suffix: str) -> str:
+def name_by_artist(destination: Destination, room: int, track: Track, suffix: str, recipe: str) -> str:
     """`Contents/Artist/file`, shorter than `room`. A track keeps its name, since programs know it by its location."""
     name, _ = destination.earlier(track.id) or ("", "")
     if name.endswith(suffix) and names.units(name) < room:
@@ -141,7 +145,7 @@ class _Plan(NamedTuple):
 
 
 class _Copier:
-    def __init__(self, transfer: Transfer, destination: Destination, rules: CopyRules) -> None:
+    def __init__(self, transfer: Transfer, destination: CopyTarget, rules: CopyRules) -> None:
         self._transfer, self._destination, self._rules = transfer, destination, rules
         self._summary = ExportSummary(folder=None)
         self._check = ReadinessCheck(rules.players, transfer.pipelines)
@@ -188,9 +192,10 @@ class _Copier:
             target = aiff.target_for(audio.sample_rate, audio.bit_depth, seconds, players)
             suffix, size_bytes = ".aiff", target.size_bytes(seconds)
         in_tags = (track.shown, track.details.colour) if self._rules.program else None
-        ingredients = msgspec.json.encode((original.stamp, target, tags.shown_tags(track), in_tags))
+        shown_tags = tags.shown_tags(track) if self._rules.correct_tags else None
+        ingredients = msgspec.json.encode((original.stamp, target, shown_tags, in_tags))
         recipe = hashlib.blake2b(ingredients, digest_size=12).hexdigest()
-        return _Plan(original, self._rules.name(track, suffix), target, recipe, size_bytes)
+        return _Plan(original, self._rules.name(track, suffix, recipe), target, recipe, size_bytes)
 
     def _bytes_to_write(self, track: Track, plan: _Plan | Finding) -> int:
         """A file that takes the place of its earlier copy needs next to no room."""
@@ -215,10 +220,13 @@ class _Copier:
         if isinstance(plan, Finding):
             return plan
         copy = self._describe(track, plan)
-        if (size_bytes := self._destination.reuse(plan.name, plan.recipe)) is not None:
-            return replace(copy, listed=replace(copy.listed, size_bytes=size_bytes), unchanged=True)
         try:
-            return self._write(copy, plan)
+            if (size_bytes := self._destination.reuse(plan.name, plan.recipe)) is None:
+                copy = self._write(copy, plan)
+            else:
+                copy = replace(copy, listed=replace(copy.listed, size_bytes=size_bytes), unchanged=True)
+            self._rules.beside(copy, plan.original)
+            return copy
         except UndecodableAudio as error:
             return unusable(error)
         except OSError as error:
@@ -263,6 +271,8 @@ class _Copier:
             self._transfer.decode(
                 limit_seconds, aiff.convert, original.path, draft, plan.target, tags.shown_tags(track)
             )
+        elif not self._rules.correct_tags:
+            return original.path
         elif (corrections := tags.corrections(original.path, track)) or program:
             shutil.copyfile(original.path, draft)
         else:

@@ -11,6 +11,7 @@ from slipmat_exchange.exporting.bundle import export_bundle
 from slipmat_exchange.exporting.originals import export_originals
 from slipmat_exchange.exporting.serato import export_serato
 from slipmat_exchange.in_step import links
+from slipmat_exchange.stick.export import export_stick
 from slipmat_exchange.transfer import Transfer
 from slipmat_formats import rekordbox, traktor
 from slipmat_shared import paths
@@ -32,6 +33,11 @@ EXPORTERS: dict[ExportKind, Exporter] = {
         "A bundle",
         export_bundle,
         f"Next, import rekordbox.xml in rekordbox, and export to the stick from there. {_KEEP_GRIDS}",
+    ),
+    "stick": Exporter(
+        "A stick",
+        export_stick,
+        "No player has read a stick from Slipmat yet. Before the gig, load a track on one, and try its grid and cues.",
     ),
     "rekordbox": Exporter(
         "rekordbox",

@@ -9,8 +9,6 @@ from slipmat_formats.program import Program, Source
 from slipmat_formats.programs import PROGRAMS
 from slipmat_shared.contracts.club import FoundLibrary
 
-_DRIVES = ("Volumes/*", "media/*", "media/*/*", "run/media/*/*", "mnt/*")
-
 
 def find_libraries(home: Path, drives: list[Path]) -> list[FoundLibrary]:
     """The one that changed last comes first."""
@@ -24,10 +22,6 @@ def find_libraries(home: Path, drives: list[Path]) -> list[FoundLibrary]:
                     library = FoundLibrary(program=program.name, path=os.fsencode(path).decode(), changed_at=changed_at)
                     found.setdefault(os.path.realpath(path), library)
     return sorted(found.values(), key=lambda library: -library.changed_at)
-
-
-def mounted_drives() -> list[Path]:
-    return [path for pattern in _DRIVES for path in Path("/").glob(pattern) if os.path.ismount(path)]
 
 
 def _places(program: Program, home: Path, drives: list[Path]) -> Iterator[Path]:

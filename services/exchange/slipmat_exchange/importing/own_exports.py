@@ -12,7 +12,11 @@ LENGTH_TOLERANCE_SECONDS = 1.5  # other programs state whole seconds, and count 
 
 
 class OwnExports:
-    def __init__(self, files: Iterable[ExportedFile], program: str, track_ids: Container[str]) -> None:
+    def __init__(
+        self, files: Iterable[ExportedFile], program: str, track_ids: Container[str], library_id: str | None
+    ) -> None:
+        """A stick has no lasting path, so its copies are noted with its library's id as their folder."""
+        self._library_id = library_id
         self._by_file_name: defaultdict[str, list[ExportedFile]] = defaultdict(list)
         self._originals: dict[str, ExportedFile] = {}
         # What was exported to this very program comes first.
@@ -27,7 +31,8 @@ class OwnExports:
         if not (namesakes := self._namesakes(whole_path)):
             return None
         path = folded(whole_path)
-        exact = (file for file in namesakes if folded(posixpath.join(file.folder, file.path)) == path)
+        places = (path, folded(f"{self._library_id}/{entry.path}"))
+        exact = (file for file in namesakes if folded(posixpath.join(file.folder, file.path)) in places)
         moved = (file for file in namesakes if file.is_copy and f"/{path}".endswith(f"/{folded(file.path)}"))
         return next(exact, None) or _only(moved, entry)
 

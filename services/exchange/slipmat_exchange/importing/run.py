@@ -82,7 +82,9 @@ class _Import:
 
     def run(self, maps: Sequence[tuple[str, str]]) -> ImportReport:
         candidates = {candidate.track_id: candidate for candidate in _candidates(self._transfer)}
-        own = OwnExports(exported_tracks.files(self._transfer), self._program.key, candidates)
+        own = OwnExports(
+            exported_tracks.files(self._transfer), self._program.key, candidates, self._collection.library_id
+        )
         matches = match_tracks(self._collection, candidates, own, maps)
         self._count(matches)
         track_ids = {path: match.track.track_id for path, match in matches.found.items()}

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from slipmat_exchange.readiness.drive_check import DriveCheck
+from slipmat_exchange.readiness.groups import grouped
 from slipmat_exchange.readiness.inspection import Original, inspect
 from slipmat_exchange.readiness.playability import firmware_findings, format_findings
-from slipmat_exchange.readiness.players import Player, named
+from slipmat_exchange.readiness.players import Player, for_stick, named
 from slipmat_exchange.transfer import Transfer
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import CheckReadiness, Finding, Readiness, ReadinessSummary, TrackReadiness, Verdict
@@ -19,7 +21,6 @@ LOUDNESS_OUTLIER_LU = 4
 TRANSCODE_CUTOFFS = ((256, 19_000), (192, 17_000))
 """From this many kbps, or in a lossless file, an honest encoding reaches at least this many hertz."""
 
-_SEVERITY = {verdict: rank for rank, verdict in enumerate(Verdict)}
 _REVIEW = "Listen to it with the click, and approve or correct it."
 
 
@@ -35,17 +36,21 @@ class _Checked(NamedTuple):
 
 def check_readiness(transfer: Transfer, command: CheckReadiness) -> Readiness:
     """Of the files as they are in the library."""
-    players, track_ids = named(command.players), transfer.setlist.track_ids
+    players = for_stick(command.players) if command.folder else named(command.players)
+    track_ids = transfer.setlist.track_ids
     check = ReadinessCheck(players, transfer.pipelines)
     transfer.task.total = len(track_ids)
+    drive = DriveCheck(transfer, command.folder, players) if command.folder else None
     for track in transfer.tracks(track_ids):
         original = inspect(track, transfer)
         if isinstance(original, Finding):
             check.add(track, original)
         else:
             check.add(track, original, (*format_findings(original, players), *firmware_findings(original, players)))
+            if drive:
+                drive.add(track, original)
         transfer.advance()
-    return check.finish()
+    return drive.finish(check.finish()) if drive else check.finish()
 
 
 class ReadinessCheck:
@@ -78,24 +83,27 @@ class ReadinessCheck:
             twins = [first_with.setdefault(identity, checked) for identity in checked.identities]
             if twin := next((twin for twin in twins if twin is not checked), None):
                 findings.append(_warning("duplicate", f"It seems to be the same as {twin.path}.", "Keep one of them."))
-            findings.sort(key=lambda finding: -_SEVERITY[finding.verdict])
+            findings.sort(key=lambda finding: -finding.verdict.severity)
             verdict = findings[0].verdict if findings else Verdict.PLAYS
             tracks.append(
                 TrackReadiness(
                     track_id=checked.track_id, name=checked.name, path=checked.path, verdict=verdict, findings=findings
                 )
             )
-        return Readiness(summary=self._summary(tracks), tracks=tracks)
+        return Readiness(summary=self._summary(tracks), groups=grouped(tracks), tracks=tracks)
 
     def _summary(self, tracks: list[TrackReadiness]) -> ReadinessSummary:
         counts = Counter(track.verdict for track in tracks)
-        verdict = max(counts, key=_SEVERITY.__getitem__, default=Verdict.PLAYS)
+        verdict = max(counts, key=lambda verdict: verdict.severity, default=Verdict.PLAYS)
         share = f"{counts[verdict]:,} of {len(tracks):,} track{'s' * (len(tracks) != 1)}"
         reason = {
             Verdict.PLAYS: "Every track is in a form that these players list.",
             Verdict.UNKNOWN: f"{share} may not play.",
             Verdict.FAILS: f"{share} will not play.",
         }[verdict]
+        troubles = [[f for f in track.findings if f.verdict is not Verdict.PLAYS] for track in tracks]
+        needs_you = sum(not all(finding.mended for finding in findings) for findings in troubles)
+        mended = sum(map(bool, troubles)) - needs_you
         fixes = Counter(f.fix for track in tracks for f in track.findings if f.verdict is verdict != Verdict.PLAYS)
         return ReadinessSummary(
             verdict=verdict,
@@ -103,6 +111,8 @@ class ReadinessCheck:
             fix=" ".join(fix for fix, _ in fixes.most_common(3)) or None,
             players=[player.label for player in self._players],
             counts={verdict: counts[verdict] for verdict in Verdict},
+            needs_you=needs_you,
+            mended=mended,
             warnings=sum(any(f.verdict is Verdict.PLAYS for f in track.findings) for track in tracks),
         )
 
@@ -124,8 +134,18 @@ class ReadinessCheck:
                 yield _warning("no_grid", "No beat was found, so it has no grid.", "Set a grid if it needs one.")
             elif track.musical and predicted:
                 yield _warning("unreviewed", f"Nobody has reviewed its {predicted}.", _REVIEW)
+        yield from self._cues(track)
+
+    def _cues(self, track: Track) -> Iterator[Finding]:
+        cues = track.shown.cues or ()
+        if not cues and track.kind is Kind.TRACK:
+            yield _warning("no_cues", "It has no cues.", "Set one where you bring it in.")
+        room = min(player.memory_cues for player in self._players)
+        if (count := sum(cue.pad is None for cue in cues)) > room:
+            reason = f"It has {count} memory cues, and the players hold {room}."
+            yield _warning("memory_cues", reason, f"Remove some, or a stick gets the first {room}.")
         pads = min(player.hot_cues for player in self._players)
-        if any(cue.pad is not None and cue.pad >= pads for cue in shown.cues or ()):
+        if any(cue.pad is not None and cue.pad >= pads for cue in cues):
             yield _warning("hot_cues", f"The players have {pads} pads, and it uses later ones.", "Move those cues.")
 
 

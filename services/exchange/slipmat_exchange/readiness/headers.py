@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
+from slipmat_exchange.readiness.format_changes import format_changes
 from slipmat_shared.media import containers, mp3
 from slipmat_shared.media.containers import read_at
 from slipmat_shared.media.source import audio_offset, size_of
@@ -17,11 +18,14 @@ class Header(NamedTuple):
     unindexed_vbr: bool = False
     cut_short: bool = False
     """The header promises more audio than the file holds."""
+    format_changes: bool = False
 
 
 def read_header(file: BinaryIO, container: str) -> Header:
     if container == "mp3":
-        return _mp3(file)
+        return _mp3(file)._replace(format_changes=format_changes(file, container))
+    if container == "aac":
+        return Header(format_changes=format_changes(file, container))
     if container in ("wav", "aiff"):
         return _pcm(file)
     return Header()

@@ -31,6 +31,11 @@ from slipmat_shared.contracts.club import (
     may_use_any_folder,
 )
 from slipmat_shared.contracts.operations import OperationStatus
+from slipmat_shared.contracts.sticks import Drive, ListDrives
+
+
+class ReadinessRequest(SetRequest, kw_only=True):
+    folder: Annotated[PathText, Meta(description="A drive to check as a stick. Only in embedded mode.")] | None = None
 
 
 class ExportRequest(SetRequest, kw_only=True):
@@ -44,6 +49,7 @@ class ExportRequest(SetRequest, kw_only=True):
         tuple[str, ...], Meta(description="`OLD=NEW`: a folder here, and its path on the DJ's computer.")
     ] = ()
     keep_current: Annotated[bool, Meta(description="Export to the folder again whenever the set changes.")] = False
+    replace: Annotated[bool, Meta(description="Write a stick even though it holds someone else's library.")] = False
 
 
 class TransferAbilities(Struct):
@@ -69,10 +75,10 @@ class TransferItem(Struct, kw_only=True):
 
 
 @post("/api/readiness", status_code=202)
-async def check_readiness(workspace: NamedDependency[Workspace], data: JSONBody[SetRequest]) -> Accepted:
+async def check_readiness(workspace: NamedDependency[Workspace], data: JSONBody[ReadinessRequest]) -> Accepted:
     """Will these tracks, as they are, play on these players? `any` asks that they play on all."""
     content = transfer_files.encoded(await data.setlist(workspace))
-    return await transfer_files.start(workspace, content, lambda id: CheckReadiness(id, data.players))
+    return await transfer_files.start(workspace, content, lambda id: CheckReadiness(id, data.players, data.folder))
 
 
 @post("/api/exports", status_code=202)
@@ -88,10 +94,17 @@ async def export_tracks(workspace: NamedDependency[Workspace], data: JSONBody[Ex
         )
 
     def command(input_id: str) -> ExportTracks:
-        return ExportTracks(input_id, data.players, data.folder, data.base_path, data.all_aiff, data.to, maps, kept_set)
+        options = (data.players, data.folder, data.base_path, data.all_aiff, data.to, maps, kept_set)
+        return ExportTracks(input_id, *options, replace=data.replace)
 
     # An export to a drive first imports what was done on that drive, which can be undone.
     return await transfer_files.start(workspace, transfer_files.encoded(setlist), command, is_action=True)
+
+
+@get("/api/drives")
+async def list_drives(workspace: NamedDependency[Workspace], paging: NamedDependency[Paging]) -> Page[Drive]:
+    """The drives that are plugged into the server's machine. A cluster has none."""
+    return paging.slice(await workspace.send(ListDrives()) if workspace.identity.admin else [])
 
 
 @get("/api/transfers")
@@ -147,5 +160,5 @@ async def cancel_export(workspace: NamedDependency[Workspace], id: FromPath[str]
 ROUTES = (
     *(check_readiness, readiness_report),
     *(export_tracks, export_report, download_export, cancel_export),
-    *(list_transfers, transfer_abilities),
+    *(list_drives, list_transfers, transfer_abilities),
 )

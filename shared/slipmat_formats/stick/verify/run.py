@@ -20,7 +20,7 @@ from slipmat_formats.stick.places import (
     stick_at,
 )
 from slipmat_formats.stick.rows import TABLE_COUNT
-from slipmat_formats.stick.sections import DETAIL_TAGS, Section, read_sections
+from slipmat_formats.stick.sections import Section, read_sections
 from slipmat_formats.stick.verify import analysis, files
 from slipmat_formats.stick.verify.pages import verify_pages
 from slipmat_formats.stick.verify.report import Breach, Report
@@ -42,7 +42,7 @@ def verify(path: Path) -> Verification:
         raise invalid("not_a_stick", f"{path} has no PIONEER/rekordbox/{PDB}, so a player finds no library on it.")
     for file in known:
         if _is_analysis(file):
-            _analysis_file(file, file.name, None, (), report)
+            _analysis_file(file, file.name, None, report)
         elif file.name == TAGS_PDB:
             _tags_pdb(file, report)
         else:
@@ -54,7 +54,7 @@ def verify(path: Path) -> Verification:
 def verify_stick(
     stick: Stick, check: Callable[[], None] = lambda: None, untouched: Container[str] = (), *, with_audio: bool = True
 ) -> Verification:
-    """`untouched` names files that passed before. Their waveforms and pictures, most of the bytes, are not read."""
+    """`untouched` names files that passed before. They are not read again."""
     report, libraries = Report(), {}
     if stick.database(PDB).exists() and (library := _pdb(stick.database(PDB), report)):
         libraries[PDB_LETTER] = library
@@ -83,7 +83,8 @@ def verify_stick(
         if has_audio:
             report.check(track.path, files.audio(track, audio))
         report.check(track.path, _analysis_place(stick, track, taken))
-        _analysis_files(stick, track, audio, DETAIL_TAGS if track.analysis_path in untouched else (), report)
+        if track.analysis_path not in untouched:
+            _analysis_files(stick, track, audio, report)
     return report.finish()
 
 
@@ -134,22 +135,20 @@ def _analysis_place(stick: Stick, track: StickTrack, taken: set[str]) -> Iterato
     taken.add(track.analysis_path)
 
 
-def _analysis_files(stick: Stick, track: StickTrack, audio: Path | None, skip: tuple[str, ...], report: Report) -> None:
+def _analysis_files(stick: Stick, track: StickTrack, audio: Path | None, report: Report) -> None:
     before, sections = report.fault_count, []
     for path in analysis_paths(track.analysis_path):
         if file := stick.file(path):
-            sections += _analysis_file(file, path, track.path, skip, report)
+            sections += _analysis_file(file, path, track.path, report)
         elif not path.endswith(".2EX"):
             report.add("analysis-missing", track.path, f"{path} is not on the stick, so a player has to analyse it.")
     if report.fault_count == before:
         report.check(track.analysis_path, analysis.one_track(track, sections, audio))
 
 
-def _analysis_file(
-    file: Path, name: str, audio_path: str | None, skip: tuple[str, ...], report: Report
-) -> list[Section]:
+def _analysis_file(file: Path, name: str, audio_path: str | None, report: Report) -> list[Section]:
     with report.reading(name, "section-lengths"):
-        sections = read_sections(file, skip)
+        sections = read_sections(file, skip=())
         report.check(name, analysis.one_file(file.suffix, sections, audio_path), "section-lengths")
         return sections
     return []

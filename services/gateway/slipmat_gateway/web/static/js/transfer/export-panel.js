@@ -10,6 +10,7 @@ import { write } from "../lib/writes.js";
 import { Outcome } from "./following.js";
 import { describeReadiness, pathMaps, remarkLine, section, trackLine } from "./reports.js";
 import { chooseSet } from "./set-choice.js";
+import { mountDrives } from "./stick.js";
 
 const RECENT_EXPORTS = 5;
 const REMEMBERED = ["to", "where", "folder", "base_path", "maps"];
@@ -33,7 +34,7 @@ function contents({ tracks = 0, converted, unchanged, removed, set_aside }) {
 
 /** @param {string} id */
 async function describeExport(id) {
-  const { summary, readiness, left_out, notes, taken_in } = await api.get(`/api/exports/${id}`);
+  const { summary, readiness, left_out, notes, taken_in, verification } = await api.get(`/api/exports/${id}`);
   const place = summary.folder ? `Written to ${summary.folder}: ` : "";
   const changed = (taken_in?.tracks_changed ?? 0) + (taken_in?.crates_changed ?? 0) + (taken_in?.crates_created ?? 0);
   return [
@@ -42,6 +43,7 @@ async function describeExport(id) {
       {},
       !summary.folder && downloadLink(id, `Download ${bytes(summary.size_bytes ?? 0)}`, "primary"),
       h("span.grow.wraps", {}, `${place}${contents(summary)}.`),
+      verification?.sound && badge("Passed its check", "good"),
       left_out.length > 0 && badge(`${count(left_out.length, "track")} left out`, "bad"),
     ),
     changed > 0 && h("p.note.good", {}, `What was done on the drive came in first: ${count(changed, "change")}.`),
@@ -99,7 +101,7 @@ function rememberChoices(form) {
 
 /** @param {HTMLFormElement} form */
 function exportOptions(form) {
-  const { to, folder, base_path, maps, all_aiff, keep_current } = formValues(form);
+  const { to, folder, base_path, maps, all_aiff, keep_current, replace } = formValues(form);
   return {
     to: /** @type {Api["ExportRequest"]["to"]} */ (to),
     folder: folder?.trim() || null,
@@ -107,6 +109,7 @@ function exportOptions(form) {
     map: pathMaps(maps ?? ""),
     all_aiff: Boolean(all_aiff),
     keep_current: Boolean(keep_current),
+    replace: Boolean(replace),
   };
 }
 
@@ -152,17 +155,20 @@ export async function mountExport(page, usesFolders) {
     const options = exportOptions(form);
     followExport(async () => write.post("/api/exports", { ...(await chosen()), ...options }));
   });
-  page.$("#check-readiness").addEventListener("click", () =>
+  page.$("#check-readiness").addEventListener("click", () => {
+    const { to, folder } = exportOptions(form);
+    const drive = { folder: to === "stick" ? folder : null };
     outcome.follow({
       doing: "Checking",
-      start: async () => api.post("/api/readiness", await chosen()),
+      start: async () => api.post("/api/readiness", { ...drive, ...(await chosen()) }),
       report: async (id) => describeReadiness(await api.get(`/api/readiness/${id}`)),
-    }),
-  );
+    });
+  });
   page.onChange(listRecent);
   const [recent, folders] = await Promise.all([listRecent(), usesFolders, choosing]);
   if (!folders) page.$("#export-form select[name=where]").value = "zip";
   showFittingFields(form);
   const running = recent.findLast(({ status }) => status === "running");
   if (running) showExport(running.id);
+  await mountDrives(page, form);
 }

@@ -1,11 +1,14 @@
 // The parts of a transfer's report.
 
 import { badge, button, h } from "../lib/dom.js";
-import { number, sentence } from "../lib/format.js";
+import { count, number, sentence } from "../lib/format.js";
 
 const LINES_AT_ONCE = 200;
 /** From the worst verdict to the best. @type {Record<string, string>} */
 const TONES = { fails: "bad", unknown: "warn", plays: "good" };
+const HEADINGS = { needed: "Needs you", none: "An export mends these by itself", advised: "Warnings" };
+
+/** @typedef {Map<string, Api["TrackReadiness"]>} Tracks */
 
 /**
  * A list that grows on request, since a report can have tens of thousands of lines.
@@ -53,20 +56,39 @@ export function trackLine({ track_id: id, name, verdict, findings }) {
   return h("li", {}, link, badge(sentence(verdict), TONES[verdict]), findings.map(finding));
 }
 
+/** One kind of finding, which opens to its tracks. @param {Api["FindingGroup"]} group @param {Tracks} tracks */
+function groupSection({ action, code, reason, fix, track_ids }, tracks) {
+  /** @param {string} id */
+  function line(id) {
+    const own = tracks.get(id)?.findings.find((finding) => finding.code === code)?.reason;
+    const link = h("a.grow.wraps", { href: `/library/tracks/${id}`, dir: "auto" }, tracks.get(id)?.name);
+    return h("li", {}, link, own !== reason && h("span.detail", {}, own));
+  }
+  const title = [h("strong", {}, count(track_ids.length, "track")), `: ${reason} `, h("span.muted", {}, fix)];
+  return h("details", { open: action === "needed" }, h("summary", {}, title), lines(reason, track_ids, line));
+}
+
 /** @param {Api["Readiness"]} readiness */
-export function describeReadiness({ summary, tracks }) {
-  const verdicts = Object.keys(TONES);
-  /** @param {Api["TrackReadiness"]} track */
-  const rank = ({ verdict, findings }) => 2 * verdicts.indexOf(verdict) + Number(!findings.length);
-  const tally = verdicts
+export function describeReadiness({ summary, tracks, groups = [], drive = [] }) {
+  const byId = new Map(tracks.map((track) => [track.track_id, track]));
+  const tally = Object.keys(TONES)
     .filter((verdict) => summary.counts[verdict])
     .map((verdict) => badge(`${sentence(verdict)}: ${number(summary.counts[verdict])}`, TONES[verdict]));
   const warnings = summary.warnings > 0 && badge(`With warnings: ${number(summary.warnings)}`);
-  const worstFirst = tracks.toSorted((a, b) => rank(a) - rank(b));
+  const isMended = summary.mended && !summary.needs_you && !drive.some(({ verdict }) => verdict !== "plays");
+  const parts = Object.entries(HEADINGS).map(([action, heading]) => {
+    const sections = groups.filter((group) => group.action === action).map((group) => groupSection(group, byId));
+    return sections.length > 0 && h("section.stack", { "aria-label": heading }, h("h3", {}, heading), sections);
+  });
   return [
-    h(`p.note.${TONES[summary.verdict]}`, {}, h("strong", {}, summary.reason), " ", summary.fix),
+    isMended
+      ? h("p.note.good", {}, h("strong", {}, "Every track will play once it is exported."))
+      : h(`p.note.${TONES[summary.verdict]}`, {}, h("strong", {}, summary.reason), " ", summary.fix),
+    drive
+      .filter(({ reason }) => reason !== summary.reason)
+      .map(({ verdict, reason, fix }) => h(`p.note.${verdict === "fails" ? "bad" : "warn"}`, {}, `${reason} ${fix}`)),
     h(".row", {}, tally, warnings, h("span.muted", {}, summary.players.join(", "))),
-    lines("Tracks", worstFirst, trackLine),
+    parts,
   ];
 }
 
