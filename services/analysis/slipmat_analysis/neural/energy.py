@@ -4,6 +4,9 @@ import numpy as np
 
 from slipmat_analysis.neural.texture import BASS, TREBLE, Texture
 
+_STEPS = (0.33, 0.48, 0.57, 0.63, 0.68, 0.73, 0.78, 0.83, 0.88)
+"""The drive at which each of the levels from 2 to 10 begins. Club music all lies in the upper half, so most do too."""
+
 
 def rate_energy(texture: Texture, bpm: float | None, loudness_lufs: float) -> int:
     """Judges the fuller half of the track, since a long intro does not make a peak-time track any gentler."""
@@ -18,4 +21,4 @@ def rate_energy(texture: Texture, bpm: float | None, loudness_lufs: float) -> in
         (0.20, loudness_lufs, -20, -7),
     )
     drive = sum(weight * np.clip((value - low) / (high - low), 0, 1) for weight, value, low, high in ingredients)
-    return 1 + round(9 * float(drive))
+    return 1 + int(np.searchsorted(_STEPS, drive))
