@@ -5,11 +5,21 @@ import itertools
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_shared.contracts.jobs import StageResult
 from slipmat_shared.contracts.messages import new_id
-from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary
+from slipmat_shared.contracts.reports import (
+    EMBEDDING_SIZE,
+    MusicalReport,
+    MusicalSummary,
+    NativeSummary,
+    Section,
+    SectionKind,
+)
 from slipmat_shared.contracts.tracks import AudioFile, Details, Tags
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.music.grid import Grid, Segment
 from slipmat_shared.music.keys import Key
+
+CLUB_TRACK = {0: "intro", 24: "build", 32: "drop", 64: "breakdown", 80: "drop", 112: "outro"}
+"""Each section's kind, by the bar at which it starts."""
 
 _numbers = itertools.count()
 
@@ -85,4 +95,24 @@ def stage_result(stage, pcm_id="pcm", *, native=None, **musical):
         native=None if stage == "index" else native or native_summary(),
         native_pipeline="native-1",
         musical=musical_summary(**musical) if stage == "neural" else None,
+    )
+
+
+def musical_report(result, sections=CLUB_TRACK):
+    """The report that the neural stage would have left beside its result."""
+    summary, duration = result.musical, result.native.duration_seconds
+    lines = summary.grid.bar_lines(duration) if summary.grid else []
+    starts = {lines[bar]: kind for bar, kind in sections.items() if bar < len(lines)}
+    return MusicalReport(
+        pcm_id=result.pcm_id,
+        pipeline=result.pipeline,
+        versions={},
+        summary=summary,
+        vocals=(),
+        sections=tuple(
+            Section(kind=SectionKind(starts[start]), start_seconds=start, end_seconds=end)
+            for start, end in itertools.pairwise([*starts, duration])
+        ),
+        suggested_cues=(),
+        embedding=(EMBEDDING_SIZE**-0.5,) * EMBEDDING_SIZE,
     )

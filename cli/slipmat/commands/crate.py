@@ -53,7 +53,7 @@ def create(
 ) -> Output:
     """Make a crate, a folder or a saved search."""
     body = {"name": name, "track_ids": track_ids, "search": search, "kind": "folder" if folder else None}
-    return _changed(api.post("/api/crates", body | {"parent_id": parent and _find(api, parent)}))
+    return _changed(api.post("/api/crates", body | {"parent_id": parent and find_crate(api, parent)}))
 
 
 @api_command(crate, "change")
@@ -63,7 +63,7 @@ def create(
 @click.option("--search")
 def change(api: "Api", crate: str, name: str | None, parent: str | None, search: str | None) -> Output:
     """Rename a crate, move it to a folder, or change its search."""
-    place = {} if parent is None else {"parent_id": _find(api, parent) if parent else None}
+    place = {} if parent is None else {"parent_id": find_crate(api, parent) if parent else None}
     return _changed(api.call("PATCH", _url(api, crate), json={"name": name, "search": search} | place))
 
 
@@ -86,7 +86,7 @@ def plan(
     """Propose an order that mixes. Nothing changes without --apply."""
     url, body = _url(api, crate), options | {"pinned": dict(pins)}
     if pool is not None or search is not None:
-        body["pool"] = {"crate_id": pool and _find(api, pool), "search": search}
+        body["pool"] = {"crate_id": pool and find_crate(api, pool), "search": search}
     proposal = api.post(f"{url}/plan", body)
     if applies:
         api.call("PATCH", url, json={"track_ids": proposal["track_ids"], "expected_revision": proposal["revision"]})
@@ -165,7 +165,7 @@ def delete(api: "Api", crate: str) -> Output:
 @click.argument("crate")
 def restore(api: "Api", crate: str) -> Output:
     """Bring back a deleted crate, or a folder with its crates."""
-    return _changed(api.post(f"/api/crates/{_find(api, crate, deleted=True)}/restore"))
+    return _changed(api.post(f"/api/crates/{find_crate(api, crate, deleted=True)}/restore"))
 
 
 def _with_paths(api: "Api", *, deleted: bool = False) -> list[Any]:
@@ -178,7 +178,7 @@ def _with_paths(api: "Api", *, deleted: bool = False) -> list[Any]:
     return [item | {"path": path(item)} for item in crates.values()]
 
 
-def _find(api: "Api", wanted: str, *, deleted: bool = False) -> str:
+def find_crate(api: "Api", wanted: str, *, deleted: bool = False) -> str:
     crates = _with_paths(api, deleted=deleted)
     for field in ("id", "path", "name"):
         ids = [str(item["id"]) for item in crates if item[field].casefold() == wanted.casefold()]
@@ -190,7 +190,7 @@ def _find(api: "Api", wanted: str, *, deleted: bool = False) -> str:
 
 
 def _url(api: "Api", wanted: str) -> str:
-    return f"/api/crates/{_find(api, wanted)}"
+    return f"/api/crates/{find_crate(api, wanted)}"
 
 
 def _entries(api: "Api", path: str, places: list[int | None]) -> list[str | None]:

@@ -1,14 +1,16 @@
 """`slipmat cues`: a track's hot cues, memory cues and loops."""
 
+import json
 import math
 from collections.abc import Callable
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import click
 
-from slipmat.commands.library import Output, api_command
+from slipmat.commands.crate import find_crate
+from slipmat.commands.library import Output, api_command, follow
 from slipmat.commands.track import track_url
 from slipmat_shared.errors import not_found
 
@@ -20,7 +22,7 @@ PADS = list(ascii_uppercase[:16])
 
 @click.group()
 def cues() -> None:
-    """List and change a track's cues. TRACK is its id; CUE is a pad's letter or a cue's id. Times are seconds."""
+    """List and change cues. TRACK is a track's id; CUE is a pad's letter or a cue's id. Times are seconds."""
 
 
 def _cue_options(command: Callable[..., Output]) -> Callable[..., Output]:
@@ -70,6 +72,61 @@ def change(api: "Api", track: str, cue: str, clear: tuple[str, ...], **fields: A
 def remove(api: "Api", track: str, cue: str) -> Output:
     """Remove a cue."""
     return _listed(api.call("DELETE", _url(api, track, cue)))
+
+
+@api_command(cues, "suggested")
+@click.argument("tracks", nargs=-1)
+@click.option("--search", help="Every track that matches, such as 'q=cues:0'. An empty one means all.")
+@click.option("--crate", help="Every track of a crate.")
+@click.option("--template", type=click.File("rb"), help="A template as JSON.  [default: the saved one]")
+def suggested(
+    api: "Api", tracks: tuple[str, ...], search: str | None, crate: str | None, template: IO[bytes] | None
+) -> Output:
+    """Set cues in many tracks from a template, as one action. Your own and imported cues stay."""
+    if [bool(tracks), search is not None, crate is not None].count(True) != 1:
+        raise click.UsageError("Give track ids, --search or --crate.")
+    selection = {"track_ids": tracks or None, "search": search, "crate_id": crate and find_crate(api, crate)}
+    ended = follow(api, api.post("/api/cues/suggested", selection | {"template": _read(template)})["operation"])
+    if not (result := ended["result"]):
+        return ended, [f"{ended['detail']} ({ended['reason']})"]
+    return ended, [
+        f"Tracks changed: {result['changed']:,}",
+        f"Cues set: {result['cues']:,}",
+        f"Left out, since one of your cues is there: {result['kept']:,}",
+        f"Tracks without an analysed beat: {result['not_ready']:,}",
+    ]
+
+
+@api_command(cues, "template")
+@click.option("--save", type=click.File("rb"), help="Save this template, which is JSON as --json prints it.")
+@click.option("--new-tracks/--no-new-tracks", default=None, help="Apply it to each track as it is first analysed.")
+def show_template(api: "Api", save: IO[bytes] | None, new_tracks: bool | None) -> Output:
+    """Show or change the saved template."""
+    if save or new_tracks is not None:
+        api.call("PATCH", "/api/cues/settings", json={"template": _read(save), "new_tracks": new_tracks})
+    settings = api.get("/api/cues/settings")
+
+    def line(cue: Any) -> str:
+        place = cue["at"] + (f" {cue['bars']:+} bars" if cue["bars"] else "")
+        loop = f", a loop of {cue['loop_bars']} bars" if cue["loop_bars"] else ""
+        return f"{_pad(cue) or ' '}  {cue['colour'] or '':<7}  {cue['name']:<16}  {place}{loop}"
+
+    return settings, [
+        *map(line, settings["template"]["cues"]),
+        f"Mirrored as memory cues: {'yes' if settings['template']['memory_cues'] else 'no'}",
+        f"Applied to new tracks: {'yes' if settings['new_tracks'] else 'no'}",
+    ]
+
+
+def _read(file: IO[bytes] | None) -> Any:
+    """A template, alone or within the settings that `template --json` prints."""
+    if file is None:
+        return None
+    try:
+        found = json.load(file)
+    except (ValueError, RecursionError) as error:
+        raise click.ClickException(f"The template is not JSON: {error}") from None
+    return found.get("template", found) if isinstance(found, dict) else found
 
 
 def _body(fields: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from slipmat_catalog.activity.undo import UNDO
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.crates import handlers as crates
 from slipmat_catalog.crates import playlists
+from slipmat_catalog.cue_templates import handlers as cue_templates
 from slipmat_catalog.intake import handlers as intake
 from slipmat_catalog.tracks import answering, history
 from slipmat_catalog.tracks import handlers as tracks
@@ -16,11 +17,11 @@ from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
 from slipmat_shared.messaging.task_runner import TaskRunner
 
-TASKS = (tracks.BULK_EDIT, UNDO)
+TASKS = (tracks.BULK_EDIT, cue_templates.APPLY_TEMPLATE, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
-    modules = (intake, tracks, history, answering, crates, playlists, activity, preferences, operations)
+    modules = (intake, tracks, cue_templates, history, answering, crates, playlists, activity, preferences, operations)
     tables = [module.ROUTES for module in modules]
     return Host(catalog, tables, follows=(Source.LIBRARY, Source.EXCHANGE, Source.ANALYSIS, Source.GATEWAY))
 

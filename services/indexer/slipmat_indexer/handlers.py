@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.next_tracks import find_next
-from slipmat_indexer.planning import plan
+from slipmat_indexer.planning import judge, plan
 from slipmat_indexer.profile import Traits
 from slipmat_indexer.vectors import Within
 from slipmat_shared.contracts.messages import Caller, Record
-from slipmat_shared.contracts.similarity import FindNext, FindSimilar, Match, PlanSet
+from slipmat_shared.contracts.similarity import FindNext, FindSimilar, JudgeOrder, Match, PlanSet
 from slipmat_shared.contracts.track_facts import OutlinedFact, TrackAdded, TrackSnapshot
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.messaging.routes import Table
@@ -49,5 +49,6 @@ ROUTES: Table = {
     WorkspaceDeleted: close_workspace,
     FindSimilar: find_similar,
     FindNext: find_next,
+    JudgeOrder: lambda _indexer, _caller, query: judge(query),
     PlanSet: lambda _indexer, _caller, query: plan(query),
 }

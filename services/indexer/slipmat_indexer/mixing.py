@@ -1,19 +1,22 @@
 """How well one track follows another, and why. The sums work on arrays, so that a whole pool is judged at once."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from slipmat_shared.music.keys import Key
 
+Score = TypeVar("Score", float, np.ndarray)
+
 PITCH_RANGE = 0.08
 """How far a deck's pitch fader usually goes."""
 MIXABLE = 0.3
-"""Every track within the pitch range scores above this, and no other does."""
+"""Every track within the pitch range scores above this, and no other does unless the DJ has paired the two."""
 
 _TEMPO_WEIGHT, _KEY_WEIGHT, _ENERGY_WEIGHT = 0.5, 0.35, 0.15
 _UNKNOWN = 0.2
+_FAVOURED = 0.9
 _OUT_OF_TUNE_SEMITONES = 0.25
 _TIME_FEELS = {1.0: "", 2.0: " at half time", 0.5: " at double time"}
 _KEYS = tuple(Key)
@@ -74,6 +77,11 @@ def scores(playing: Sounds, following: Sounds, *, key_lock: bool, likeness: np.n
     # Beyond the pitch range, only how far beyond counts. An unknown tempo comes last.
     out_of_range = MIXABLE * np.nan_to_num(PITCH_RANGE / np.maximum(np.abs(change), PITCH_RANGE)) * (0.9 + fit / 10)
     return np.asarray(np.where(np.abs(change) <= PITCH_RANGE, MIXABLE + (1 - MIXABLE) * fit, out_of_range))
+
+
+def favour(score: Score) -> Score:
+    """The DJ knows this pair to work, which counts for more than the sums. It still ranks among its like by them."""
+    return _FAVOURED + (1 - _FAVOURED) * score
 
 
 def explain(playing: Playable, following: Playable, *, key_lock: bool) -> Verdict:

@@ -14,7 +14,6 @@ CANDIDATES = 40
 
 _VOCAL_CLASH = "Vocals in this outro may clash with vocals in its intro"
 _VOCAL_CLASH_SHARE = 0.1
-_FAVOUR = 0.15
 
 
 def find_next(indexer: Indexer, caller: Caller, query: FindNext) -> list[Match]:
@@ -67,5 +66,5 @@ def _match(query: FindNext, playing: Traits, id: str, following: Traits, similar
         score -= _VOCAL_CLASH_SHARE * max(score - mixing.MIXABLE, 0)
     if reason := query.favoured.get(id):
         reasons = (reason, *reasons)
-        score = min(score + _FAVOUR, 1)
+        score = score if query.then_id else mixing.favour(score)  # The pair is only half of a bridge.
     return Match(track_id=id, score=round(score, 4), reasons=reasons, warnings=warnings)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from slipmat_indexer import mixing
-from slipmat_shared.contracts.similarity import Plan, PlanSet, Seam
+from slipmat_shared.contracts.similarity import JudgeOrder, Plan, PlanSet, Seam
 
 _COST_PER_ENERGY_STEP = 0.08
 _UNKNOWN_ENERGY_STEPS = 3
@@ -25,9 +25,11 @@ def plan(request: PlanSet) -> Plan:
         order = planner.improve(order)
         if keeps_pins and planner.costs(present[None])[0] <= planner.costs(order[None])[0] + 1e-9:
             order = present
-    tracks = [request.candidates[index] for index in order]
-    verdicts = [mixing.explain(one, other, key_lock=request.key_lock) for one, other in pairwise(tracks)]
-    return Plan(order.tolist(), [Seam(*verdict) for verdict in verdicts])
+    return Plan(order.tolist(), judge(JudgeOrder([request.candidates[index] for index in order], request.key_lock)))
+
+
+def judge(request: JudgeOrder) -> list[Seam]:
+    return [Seam(*mixing.explain(*pair, key_lock=request.key_lock)) for pair in pairwise(request.tracks)]
 
 
 class _Planner:
@@ -37,6 +39,7 @@ class _Planner:
         self._pins, self._count, self._key_lock = request.pins, request.count, request.key_lock
         self._sounds = mixing.Sounds.of(request.candidates)
         self._songs = np.unique([track.song for track in request.candidates], return_inverse=True)[1]
+        self._favoured = np.array(request.favoured, np.intp).reshape(-1, 2)
         self._seams_from = cache(self._seam_costs)
         self._off_curve = np.zeros((self._count, len(self._songs)))
         if request.energy:
@@ -87,7 +90,10 @@ class _Planner:
 
     def _seam_costs(self, track: int) -> np.ndarray:
         playing = self._sounds.at(np.array([track]))
-        return np.asarray(1 - mixing.scores(playing, self._sounds, key_lock=self._key_lock))
+        scores = mixing.scores(playing, self._sounds, key_lock=self._key_lock)
+        favoured = self._favoured[self._favoured[:, 0] == track, 1]
+        scores[favoured] = mixing.favour(scores[favoured])
+        return np.asarray(1 - scores)
 
 
 def _best_distinct(totals: np.ndarray, taken: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,11 @@
 """Tracks that sound alike, tracks that mix well, and orders that mix."""
 
+from typing import Self
+
 from msgspec import Struct, field
 
 from slipmat_shared.contracts.messages import Query
+from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.music.keys import Key
 
 
@@ -41,11 +44,22 @@ class Candidate(Struct, frozen=True, array_like=True):
     key: Key | None
     energy: int | None
 
+    @classmethod
+    def of(cls, track: Track) -> Self:
+        return cls(track.id, track.shown.bpm, track.shown.key, track.energy)
+
 
 class Seam(Struct, frozen=True):
     reasons: tuple[str, ...]
     warnings: tuple[str, ...]
     clashes: bool
+
+
+class JudgeOrder(Query[list[Seam]], tag="indexer.judge_order", frozen=True):
+    """Answers with how each track follows the one before it."""
+
+    tracks: list[Candidate]
+    key_lock: bool = True
 
 
 class Plan(Struct, frozen=True):
@@ -64,3 +78,5 @@ class PlanSet(Query[Plan], tag="indexer.plan_set", frozen=True):
     energy: list[float] = field(default_factory=list)
     """Evenly spaced from the first track to the last."""
     key_lock: bool = True
+    favoured: list[tuple[int, int]] = field(default_factory=list)
+    """Pairs of candidates that the DJ has marked or played in that order."""

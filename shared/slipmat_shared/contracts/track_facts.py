@@ -180,6 +180,17 @@ class DetailsEdited(TrackFact, tag="catalog.details_edited.v1", frozen=True):
     after: Details
 
 
+class EnergyChanged(OutlinedFact, tag="catalog.energy_changed.v1", frozen=True):
+    """It follows an edit that changed the energy which is shown, and only carries the outline to those who mix."""
+
+
+class PairMarked(TrackFact, tag="catalog.pair_marked.v1", frozen=True):
+    """Another track was marked as a good one to play after this one, or that mark was taken away."""
+
+    next_id: str
+    marked: bool
+
+
 class CueFact(TrackFact, frozen=True):
     before: Cues = ()
     after: Cues = ()
@@ -279,6 +290,11 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return _with_file(track, fact.file, fact.tags)
         case AudioReplaced():
             return _with_file(_with_new_audio(track, fact.revision), fact.file, fact.tags)
+        case PairMarked():
+            others = tuple(id for id in track.mixes_into if id != fact.next_id)
+            return replace(track, mixes_into=(*others, fact.next_id) if fact.marked else others)
+        case EnergyChanged():
+            return track
         case FileLost():
             return replace(track, available=False)
         case ArtChanged():

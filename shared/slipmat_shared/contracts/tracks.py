@@ -23,6 +23,7 @@ from slipmat_shared.music.keys import Key
 SAMPLE_SECONDS = 30
 MAX_TEXT = 2000
 MAX_CUES = 200
+MAX_PAIRS = 200
 MAX_LABELS = 100
 MAX_LABEL_LETTERS = 100
 
@@ -91,6 +92,7 @@ class Details(Opinions, frozen=True, kw_only=True):
     track_number: Number | None = None
     disc_number: Number | None = None
     rating: Annotated[int, Meta(ge=0, le=5)] | None = None
+    energy: Annotated[int, Meta(ge=0, le=10)] | None = None
     colour: Colour | None = None
     labels: tuple[str, ...] | None = None
     kind: Kind | None = None
@@ -213,6 +215,8 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     reviewed: Preparation = Preparation()
     cues: Cues = ()
     """In order of time. People's and imported cues are one list, so `imported` and `reviewed` hold none."""
+    mixes_into: tuple[str, ...] = ()
+    """The tracks that the DJ has marked as good ones to play after this one."""
     approval: Approval | None = None
     shelved: tuple[ShelvedWork, ...] = ()
     audio_replaced: bool = False
@@ -270,7 +274,8 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
 
     @property
     def energy(self) -> int | None:
-        return (self.musical and self.musical.energy) or self.tags.energy
+        """A person's outranks the one in the file's tags, and that outranks the measured one."""
+        return self.details.energy or self.tags.energy or (self.musical and self.musical.energy)
 
     @property
     def damage(self) -> Damage | None:
@@ -389,6 +394,21 @@ class ChangeCue(Command[Track], tag="catalog.change_cue", frozen=True):
 class RemoveCue(Command[Track], tag="catalog.remove_cue", frozen=True):
     track_id: str
     cue_id: str
+
+
+class SetMixPoints(Command[None], tag="catalog.set_mix_points", frozen=True):
+    """Keeps a seam's two points as cues, in one action."""
+
+    track_id: str
+    mix_out_seconds: Seconds
+    next_id: str
+    mix_in_seconds: Seconds
+
+
+class MarkPair(Command[Track], tag="catalog.mark_pair", frozen=True):
+    track_id: str
+    next_id: str
+    marked: bool
 
 
 class RestoreWork(Command[Track], tag="catalog.restore_work", frozen=True):

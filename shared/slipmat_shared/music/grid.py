@@ -37,13 +37,19 @@ class Grid(Struct, frozen=True):
 
     def beats(self, duration_seconds: float) -> Iterator[tuple[float, int]]:
         """Each beat's time and its place in the bar (1 is the downbeat), from the first segment on."""
-        for segment, end in self._spans(duration_seconds):
+        for segment, beats in self._beat_counts(duration_seconds):
             period = 60 / segment.bpm
-            # A beat just before the next segment's first is that same beat, off by rounding or a tempo change.
-            margin = 0.25 if end < duration_seconds else 0.0
-            for count in range(math.ceil((end - segment.start_seconds) / period - margin)):
+            for count in range(beats):
                 place = (segment.beat_in_bar - 1 + count) % segment.beats_per_bar + 1
                 yield segment.start_seconds + count * period, place
+
+    def bar_lines(self, duration_seconds: float) -> list[float]:
+        """The time of each downbeat."""
+        lines = []
+        for segment, beats in self._beat_counts(duration_seconds):
+            first, period = (1 - segment.beat_in_bar) % segment.beats_per_bar, 60 / segment.bpm
+            lines += [segment.start_seconds + count * period for count in range(first, beats, segment.beats_per_bar)]
+        return lines
 
     def main_bpm(self, duration_seconds: float) -> float:
         """The tempo that a DJ would quote: the median over time."""
@@ -62,6 +68,12 @@ class Grid(Struct, frozen=True):
         beats_before = math.floor(downbeat * bpm / 60)
         start = max(downbeat - beats_before * 60 / bpm, 0)
         return Grid((Segment(start, bpm, -beats_before % first.beats_per_bar + 1, first.beats_per_bar),))
+
+    def _beat_counts(self, duration_seconds: float) -> Iterator[tuple[Segment, int]]:
+        for segment, end in self._spans(duration_seconds):
+            # A beat just before the next segment's first is that same beat, off by rounding or a tempo change.
+            margin = 0.25 if end < duration_seconds else 0.0
+            yield segment, math.ceil((end - segment.start_seconds) / (60 / segment.bpm) - margin)
 
     def _spans(self, duration_seconds: float) -> Iterator[tuple[Segment, float]]:
         ends = [min(later.start_seconds, duration_seconds) for later in self.segments[1:]]

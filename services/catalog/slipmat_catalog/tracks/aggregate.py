@@ -14,11 +14,13 @@ from slipmat_shared.contracts.track_facts import (
     ArtChanged,
     AudioReplaced,
     DetailsEdited,
+    EnergyChanged,
     FileLost,
     FileObserved,
     Imported,
     Outline,
     OutlinedFact,
+    PairMarked,
     Review,
     ReviewChanged,
     ShelfChanged,
@@ -34,6 +36,7 @@ from slipmat_shared.contracts.track_facts import (
 )
 from slipmat_shared.contracts.tracks import (
     MAX_LABELS,
+    MAX_PAIRS,
     Approval,
     AudioFile,
     Cue,
@@ -202,6 +205,21 @@ class TrackAggregate(FactAggregate[Track]):
     def remove_cue(self, cue_id: str) -> None:
         self._revise(*cues.facts_between(self.state.cues, tuple(cue for cue in self.state.cues if cue.id != cue_id)))
 
+    def set_named_cue(self, name: str, seconds: float) -> None:
+        self.set_cues(cues.with_named_cue(self.state.cues, name, seconds, self.state.duration_seconds))
+
+    def take_template_cues(self, placed: Cues) -> None:
+        self._revise(*cues.facts_between(self.state.cues, placed))
+
+    def mark_pair(self, next_id: str, *, marked: bool) -> None:
+        if marked == (next_id in self.state.mixes_into):
+            return
+        if next_id == self.id:
+            raise invalid("same_track", "A track cannot follow itself.")
+        if marked and len(self.state.mixes_into) >= MAX_PAIRS:
+            raise invalid("too_many_pairs", f"At most {MAX_PAIRS} tracks can be marked to follow one track.")
+        self._revise(PairMarked(next_id, marked))
+
     def import_work(
         self, source: str, said: SourceWork, added_at: float | None = None, base: SourceWork | None = None
     ) -> list[importing.Conflict]:
@@ -300,7 +318,10 @@ class TrackAggregate(FactAggregate[Track]):
         fact = replace(fact, track_id=self.id, revision=revision or self.state.revision)
         if isinstance(fact, OutlinedFact):
             fact = replace(fact, outline=Outline.of(evolve(self.state, fact)))
+        before = self.state
         self.record(fact)
+        if isinstance(fact, DetailsEdited) and before.edited_details.energy != self.state.edited_details.energy:
+            self._note(EnergyChanged())
 
 
 def _relabelled(held: tuple[str, ...], add: Sequence[str], remove: Sequence[str]) -> tuple[str, ...]:

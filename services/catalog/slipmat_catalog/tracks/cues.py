@@ -64,6 +64,19 @@ def changed(cue: Cue, changes: CueChanges) -> Cue:
         raise invalid("invalid_request", f"{error}.") from error
 
 
+def with_named_cue(cues: Cues, name: str, seconds: float, duration_seconds: float) -> Cues:
+    """Moves the cues that have this name, or adds a memory cue. A loop that would run past the end is opened."""
+
+    def move(cue: Cue) -> Cue:
+        moved = changed(cue, CueChanges(seconds=seconds))
+        return moved if (moved.end_seconds or 0) <= duration_seconds else replace(moved, end_seconds=None)
+
+    named = [cue for cue in cues if cue.name.casefold() == name.casefold()]
+    if not named:
+        return (*cues, Cue(seconds=seconds, name=name))
+    return tuple(move(cue) if cue in named and abs(cue.seconds - seconds) > SAME_PLACE_SECONDS else cue for cue in cues)
+
+
 def shifted(cues: Cues, seconds: float) -> Cues:
     """A cue stops at the start of the track, and a loop keeps its length."""
 

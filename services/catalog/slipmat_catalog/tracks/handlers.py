@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import structlog
 
 from slipmat_catalog.application import Catalog
+from slipmat_catalog.cue_templates.handlers import cue_new_track
 from slipmat_catalog.tracks import limits, sentences
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.tracks.exports import base_and_said
 from slipmat_shared.contracts.activity import Remark
+from slipmat_shared.contracts.cue_templates import Landmark, is_automatic
 from slipmat_shared.contracts.imports import ImportWork, WorkOutcome
 from slipmat_shared.contracts.jobs import StageMeasured
 from slipmat_shared.contracts.messages import Caller, Record
@@ -20,15 +22,18 @@ from slipmat_shared.contracts.tracks import (
     EditTrack,
     EditTracks,
     ListTracks,
+    MarkPair,
     ReadTracks,
     RemoveCue,
     RestoreWork,
     ReviewTrack,
     SetCues,
+    SetMixPoints,
     Track,
     WithdrawApproval,
 )
 from slipmat_shared.errors import Refusal
+from slipmat_shared.landmarks import CUE_NAMES
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.messaging.task import Task
 from slipmat_shared.storage.tasks import TaskKind
@@ -41,12 +46,15 @@ def apply_result(catalog: Catalog, record: Record[StageMeasured]) -> None:
     assert job.pending
     try:
         track = catalog.get(TrackAggregate, job.track_id, record.workspace)
+        was_analysed = track.state.musical is not None
         track.take_result(job, job.pending.stage, record.event.result)
     except Refusal as refusal:
         if refusal.reason not in ("stale", "not_found"):
             raise
         catalog.announce(record.workspace, ResultRefused(job.track_id, job.id, refusal.detail))
     else:
+        if track.state.musical and not was_analysed:
+            cue_new_track(catalog, track)
         catalog.save(track)
         log.debug("result_applied", track=job.track_id, revision=track.state.revision)
 
@@ -125,6 +133,21 @@ def remove_cue(catalog: Catalog, caller: Caller, command: RemoveCue) -> Track:
     return _save(catalog, caller, track)
 
 
+def set_mix_points(catalog: Catalog, caller: Caller, command: SetMixPoints) -> None:
+    tracks = {id: catalog.track(caller.workspace, id) for id in (command.track_id, command.next_id)}
+    tracks[command.track_id].set_named_cue(CUE_NAMES[Landmark.MIX_OUT], command.mix_out_seconds)
+    tracks[command.next_id].set_named_cue(CUE_NAMES[Landmark.MIX_IN], command.mix_in_seconds)
+    catalog.save_action(caller, *tracks.values(), summary="A seam's points kept as cues")
+
+
+def mark_pair(catalog: Catalog, caller: Caller, command: MarkPair) -> Track:
+    track, following = (catalog.track(caller.workspace, id) for id in (command.track_id, command.next_id))
+    track.mark_pair(following.id, marked=command.marked)
+    verb = "Marked" if command.marked else "No longer marked"
+    catalog.save_action(caller, track, summary=f"{verb} to mix into {sentences.track_name(following.state)}")
+    return track.state
+
+
 def restore_work(catalog: Catalog, caller: Caller, command: RestoreWork) -> Track:
     track = catalog.track(caller.workspace, command.track_id)
     catalog.expect(track, command.expected_revision, lambda state: (_under_review(state), state.cues, state.shelved))
@@ -185,7 +208,7 @@ def _visible(track: Track) -> object:
 
 def _has_own_work(track: Track) -> bool:
     imported = {cue for said in track.imports.values() for cue in said.work.cues or ()}
-    return bool(track.reviewed.given()) or not imported.issuperset(track.cues)
+    return bool(track.reviewed.given()) or not all(cue in imported or is_automatic(cue) for cue in track.cues)
 
 
 ROUTES: Table = {
@@ -198,6 +221,8 @@ ROUTES: Table = {
     AddCue: add_cue,
     ChangeCue: change_cue,
     RemoveCue: remove_cue,
+    SetMixPoints: set_mix_points,
+    MarkPair: mark_pair,
     RestoreWork: restore_work,
     AdoptWork: adopt_work,
     ImportWork: import_work,

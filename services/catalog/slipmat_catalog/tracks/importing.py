@@ -8,6 +8,7 @@ from slipmat_catalog.tracks import cues
 from slipmat_catalog.tracks.merging import changed_fields, merge_cues, merge_labels
 from slipmat_catalog.tracks.sentences import cue_name, field_name
 from slipmat_catalog.wording import quoted
+from slipmat_shared.contracts.cue_templates import is_automatic
 from slipmat_shared.contracts.track_facts import DetailsEdited, Imported, TrackFact, WorkImported
 from slipmat_shared.contracts.tracks import Cue, Cues, Details, Preparation, SourceWork, Track
 
@@ -37,7 +38,9 @@ def merge_import(
         added_at=_added_at(track.added_at, added_at),
         said=None if said == SourceWork() else said,
     )
-    merged_cues, cue_conflicts = merge_cues(base.work.cues or (), work.cues or (), track.cues)
+    merged_cues, cue_conflicts = merge_cues(
+        base.work.cues or (), work.cues or (), _with_pads_freed(track.cues, base.work, work)
+    )
     facts = [
         *import_facts(track, source, now),
         *_edit_facts(track, base.details, said.details),
@@ -113,6 +116,14 @@ def _cues_said(track: Track, base: Preparation, incoming: Preparation) -> Cues |
         new = tuple(cue for cue in incoming.cues if not any(cues.same_place(cue, old) for old in earlier))
         return (*earlier, *cues.identify(new, (), track.revision + 1, beside=(*earlier, *track.cues)))
     return cues.identify(incoming.cues, earlier, track.revision + 1, beside=track.cues)
+
+
+def _with_pads_freed(held: Cues, base: Preparation, said: Preparation) -> Cues:
+    """A cue that a template set gives up its pad to one that the DJ has put there in the other program."""
+    earlier = {(cue.id, cue.pad) for cue in base.cues or ()}
+    claims = {cue.pad for cue in said.cues or () if cue.pad is not None and (cue.id, cue.pad) not in earlier}
+    theirs = {cue.id for cue in said.cues or ()}
+    return tuple(cue for cue in held if cue.pad not in claims or cue.id in theirs or not is_automatic(cue))
 
 
 def _overruled(track: Track, base: SourceWork, said: SourceWork) -> list[Conflict]:

@@ -16,6 +16,7 @@ from slipmat_shared.contracts.track_facts import (
     DetailsEdited,
     FileLost,
     FileObserved,
+    PairMarked,
     ReviewChanged,
     ShelfChanged,
     TrackAdded,
@@ -96,6 +97,8 @@ def _sentences(before: Track, after: Track, event: TrackEvent) -> Iterator[str]:
             yield _measured(before, after)
         case FileObserved() | FileLost() | ArtChanged() | format_1.TrackObservedV1():
             yield from _file(before, after)
+        case PairMarked():
+            yield "A track marked to follow it" if event.marked else "A track no longer marked to follow it"
         case AlbumRegrouped():
             yield "Album told apart from another of that title" if event.split else "Album grouped as one again"
         case AudioReplaced() | format_1.AudioReplacedV1():

@@ -19,7 +19,9 @@ from slipmat_catalog.tracks.sentences import cue_name, field_name
 from slipmat_shared.contracts.track_facts import (
     CueFact,
     DetailsEdited,
+    EnergyChanged,
     Imported,
+    PairMarked,
     Review,
     ReviewChanged,
     ReviewFact,
@@ -47,6 +49,11 @@ def inverse(track: Track, fact: TrackFact, later: Sequence[TrackFact]) -> Invers
             return _review(track, fact, [other for other in later if isinstance(other, ReviewFact)])
         case WorkImported():
             return _import(track, fact)
+        case PairMarked():
+            stands = fact.marked == (fact.next_id in track.mixes_into)
+            return [PairMarked(fact.next_id, not fact.marked)] if stands else [], []
+        case EnergyChanged():
+            return [], []  # Undoing the edit before it records another.
         case ShelfChanged():
             taken = tuple(work for work in fact.put if work in track.shelved)
             put = tuple(work for work in fact.taken if work not in track.shelved)

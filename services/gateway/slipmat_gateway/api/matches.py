@@ -69,6 +69,7 @@ async def next_tracks(
         key_lock=options.key_lock,
         among=await _pool(workspace, options),
         excluded=used,
+        favoured=await favoured_after(workspace, track) if owner == workspace.id else {},
         then_id=options.before,
     )
 
@@ -84,6 +85,11 @@ async def next_tracks(
         unwanted = {match.track_id for match in matches} - {match.track_id for match, _ in found}
         query = replace(query, excluded=[*query.excluded, *unwanted], limit=2 * query.limit)
     return await _page(workspace, found[:limit])
+
+
+async def favoured_after(workspace: Workspace, track: Track) -> dict[str, str]:
+    """The tracks that the DJ has put after this one, each with the reason to show."""
+    return dict.fromkeys(track.mixes_into, "You marked this pair")
 
 
 def _shared_library(workspace: Workspace, track: Track, owner: str) -> str | None:

@@ -21,6 +21,7 @@ from slipmat_shared.contracts.reports import MusicalReport
 from slipmat_shared.contracts.similarity import Candidate, Plan, PlanSet, Seam
 from slipmat_shared.contracts.tracks import Kind, Track
 from slipmat_shared.errors import invalid
+from slipmat_shared.landmarks import played_seconds
 from slipmat_shared.music.keys import Key
 from slipmat_shared.report_store import ReportStore
 
@@ -151,12 +152,7 @@ def _pins(data: PlanRequest, pool: _Pool, count: int) -> dict[int, int]:
 
 
 def _played(track: Track, reports: ReportStore) -> float:
-    """The seconds from its mix-in to its mix-out. The DJ's cues of those names outrank the suggested ones."""
-    musical = reports.read(MusicalReport, track.pcm_id, track.musical_pipeline)
-    points = {cue.name.lower(): cue.seconds for cue in musical.suggested_cues} if musical else {}
-    points |= {cue.name.lower(): cue.seconds for cue in track.cues}
-    seconds = points.get("mix out", track.duration_seconds) - points.get("mix in", 0)
-    return seconds if seconds > 0 else track.duration_seconds
+    return played_seconds(track, reports.read(MusicalReport, track.pcm_id, track.musical_pipeline))
 
 
 ROUTES = (plan_crate,)
