@@ -80,7 +80,7 @@ async def running(
     async with AsyncExitStack() as stack:
         stack.enter_context(folder.locked())
         restoring.accept_offer(folder)
-        integrity.prepare(folder, in_full=not for_one_command)
+        integrity.prepare(folder)
         stack.callback(integrity.note_clean_stop, folder)
         token = (settings.token or "").strip() or folder.token()
         network.check_token(token)

@@ -22,6 +22,7 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 FREE_BYTES_TO_START = 10_000_000
+ALWAYS_READ_BYTES = 30_000_000
 
 _FIRST_LOGS = (Source.LIBRARY, Source.CATALOG, Source.ANALYSIS, Source.INDEXER, Source.GATEWAY)
 """Every folder has these. Format 1 kept no list of its logs."""
@@ -102,15 +103,16 @@ def check_room(folder: Path) -> None:
         )
 
 
-def prepare(folder: DataFolder, *, in_full: bool) -> None:
+def prepare(folder: DataFolder) -> None:
     """Make a locked folder fit to open, or refuse it.
 
-    Unless `in_full`, a database is not read through if it is as the last clean stop left it.
+    A large database is not read through if it is as the last clean stop left it, since that takes seconds.
     """
     check_format(folder)
     check_room(folder.path)
     then, now = _read_json(folder.closed, _Stamps) or {}, _stamps(folder)
-    unchanged = [] if in_full else [folder.path / name for name in now if now[name] == then.get(name)]
+    large = [name for name, (size, _) in now.items() if size > ALWAYS_READ_BYTES]
+    unchanged = [folder.path / name for name in large if now[name] == then.get(name)]
     try:
         check_logs(folder, unchanged=unchanged)
     except Damaged as damage:

@@ -93,6 +93,19 @@ def test_a_backup_with_a_damaged_log_is_refused(stopped_library, tmp_path, damag
         archive.unpack(tmp_path / "bad.zip", tmp_path)
 
 
+def test_damage_that_leaves_the_files_time_alone_is_noticed_in_a_small_log(folder, settings):
+    before = (path := folder.log(Source.CATALOG)).stat()
+    DAMAGE["an event garbled"](path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert refusal_to_start(settings).reason == "data_damaged"
+
+
+def test_a_large_log_is_read_through_if_it_has_changed_since_the_last_stop(folder, settings, monkeypatch):
+    monkeypatch.setattr(integrity, "ALWAYS_READ_BYTES", 0)
+    DAMAGE["an event garbled"](folder.log(Source.CATALOG))
+    assert refusal_to_start(settings).reason == "data_damaged"
+
+
 def test_a_log_that_is_shorter_than_another_services_cursor_is_refused(folder, settings):
     folder.heads.unlink()
     folder.discard_read_models()
