@@ -4,6 +4,7 @@ import zipfile
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.command import serving, slipmat
 from tests.support.server import start_server
@@ -23,7 +24,7 @@ def original(tmp_path_factory):
 
 def test_a_backup_restores_everything_into_another_data_folder(original, settings):
     assert "Restored 3 tracks" in slipmat(settings.data_dir, "restore", original.archive).stdout
-    with start_server(settings) as restored:
+    with start_server(replace(settings, watch=True)) as restored:
         assert everything(restored) == original.state
         (upload,) = restored.tracks(q="upload")
         assert (
@@ -56,7 +57,8 @@ def test_a_bad_backup_is_refused_and_changes_nothing(original, tmp_path, damage)
         with zipfile.ZipFile(bad, "w") as zipped:
             zipped.writestr("format", "3\n")
     else:
-        content[1000] ^= 1
+        # The upload is stored as it is. In compressed data, a changed bit can unpack to the same bytes.
+        content[content.index((original.top / "upload.mp3").read_bytes()) + 1000] ^= 1
         bad.write_bytes(content[: 5000 if damage == "cut short" else None])
     refused = slipmat(tmp_path / "data", "restore", bad, check=False)
     assert (refused.returncode, list((tmp_path / "data").iterdir())) == (1, [])
