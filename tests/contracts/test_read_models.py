@@ -32,7 +32,8 @@ SONGS = Table(
     columns=("title", "bpm", "liked"),
     values=lambda song: {"title": song.title, "bpm": song.bpm, "liked": song.liked},
     indexes=(("bpm",),),
-    words=lambda song: song.title.split(),
+    word_fields=("title",),
+    words=lambda song: {"title": song.title.split()},
 )
 SHELF = [
     Song("a", "deep blue", 120, liked=True),

@@ -5,7 +5,7 @@ import click
 from slipmat.terminal import json_option, print_json, print_table
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1)
 @click.option("--bpm-min", type=float)
 @click.option("--bpm-max", type=float)

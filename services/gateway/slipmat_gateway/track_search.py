@@ -9,19 +9,16 @@ from litestar.params import FromQuery, QueryParameter
 
 from slipmat_gateway.paging import Paging
 from slipmat_gateway.projections.tracks import SORTABLE, TRACKS
-from slipmat_gateway.read_models.store import AnyOf, Between, Condition, In, Is, NotIn, Order, Words
+from slipmat_gateway.read_models.store import Condition, Is, Order
 from slipmat_gateway.responses import AnyRequest
-from slipmat_gateway.search_words import label_word, sort_text, typed_words, value_word
+from slipmat_gateway.search import fields, grammar, ranges
+from slipmat_gateway.search.conditions import Reading, all_of
+from slipmat_gateway.search.ranges import Range
 from slipmat_gateway.workspace import Workspace
-from slipmat_shared.contracts.jobs import DescribeCapacity
-from slipmat_shared.contracts.tracks import Kind, ReviewStatus
+from slipmat_shared.contracts.tracks import MAX_TEXT, Kind, ReviewStatus
 from slipmat_shared.errors import Refusal, invalid
 from slipmat_shared.music.grid import MAX_BPM
 from slipmat_shared.music.keys import Key
-
-MAX_QUERY_LETTERS = 500
-MAX_QUERY_WORDS = 32
-SUNG_SHARE = 0.1
 
 _SORT_ALIASES = {"camelot": "key", "duration_seconds": "duration", "added_at": "added", "loudness_lufs": "loudness"}
 
@@ -30,7 +27,7 @@ _SORT_ALIASES = {"camelot": "key", "duration_seconds": "duration", "added_at": "
 class TrackSearch:
     """Handlers ask for it by the name `search`."""
 
-    q: Annotated[str, QueryParameter(description="Words that start words of the title, artist or album.")] = ""
+    q: Annotated[str, QueryParameter(description="A query, such as `moss bpm:124..128 -dirty`.")] = ""
     bpm_min: FromQuery[float | None] = None
     bpm_max: FromQuery[float | None] = None
     half_double: Annotated[bool, QueryParameter(description="Also match half and double the BPM range.")] = False
@@ -54,16 +51,16 @@ class TrackSearch:
     def parse(cls, query_string: str) -> Self:
         """Strict, since a filter that was passed over would select the whole library, perhaps to delete it."""
         pairs = parse_qsl(query_string.removeprefix("?"), keep_blank_values=True)
-        fields = dict(pairs)
+        given = dict(pairs)
         for name, value in pairs:
             if name not in cls.__dataclass_fields__:
                 raise _unknown_filter(name)
             if not value.strip():
                 raise invalid("bad_search", f"The filter {name!r} has no value.")
-            if value != fields[name]:
+            if value != given[name]:
                 raise invalid("bad_search", f"The filter {name!r} has two values.")
         try:
-            return msgspec.convert(fields, cls, strict=False)
+            return msgspec.convert(given, cls, strict=False)
         except msgspec.ValidationError as error:
             raise invalid("bad_search", str(error)) from error
 
@@ -74,8 +71,9 @@ class TrackSearch:
             raise invalid("bad_sort", f"Sort by one of {', '.join(SORTABLE)}.")
         return Order(column, descending=self.sort.startswith("-"))
 
-    async def conditions(self, workspace: Workspace) -> list[Condition]:
+    async def conditions(self, workspace: Workspace, reading: Reading | None = None) -> list[Condition]:
         """Without the workspace's scope, which the caller adds."""
+        reading = reading or new_reading(workspace)
         exact = {
             "kind": self.kind and self.kind.value,
             "review": self.review and self.review.value,
@@ -84,36 +82,32 @@ class TrackSearch:
             "available": None if self.available is None else int(self.available),
         }
         where: list[Condition] = [Is(column, value) for column, value in exact.items() if value is not None]
-        for column, name in (("genre", self.genre), ("artist", self.artist)):
-            if name and sort_text(name):
-                where.append(await _named(workspace, column, name))
-        if words := self._words():
-            where.append(Words(words))
+        where.append(await reading.condition(grammar.parse(self.q)))
+        for field, name in ((fields.GENRE, self.genre), (fields.ARTIST, self.artist), (fields.TAG, self.label)):
+            if name and name.strip():
+                where.append(field.whole(name[:MAX_TEXT]))
         if self.bpm_min is not None or self.bpm_max is not None:
-            low, high = max(self.bpm_min or 0, 0), MAX_BPM if self.bpm_max is None else self.bpm_max
-            factors = (0.5, 1, 2) if self.half_double else (1,)
-            where.append(AnyOf([Between("bpm", low * factor, high * factor) for factor in factors]))
+            tempos = Range(_shown_tempo(self.bpm_min).low, _shown_tempo(self.bpm_max).high)
+            where.append(fields.BPM.near(tempos, half_double=self.half_double))
         if self.key:
-            keys = read_key(self.key).compatible if self.compatible else (read_key(self.key),)
-            where.append(In("key", [key.camelot.zfill(3) for key in keys]))
+            where.append(fields.KEY.among([read_key(self.key)], compatible=self.compatible))
         if self.energy_min is not None or self.energy_max is not None:
             where.append(
-                Between("energy", max(self.energy_min or 0, 0), 10 if self.energy_max is None else self.energy_max)
+                fields.ENERGY.within(Range(self.energy_min or 0, 10 if self.energy_max is None else self.energy_max))
             )
         if self.vocals is not None:
-            where.append(Between("vocals", SUNG_SHARE, 1) if self.vocals else Between("vocals", 0, SUNG_SHARE - 1e-9))
+            where.append(fields.VOCALS.choices["yes" if self.vocals else "no"])
         if self.outdated is not None:
-            capacity = await workspace.send(DescribeCapacity())
-            current = [f"{capacity.native_pipeline} {capacity.musical_pipeline}"]
-            where.append(NotIn("pipelines", current) if self.outdated else In("pipelines", current))
-        return where
+            where.append(await reading.outdated(self.outdated))
+        return list(all_of(where).parts)
 
-    def _words(self) -> list[str]:
-        if len(self.q) > MAX_QUERY_LETTERS or len(words := typed_words(self.q)) > MAX_QUERY_WORDS:
-            raise invalid(
-                "search_too_long", f"Search for at most {MAX_QUERY_WORDS} words or {MAX_QUERY_LETTERS} letters."
-            )
-        return [*words, label_word(self.label)] if self.label else words
+
+def new_reading(workspace: Workspace) -> Reading:
+    async def run_saved(query_string: str, reading: Reading) -> list[str]:
+        where = [workspace.own, *await TrackSearch.parse(query_string).conditions(workspace, reading)]
+        return [id for (id,) in await workspace.models.select(TRACKS, ["id"], where)]
+
+    return Reading(workspace, run_saved)
 
 
 def refuse_unknown_filters(request: AnyRequest) -> None:
@@ -130,11 +124,11 @@ def _unknown_filter(name: str) -> Refusal:
     return invalid("bad_search", f"There is no filter named {name!r}. To search for words, write q=WORDS.")
 
 
-async def _named(workspace: Workspace, column: str, name: str) -> Condition:
-    """The whole field, or one of its several values. The plain test is quicker, so it is used where it is enough."""
-    whole, one_of_several = Is(column, sort_text(name)), Words([value_word(column, name)])
-    shared = await workspace.models.count(TRACKS, [await workspace.visible(), one_of_several])
-    return AnyOf([whole, one_of_several]) if shared else whole
+def _shown_tempo(bpm: float | None) -> Range:
+    """The tempos that are shown as this one."""
+    if bpm is None:
+        return Range()
+    return ranges.tenths(str(round(bpm, 3))) if 0 <= bpm <= MAX_BPM else Range(bpm, bpm)
 
 
 def read_key(text: str) -> Key:

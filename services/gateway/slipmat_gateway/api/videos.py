@@ -11,9 +11,9 @@ from msgspec.structs import asdict
 
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.libraries import LIBRARIES, VIDEOS
-from slipmat_gateway.read_models.store import Is, Order, Words
+from slipmat_gateway.read_models.store import Is, Order
 from slipmat_gateway.responses import AnyRequest, library_file_response
-from slipmat_gateway.search_words import typed_words
+from slipmat_gateway.search_words import starts_words
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared import paths
 from slipmat_shared.contracts.videos import Video
@@ -46,7 +46,7 @@ async def list_videos(
 ) -> Page[VideoItem]:
     where = [await workspace.visible()]
     where += [Is("library_id", library)] if library else []
-    where += [Words(prefixes)] if (prefixes := typed_words(q)) else []
+    where += [starts_words(q)] if q.strip() else []
     page = await paging.rows(workspace.models, VIDEOS, where, Order("title"))
     return page.holding([_item(video) for video in page.items])
 

@@ -11,7 +11,12 @@ from slipmat_shared.contracts.messages import Record
 from slipmat_shared.messaging import routes
 
 CRATES = Table(
-    "crates", Crate, ("name",), lambda crate: {"name": sort_text(crate.name)}, indexes=(("name",),), version=2
+    "crates",
+    Crate,
+    columns=("name", "kind", "parent_id"),
+    values=lambda crate: {"name": sort_text(crate.name), "kind": crate.kind.value, "parent_id": crate.parent_id or ""},
+    indexes=(("name",),),
+    version=2,
 )
 
 

@@ -44,7 +44,8 @@ VIDEOS = Table(
     ("library_id", "title"),
     lambda video: {"library_id": video.file.library_id, "title": sort_text(video.file.title)},
     indexes=(("title",),),
-    words=lambda video: indexed_words([video.file.title]),
+    word_fields=("title",),
+    words=lambda video: {"title": indexed_words(video.file.title)},
 )
 
 

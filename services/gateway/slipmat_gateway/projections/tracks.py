@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from slipmat_gateway.read_models.store import Change, Drop, Fold, Is, Put, Table, Value, Write
-from slipmat_gateway.search_words import indexed_words, label_word, sort_text, value_words
+from slipmat_gateway.search.track_words import WORD_FIELDS, track_words
+from slipmat_gateway.search_words import sort_text
 from slipmat_shared.contracts.format_1 import TrackRestoredV1
 from slipmat_shared.contracts.messages import Record
 from slipmat_shared.contracts.track_facts import (
@@ -61,6 +62,13 @@ def _values(track: Track) -> dict[str, Value]:
         "comment": sort_text(details.comment)[:SORTED_LETTERS],
         "format": f"{track.file.container} {track.file.codec}",
         "bitrate": track.file.bitrate_kbps or UNKNOWN,
+        "sample_rate": track.file.sample_rate,
+        "bit_depth": track.file.bit_depth or 0,
+        "track_number": details.track_number or 0,
+        "disc_number": details.disc_number or 0,
+        "colour": details.colour or "",
+        "damaged": int(track.damage is not None),
+        "has_art": int(track.art_id is not None),
         "cues": len(track.cues),
         "added": track.added_at,
         "kind": track.kind.value,
@@ -71,13 +79,6 @@ def _values(track: Track) -> dict[str, Value]:
         "pipelines": f"{track.native_pipeline} {track.musical_pipeline}",
         "revision": track.revision,
     }
-
-
-def _words(track: Track) -> list[str]:
-    details = track.details
-    names = (details.title, details.artist, details.album, details.album_artist, details.remixer)
-    values = (*value_words("artist", details.artist), *value_words("genre", details.genre))
-    return [*indexed_words(names), *map(label_word, details.labels or ()), *dict.fromkeys(values)]
 
 
 _REVIEW_ORDER = (ReviewStatus.NEEDS_REVIEW, ReviewStatus.UNREVIEWED, ReviewStatus.REVIEWED)
@@ -99,14 +100,16 @@ SORTABLE = (
     "bitrate",
     "cues",
 )
+_ONLY_SEARCHED = ("sample_rate", "bit_depth", "track_number", "disc_number", "colour", "damaged", "has_art")
 
 TRACKS = Table(
     "tracks",
     Track,
-    columns=(*SORTABLE, "library_id", "album_id", "song", "available", "pipelines", "revision"),
+    columns=(*SORTABLE, *_ONLY_SEARCHED, "library_id", "album_id", "song", "available", "pipelines", "revision"),
     values=_values,
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
-    words=_words,
+    word_fields=WORD_FIELDS,
+    words=track_words,
     free_filters=True,
     version=4,
 )

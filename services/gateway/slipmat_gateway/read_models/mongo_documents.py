@@ -1,5 +1,6 @@
 """Rows, conditions and changes, as MongoDB documents, filters and updates."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,13 +9,16 @@ import msgspec
 from pymongo import IndexModel, UpdateMany, UpdateOne
 
 from slipmat_gateway.read_models.store import (
+    AllOf,
     AnyOf,
     Between,
     Condition,
     In,
     Is,
+    Not,
     NotIn,
     Order,
+    Phrase,
     Put,
     Table,
     Value,
@@ -72,7 +76,7 @@ def sorting(order: Order) -> dict[str, int]:
 def indexes(table: Table[Any]) -> list[IndexModel]:
     keys = [("workspace", *map(field, index), "_id") for index in ((), *table.indexes)]
     keys += [(column,) for column in table.columns if column in _ACROSS_WORKSPACES]
-    if table.words:
+    if table.word_fields:
         keys.append(("workspace", "_words"))
     return [IndexModel(list(dict.fromkeys(key)), partialFilterExpression=LIVE) for key in keys]
 
@@ -93,11 +97,11 @@ def best_index(table: Table[Any], conditions: Sequence[Condition], order: Order 
 def _narrowed(condition: Condition) -> list[str]:
     """The columns whose indexes could shorten the search."""
     match condition:
-        case Words():
+        case Words() | Phrase():
             return ["_words"]
-        case AnyOf(options):
-            return [column for option in options for column in _narrowed(option)]
-        case NotIn():
+        case AnyOf(parts) | AllOf(parts):
+            return [column for part in parts for column in _narrowed(part)]
+        case NotIn() | Not():
             return []
     return [condition.column]
 
@@ -109,8 +113,10 @@ def _journal_entry(change: Write) -> JournalEntry:
     values, words, document = change.encode()
     row: Document = {column: _stored(values[column]) for column in table.columns}
     row |= {**LIVE, "workspace": change.workspace, "_document": document}
-    if table.words:
-        row["_words"] = sorted(set(words))
+    if table.word_fields:
+        # The index holds each word alone, and with its field. The lines keep their order, for phrases.
+        row["_words"] = sorted({_key(place, word) for name in words for word in words[name] for place in (None, name)})
+        row["_lines"] = [f"{name}: {' '.join(words[name])} " for name in words]
     return JournalEntry(table.name, {"_id": change.id}, row)
 
 
@@ -122,12 +128,28 @@ def _test(condition: Condition) -> Document:
             return {field(column): {"$in" if isinstance(condition, In) else "$nin": [*map(_stored, values)]}}
         case Between(column, low, high):
             return {field(column): {"$gte": low, "$lte": high}}
-        case Words(prefixes):
-            # `$text` cannot match a prefix. The longest goes first, since that is the one that the index serves.
-            ranges = [{"$gte": p, "$lt": p + LAST_CHARACTER} for p in sorted(prefixes, key=len, reverse=True)]
+        case Words(prefixes, name):
+            # `$text` cannot match a prefix.
+            ranges = [{"$gte": key, "$lt": key + LAST_CHARACTER} for key in _longest_first(name, prefixes)]
             return {"_words": {"$all": [{"$elemMatch": bounds} for bounds in ranges]}}
+        case Phrase(words, name):
+            line = f"^{name or '[a-z_]+'}:.* {re.escape(' '.join(words))} "
+            return {"_words": {"$all": _longest_first(name, words)}, "_lines": {"$regex": line}}
         case AnyOf(options):
             return {"$or": [*map(_test, options)]} if options else {"_id": {"$in": []}}
+        case AllOf(parts):
+            return {"$and": [*map(_test, parts)]} if parts else {}
+        case Not(excluded):
+            return {"$nor": [_test(excluded)]}
+
+
+def _key(word_field: str | None, word: str) -> str:
+    return f":{word_field}:{word}" if word_field else word
+
+
+def _longest_first(word_field: str | None, words: Sequence[str]) -> list[str]:
+    """The index serves only the first, and the longest is likely to be the rarest."""
+    return [_key(word_field, word) for word in sorted(words, key=len, reverse=True)]
 
 
 def _stored(value: Value) -> Value:

@@ -10,26 +10,20 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Self, cast
 
-import msgspec
-
-from slipmat_gateway.read_models import sqlite_tables
+from slipmat_gateway.read_models import sqlite_conditions, sqlite_tables
+from slipmat_gateway.read_models.sqlite_conditions import NO_INDEX
 from slipmat_gateway.read_models.store import (
-    AnyOf,
-    Between,
     Condition,
     Drop,
     Group,
     In,
-    Is,
     Mark,
-    NotIn,
     Order,
     Place,
     Put,
     Row,
     Table,
     Value,
-    Words,
     Write,
     fingerprint,
 )
@@ -40,9 +34,6 @@ from slipmat_shared.storage.sqlite import connect
 
 READERS = 3  # each may cache 32 MB, which holds the columns of 100,000 tracks
 ROWS_TRIED_PER_MATCH = 20
-
-_NO_INDEX = "+"
-"""Before a column, it keeps SQLite from using that column's index."""
 
 
 class SqliteReadModels:
@@ -121,10 +112,10 @@ class SqliteReadModels:
         # SQLite cannot know how many rows match. Where many do, the first few in order fill the page.
         if limit and (order.column,) in table.indexes:
             first = f"SELECT rowid AS tried FROM {in_order} {_order_by(order)} LIMIT {limit * ROWS_TRIED_PER_MATCH}"
-            found = await page(f"({first}) CROSS JOIN {name} AS t WHERE t.rowid = tried", _order_by(order, _NO_INDEX))
+            found = await page(f"({first}) CROSS JOIN {name} AS t WHERE t.rowid = tried", _order_by(order, NO_INDEX))
             if len(found) == limit:
                 return found
-        return await page(f"{name} AS t WHERE {_beyond(order, after, _NO_INDEX)}", _order_by(order, _NO_INDEX))
+        return await page(f"{name} AS t WHERE {_beyond(order, after, NO_INDEX)}", _order_by(order, NO_INDEX))
 
     async def select(
         self, table: Table[Any], columns: Sequence[str], where: Sequence[Condition], order: Order = Order()
@@ -193,29 +184,7 @@ class SqliteReadModels:
                 sqlite_tables.drop(db, name, table, *self._where(table, drop.where))
 
     def _where(self, table: Table[Any], conditions: Sequence[Condition]) -> tuple[str, list[Value]]:
-        parameters: list[Value] = []
-
-        def test(condition: Condition) -> str:
-            match condition:
-                case Is(column, value):
-                    parameters.append(value)
-                    return f'"{column}" = ?'
-                case In(column, values) | NotIn(column, values):
-                    parameters.append(msgspec.json.encode(values).decode())
-                    return (
-                        f'"{column}" {"IN" if isinstance(condition, In) else "NOT IN"} (SELECT value FROM json_each(?))'
-                    )
-                case Between(column, low, high):
-                    parameters.extend((low, high))
-                    # A wide range is quicker to find by reading the table than by jumping about in it.
-                    return f'{_NO_INDEX if table.free_filters else ""}"{column}" BETWEEN ? AND ?'
-                case Words(prefixes):
-                    parameters.append(" ".join(f'"{prefix}"*' for prefix in prefixes))
-                    return f"t.rowid IN (SELECT rowid FROM {self._name(table)}_words(?))"
-                case AnyOf(options):
-                    return f"({' OR '.join(map(test, options)) or 'false'})"
-
-        return " AND ".join(map(test, conditions)) or "true", parameters
+        return sqlite_conditions.where(self._name(table), table, conditions)
 
     async def _read(self, statement: str, parameters: Sequence[Value]) -> list[tuple[Any, ...]]:
         def read() -> list[tuple[Any, ...]]:

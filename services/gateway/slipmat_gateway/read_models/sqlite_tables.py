@@ -17,10 +17,10 @@ def create(db: sqlite3.Connection, name: str, table: Table[Any]) -> None:
     """Without its indexes, which are quicker to make once the rows are there."""
     db.execute(f"CREATE TABLE {name} (rowid INTEGER PRIMARY KEY, id TEXT UNIQUE, {quoted(_columns(table))})")
     db.execute(f"CREATE TABLE {name}_documents (rowid INTEGER PRIMARY KEY, document BLOB)")
-    if table.words:
+    if table.word_fields:
         # The words are already split and folded, which the ascii tokenizer leaves as it is.
-        options = "tokenize = ascii, prefix = '1 2 3', detail = none, columnsize = 0"
-        db.execute(f"CREATE VIRTUAL TABLE {name}_words USING fts5 (words, {options})")
+        options = "tokenize = ascii, prefix = '1 2 3', columnsize = 0"
+        db.execute(f"CREATE VIRTUAL TABLE {name}_words USING fts5 ({quoted(_word_columns(table))}, {options})")
 
 
 def index_statements(name: str, table: Table[Any]) -> list[str]:
@@ -44,17 +44,17 @@ def put(db: sqlite3.Connection, name: str, table: Table[Any], puts: Iterable[Put
     if db.execute(add_new).rowcount:
         db.execute(find_targets)
     db.execute(f"REPLACE INTO {name}_documents SELECT target, _document FROM {incoming}")
-    if table.words:
+    if words := quoted(_word_columns(table)):
         # FTS5 starts a new segment whenever a rowid is lower than the last.
         db.execute(
-            f"REPLACE INTO {name}_words (rowid, words) SELECT target, _words FROM {incoming} AS new "
-            f"WHERE _words IS NOT (SELECT words FROM {name}_words WHERE rowid = new.target) ORDER BY target"
+            f"REPLACE INTO {name}_words (rowid, {words}) SELECT target, {words} FROM {incoming} AS new "
+            f"WHERE ({words}) IS NOT (SELECT {words} FROM {name}_words WHERE rowid = new.target) ORDER BY target"
         )
 
 
 def drop(db: sqlite3.Connection, name: str, table: Table[Any], test: str, parameters: Sequence[object]) -> None:
     rowids = sorted(db.execute(f"DELETE FROM {name} AS t WHERE {test} RETURNING rowid", parameters))
-    for part in ("documents", "words") if table.words else ("documents",):
+    for part in ("documents", "words") if table.word_fields else ("documents",):
         db.executemany(f"DELETE FROM {name}_{part} WHERE rowid = ?", rowids)
 
 
@@ -66,15 +66,21 @@ def _columns(table: Table[Any]) -> tuple[str, ...]:
     return ("workspace", *table.columns)
 
 
+def _word_columns(table: Table[Any]) -> list[str]:
+    return [f"in_{field}" for field in table.word_fields]
+
+
 def _stage(db: sqlite3.Connection, table: Table[Any], puts: Iterable[Put[Any]]) -> str:
     """Returns the name of the temporary table. Its `target` is for the rowid that each row goes to."""
-    incoming, fields = f"temp.incoming_{table.name}", ("id", *_columns(table), "_words", "_document")
+    incoming = f"temp.incoming_{table.name}"
+    fields = ("id", *_columns(table), *_word_columns(table), "_document")
     db.execute(f"CREATE TABLE IF NOT EXISTS {incoming} (target INTEGER, {quoted(fields)})")
     db.execute(f"DELETE FROM {incoming}")
     cells: list[object] = []
     for row in {row.id: row for row in puts}.values():
         values, words, document = row.encode()
-        cells += (row.id, row.workspace, *map(values.__getitem__, table.columns), " ".join(words), document)
+        texts = [" ".join(words.get(field, ())) for field in table.word_fields]
+        cells += (row.id, row.workspace, *map(values.__getitem__, table.columns), *texts, document)
     one_row, step = f"({', '.join('?' * len(fields))})", ROWS_PER_STATEMENT * len(fields)
     for start in range(0, len(cells), step):
         some = cells[start : start + step]

@@ -31,7 +31,9 @@ class Table(Generic[Row]):
     values: Callable[[Row], Mapping[str, Value]] = lambda _: {}
     indexes: tuple[tuple[str, ...], ...] = ()
     """Each one also serves sorting by its last column, then by id."""
-    words: Callable[[Row], Sequence[str]] | None = None
+    word_fields: tuple[str, ...] = ()
+    words: Callable[[Row], Mapping[str, Sequence[str]]] = lambda _: {}
+    """The words of each of the `word_fields` that has any, in order."""
     free_filters: bool = False
     """Users combine any filters with any order, so that no index can be counted on."""
     version: int = 1
@@ -71,9 +73,18 @@ class Between:
 
 @dataclass(frozen=True)
 class Words:
-    """Each prefix starts one of the row's words. Both come from `search_words`."""
+    """Each prefix starts one of the row's words, in that field if one is named. Both come from `search_words`."""
 
     prefixes: Sequence[str]
+    field: str | None = None
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """These whole words follow each other in one of the row's fields, or in the one that is named."""
+
+    words: Sequence[str]
+    field: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +92,17 @@ class AnyOf:
     options: Sequence["Condition"]
 
 
-Condition = Is | In | NotIn | Between | Words | AnyOf
+@dataclass(frozen=True)
+class AllOf:
+    parts: Sequence["Condition"]
+
+
+@dataclass(frozen=True)
+class Not:
+    condition: "Condition"
+
+
+Condition = Is | In | NotIn | Between | Words | Phrase | AnyOf | AllOf | Not
 
 
 @dataclass(frozen=True)
@@ -94,7 +115,7 @@ class Order:
 
 class Encoded(NamedTuple):
     values: Mapping[str, Value]
-    words: Sequence[str]
+    words: Mapping[str, Sequence[str]]
     document: bytes
 
 
@@ -113,7 +134,7 @@ class Put(Generic[Row]):
             document = msgspec.json.encode(self.row)
             if len(document) > MAX_ROW_BYTES:
                 raise OverflowError(f"A row of {self.table.name} is too large to store")
-            self._encoded = Encoded(values, self.table.words(self.row) if self.table.words else (), document)
+            self._encoded = Encoded(values, self.table.words(self.row), document)
         return self._encoded
 
 
@@ -214,5 +235,5 @@ class ReadModels(Protocol):
 
 def fingerprint(tables: Sequence[Table[Any]]) -> str:
     """A store that finds another fingerprint on its rows starts an empty generation, and the logs refill it."""
-    shapes = {t.name: (t.columns, t.indexes, t.version, bool(t.words), msgspec.json.schema(t.row)) for t in tables}
+    shapes = {t.name: (t.columns, t.indexes, t.version, t.word_fields, msgspec.json.schema(t.row)) for t in tables}
     return hashlib.sha256(msgspec.json.encode(shapes, order="sorted")).hexdigest()
