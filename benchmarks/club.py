@@ -6,13 +6,17 @@
 FOLDER is for generated audio and is reused between runs. The bundle benchmark needs twice its audio's size free.
 """
 
+import json
 import os
 import resource
 import shutil
 import statistics
 import subprocess
+import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -83,7 +87,13 @@ def bundle(dj: Dj, tracks: int, seconds: int, rounds: int) -> None:
         show(f"{name}, median", f"{median:.2f} s, {median / medians['cp -r, then sync']:.2f} copies")
 
 
-def move_in(dj: Dj, tracks: int) -> None:
+def prepare_import(folder: Path, tracks: int) -> None:
+    shutil.rmtree(folder / "scanned", ignore_errors=True)
+    with start_server(Settings(data_dir=folder / "scanned", port=0, watch=False)) as server:
+        scan_and_write_collection(Dj(server, folder / "music", folder / "out"), tracks)
+
+
+def scan_and_write_collection(dj: Dj, tracks: int) -> None:
     paths = write_library(dj.music, tracks, write_tone(dj.out.with_name("tone.mp3"), seconds=0.2).read_bytes())
     dj.scan()
     cues = "".join(f'<POSITION_MARK Name="Cue {n}" Type="0" Start="{n * 30}.025" Num="{n - 2}"/>' for n in range(1, 7))
@@ -112,14 +122,35 @@ def move_in(dj: Dj, tracks: int) -> None:
     playlists = "".join(
         playlist(f"List {start}", *range(start, min(start + 200, tracks))) for start in range(0, tracks, 80)
     )
-    xml = collection(*entries, playlists=playlists).encode()
-    print(f"{tracks} tracks, {len(xml) / 1e6:.0f} MB of XML; peak memory {peak_mb():.0f} MB")
-    for name, preview, changed in (("preview", True, tracks), ("import", False, tracks), ("import again", False, 0)):
-        with timed(name):
-            summary = dj.bring_in(xml, map=f"C:/Music={dj.music}", preview=preview)["summary"]
+    xml = dj.out.with_name("rekordbox.xml")
+    xml.write_text(collection(*entries, playlists=playlists))
+    print(f"{tracks} tracks, {xml.stat().st_size / 1e6:.0f} MB of XML")
+
+
+def time_commands(folder: Path, tracks: int) -> None:
+    """Each is a process of its own that starts the services, so its time and its memory are the whole cost."""
+    moving_in = ("import", folder / "rekordbox.xml", "--map", f"C:/Music={folder / 'music'}")
+    for name, words, changed in (
+        ("preview", (*moving_in, "--preview"), tracks),
+        ("import", moving_in, tracks),
+        ("import again", moving_in, 0),
+    ):
+        summary = run_command(name, folder, *words)
         assert (summary["matched_by_path"], summary["tracks_changed"]) == (tracks, changed), summary
-    with timed("readiness of them all"):
-        assert len(dj.readiness()["tracks"]) == tracks
+    assert run_command("export", folder, "export", "--to", "rekordbox", "--out", folder / "out")["tracks"] == tracks
+    assert run_command("import that export", folder, "import", folder / "out/rekordbox.xml")["tracks_changed"] == 0
+
+
+def run_command(name: str, folder: Path, *words: str | Path) -> dict:
+    environment = os.environ | {"SLIPMAT_DATA_DIR": str(folder / "data")}
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "slipmat", *words, "--json"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, _, usage = os.wait4(process.pid, 0)
+    seconds, cpu_seconds = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    show(name, f"{seconds:.1f} s, {cpu_seconds:.1f} s of CPU, peak memory {usage.ru_maxrss / 1024:.0f} MB")
+    return json.loads(output)["summary"]
 
 
 def peak_mb() -> float:
@@ -138,13 +169,17 @@ def main(benchmark: str, folder: Path, tracks: int | None, seconds: int, rounds:
     folder /= f"{benchmark}-{tracks}-{seconds}"
     for leftover in ("data", "out"):
         shutil.rmtree(folder / leftover, ignore_errors=True)
-    with start_server(Settings(data_dir=folder / "data", port=0)) as server:
-        dj = Dj(server, folder / "music", folder / "out")
-        if benchmark == "bundle":
-            bundle(dj, tracks, seconds, rounds)
-        else:
-            move_in(dj, tracks)
-    print(f"peak memory {peak_mb():.0f} MB")
+    if benchmark == "bundle":
+        with start_server(Settings(data_dir=folder / "data", port=0, watch=False)) as server:
+            bundle(Dj(server, folder / "music", folder / "out"), tracks, seconds, rounds)
+        print(f"peak memory {peak_mb():.0f} MB")
+        return
+    if not (folder / "rekordbox.xml").exists():
+        # In another process, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(prepare_import, folder, tracks).result()
+    shutil.copytree(folder / "scanned", folder / "data")
+    time_commands(folder, tracks)
 
 
 if __name__ == "__main__":
