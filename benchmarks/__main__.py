@@ -15,9 +15,10 @@ def plan(folder: Path, scratch: str) -> dict[str, list[list[object]]]:
     sizes = (10_000, 100_000)
     return {
         "analysis": [[f"analysis_{name}", folder] for name in ("speed", "throughput", "long_mix", "loudness")],
-        "scan": [["scan", "first"], ["scan", "unchanged"], ["scan", "watched"]],
+        "scan": [["scan", "first"], ["scan", "first", "--serato"], ["scan", "unchanged"], ["scan", "watched"]],
         "library": [["large_library", "--tracks", tracks, "--music", folder] for tracks in sizes],
         "club": [["club", "bundle", scratch], ["club", "import", scratch]],
+        "stick": [["stick", scratch]],
         "cluster": [["cluster"]],
         "million": [["scan", "unchanged", "--files", 1_000_000, "--rounds", 3]],
     }

@@ -7,6 +7,10 @@ import mediafile
 import numpy as np
 
 from benchmarks.made_up_library import GENRES
+from slipmat_formats.collection import CollectionTrack
+from slipmat_formats.serato import audio_tags
+from slipmat_shared.contracts.tracks import Cue, Preparation
+from slipmat_shared.music.grid import Grid, Segment
 from tests.support.audio import write_audio
 
 SUFFIXES = (".mp3",) * 7 + (".flac",) * 2 + (".m4a",)
@@ -16,11 +20,18 @@ def place(number: int, suffix: str) -> str:
     return f"Artist {number // 50}/Album {number // 10}/{number % 10 + 1:02} Title {number}{suffix}"
 
 
-def generate(music: Path, files: int) -> None:
-    samples = np.random.default_rng(0).uniform(-0.1, 0.1, (22_050, 2))
-    templates = {
-        suffix: write_audio(music.parent / f"template{suffix}", samples).read_bytes() for suffix in set(SUFFIXES)
-    }
+def template(path: Path, *, serato: bool) -> bytes:
+    write_audio(path, np.random.default_rng(0).uniform(-0.1, 0.1, (22_050, 2)))
+    if serato:
+        cues = tuple(Cue(seconds=0.06 + pad / 20, pad=pad, name=f"Cue {pad}") for pad in range(6))
+        work = Preparation(bpm=124, grid=Grid((Segment(0.06, 124),)), cues=cues)
+        audio_tags.write_file(path, CollectionTrack(path=path.name, work=work))
+    return path.read_bytes()
+
+
+def generate(music: Path, files: int, *, serato: bool = False) -> None:
+    """With `serato`, each file also holds six cues and a grid."""
+    templates = {suffix: template(music.parent / f"template{suffix}", serato=serato) for suffix in set(SUFFIXES)}
     for number in range(files):
         album, suffix = number // 10, SUFFIXES[number // 10 % len(SUFFIXES)]
         path = music / place(number, suffix)

@@ -1,6 +1,6 @@
 """A first scan beside `beet import`, then trashing and deleting it all; a rescan beside a plain walk; and watching.
 
-    python -m benchmarks.scan first [--files 10000] [--beet PATH]
+    python -m benchmarks.scan first [--files 10000] [--beet PATH] [--serato]
     python -m benchmarks.scan unchanged [--files 100000]
     python -m benchmarks.scan watched [--files 100000] [--idle-seconds 300]
 
@@ -37,14 +37,16 @@ def main() -> None:
 @main.command()
 @click.option("--files", default=10_000)
 @click.option("--beet", default=shutil.which("beet"), help="The beets program, if it is not on the PATH.")
-def first(files: int, beet: str | None) -> None:
+@click.option("--serato", is_flag=True, help="Give each file six cues and a grid, as Serato stores them.")
+def first(files: int, beet: str | None, serato: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
-        generate(top / "music", files)
+        generate(top / "music", files, serato=serato)
         with serving(top / "data", "--no-analysis") as server:
             with timed("first scan, until all are searchable", files) as ours:
                 server.scan(top / "music")
                 assert server.get("/api/tracks", q="title", limit=1)["total"] == files
+            assert {track["cue_count"] for track in server.get("/api/tracks")["items"]} == {6 if serato else 0}
             if beet:
                 show("Slipmat's speed over beets'", f"{import_with_beets(beet, top, files) / ours.seconds:.1f} times")
             with timed("move them all to the trash", files):
