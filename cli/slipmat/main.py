@@ -18,6 +18,7 @@ _MODULES = {
     "track": "track",
     "cues": "cues",
     "crate": "crate",
+    "gigs": "gigs",
     "activity": "activity",
     "undo": "activity",
     "queue": "queue",

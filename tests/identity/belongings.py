@@ -60,6 +60,7 @@ def furnish(owner, folder):
         "video": owner.get("/api/videos")["items"][0]["id"],
         "job": owner.get("/api/jobs", track_id=track["id"])["items"][0]["id"],
         "crate": owner.post("/api/crates", {"name": MARK, **selection})["id"],
+        "gig": owner.post("/api/gigs", {"name": MARK, **selection})["id"],
         "folder": owner.post("/api/crates", {"name": f"{MARK} folder", "kind": "folder"})["id"],
         "action": owner.http.post("/api/crates", json={"name": f"{MARK} to undo"}).headers["Slipmat-Action"],
         "readiness": completed(owner.post("/api/readiness", selection)),

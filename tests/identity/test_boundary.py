@@ -46,6 +46,7 @@ OWNERS_LAST = (
     "POST /api/jobs",
     "POST /api/deletions",
     "DELETE /api/links/{id}",
+    "DELETE /api/gigs/{id}",
     "DELETE /api/crates/{id}",
     "DELETE /api/libraries/{id}",
     "DELETE /api/users/{user}/workspace",
@@ -89,7 +90,16 @@ def send(http, request):
 
 
 def holdings(user):
-    lists = ("activity", "libraries", "tracks", "videos", "crates", "jobs", f"libraries/{user.ids['library']}/members")
+    lists = (
+        "activity",
+        "libraries",
+        "tracks",
+        "videos",
+        "crates",
+        "gigs",
+        "jobs",
+        f"libraries/{user.ids['library']}/members",
+    )
     return [user.get(f"/api/{name}") for name in lists]
 
 

@@ -19,6 +19,7 @@ PATH_IDS = {
     "seam": "track",
     "videos": "video",
     "crates": "crate",
+    "gigs": "gig",
     "jobs": "job",
     "deletions": "deletion",
     "readiness": "readiness",

@@ -82,6 +82,8 @@ def _describe(report: Any) -> Iterator[str]:
         "Tracks changed: {tracks_changed:,}. Crates created: {crates_created:,}, changed: {crates_changed:,}, "
         "removed: {crates_removed:,}.",
     ]
+    if summary["plays"]:
+        lines.append("Gigs added: {gigs_added:,}, brought up to date: {gigs_changed:,}.")
     yield from (line.format_map(summary) for line in lines)
     if summary["preview"]:
         yield "This was a preview: nothing has changed."

@@ -10,6 +10,7 @@ from slipmat_catalog.activity.actions import Actions, Step
 from slipmat_catalog.crates import sentences as crate_sentences
 from slipmat_catalog.crates.aggregate import CrateAggregate
 from slipmat_catalog.facts import FactAggregate
+from slipmat_catalog.gigs.aggregate import GigAggregate
 from slipmat_catalog.index import Index
 from slipmat_catalog.tracks import sentences as track_sentences
 from slipmat_catalog.tracks.aggregate import TrackAggregate
@@ -63,6 +64,13 @@ UPDATE tracks SET folder_album_id = album_id;
 CREATE INDEX tracks_by_folder_album ON tracks (folder_album_id) WHERE folder_album_id IS NOT NULL;
 """
 
+_GIGS = """
+CREATE TABLE gigs (
+    workspace TEXT NOT NULL, program TEXT NOT NULL, origin TEXT NOT NULL, id TEXT NOT NULL,
+    PRIMARY KEY (workspace, program, origin)
+);
+"""
+
 
 def _split_namesake_albums(catalog: "Catalog") -> None:
     shared = "SELECT folder_album_id FROM tracks WHERE folder_album_id IS NOT NULL GROUP BY 1 HAVING count(*) > 1"
@@ -88,6 +96,8 @@ class Catalog(Service):
         Migration("index_old_crates", _index_old_crates),
         Migration("folder_albums", _FOLDER_ALBUMS),
         Migration("split_namesake_albums", _split_namesake_albums),
+        Migration("gigs", _GIGS),
+        actions.GIGS_MIGRATION,
     )
 
     @property
@@ -216,6 +226,8 @@ class Catalog(Service):
             what = summary or crate_sentences.describe(facts, self.track_name)
             return Step(what, crate_sentences.crate_name(crates[0].state), crates[0].id, crates=len(crates))
         assert summary, "Only changes to tracks and crates are worded from their facts"
+        if gigs := [each for each in changed if isinstance(each, GigAggregate)]:
+            return Step(summary, gigs[0].state.details.name, gigs[0].id, gigs=len(gigs))
         return Step(summary)
 
     def _ids(self, statement: str, *parameters: str) -> list[str]:

@@ -7,6 +7,7 @@ from slipmat_catalog.application import Catalog
 from slipmat_catalog.crates import handlers as crates
 from slipmat_catalog.crates import playlists
 from slipmat_catalog.cue_templates import handlers as cue_templates
+from slipmat_catalog.gigs import handlers as gigs
 from slipmat_catalog.intake import handlers as intake
 from slipmat_catalog.tracks import answering, history
 from slipmat_catalog.tracks import handlers as tracks
@@ -21,7 +22,19 @@ TASKS = (tracks.BULK_EDIT, cue_templates.APPLY_TEMPLATE, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
-    modules = (intake, tracks, cue_templates, history, answering, crates, playlists, activity, preferences, operations)
+    modules = (
+        intake,
+        tracks,
+        cue_templates,
+        history,
+        answering,
+        crates,
+        playlists,
+        gigs,
+        activity,
+        preferences,
+        operations,
+    )
     tables = [module.ROUTES for module in modules]
     return Host(catalog, tables, follows=(Source.LIBRARY, Source.EXCHANGE, Source.ANALYSIS, Source.GATEWAY))
 

@@ -11,7 +11,7 @@ import structlog
 from msgspec.structs import replace
 
 from slipmat_gateway import folding
-from slipmat_gateway.projections import crates, jobs, libraries, operations, tracks, workspaces
+from slipmat_gateway.projections import crates, gigs, jobs, libraries, operations, tracks, workspaces
 from slipmat_gateway.projections.parked import PARKED, hold, parked_id, release
 from slipmat_gateway.read_models.store import Condition, In, Is, Order, Put, ReadModels, Table, Write
 from slipmat_shared import metrics
@@ -26,7 +26,7 @@ from slipmat_shared.messaging.routes import Routes
 
 log = structlog.get_logger()
 
-_PROJECTIONS = (libraries, tracks, crates, jobs, operations, workspaces)
+_PROJECTIONS = (libraries, tracks, crates, gigs, jobs, operations, workspaces)
 TABLES: tuple[Table[Any], ...] = (PARKED, *(table for projection in _PROJECTIONS for table in projection.TABLES))
 _ROUTES = Routes(*(projection.ROUTES for projection in _PROJECTIONS))
 

@@ -38,9 +38,11 @@ class Action(Struct, frozen=True, kw_only=True):
     """The action that this one undid."""
     tracks: int
     crates: int
+    gigs: int
     track_id: str | None
     """Set if it changed just one track."""
     crate_id: str | None
+    gig_id: str | None
 
 
 class ActionPage(Struct, frozen=True):

@@ -267,6 +267,8 @@ class ImportSummary(Struct, kw_only=True):
     crates_created: int = 0
     crates_changed: int = 0
     crates_removed: int = 0
+    gigs_added: int = 0
+    gigs_changed: int = 0
     action: str | None = None
     """What to undo, to undo the whole import. None if it changed nothing."""
 

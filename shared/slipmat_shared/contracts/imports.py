@@ -9,7 +9,7 @@ from slipmat_shared.contracts.activity import Fact, Remark
 from slipmat_shared.contracts.crates import CrateKind
 from slipmat_shared.contracts.exported import ExportedList, ExportedWork
 from slipmat_shared.contracts.messages import Command, Event
-from slipmat_shared.contracts.tracks import SourceWork
+from slipmat_shared.contracts.tracks import Plays, SourceWork
 
 
 class CopyKind(StrEnum):
@@ -28,6 +28,7 @@ class ImportedTrack(Struct, frozen=True):
     exports: tuple[ExportedWork, ...] = ()
     """What Slipmat has written about this file, the oldest first."""
     copy: CopyKind | None = None
+    played: Plays | None = None
 
 
 class WorkOutcome(Struct, frozen=True, kw_only=True):

@@ -16,6 +16,7 @@ from slipmat_shared.contracts.tracks import (
     Cues,
     Details,
     Opinions,
+    Plays,
     Preparation,
     ShelvedWork,
     SourceWork,
@@ -135,6 +136,12 @@ class AlbumRegrouped(TrackFact, tag="catalog.album_regrouped.v1", frozen=True):
     split: bool
 
 
+class GigsCounted(TrackFact, tag="catalog.gigs_counted.v1", frozen=True):
+    """Gigs at which it was played have changed. By each one's id, with None where it no longer counts."""
+
+    gigs: dict[str, Plays | None]
+
+
 class TrackRemoved(OutlinedFact, tag="catalog.track_removed.v1", frozen=True):
     restorable: bool
     """False once its file or its library has gone for good. Until then its reports are kept."""
@@ -240,11 +247,17 @@ class Imported(Opinions, frozen=True, kw_only=True):
     work: Preparation | None = None
     added_at: float | None = None
     said: SourceWork | None = None
+    played: Plays | None = None
 
     @classmethod
     def of(cls, track: Track, source: str | None) -> Self:
-        said = track.imports.get(source) if source else None
-        return cls(details=track.imported_details, work=track.imported, added_at=track.added_at, said=said)
+        return cls(
+            details=track.imported_details,
+            work=track.imported,
+            added_at=track.added_at,
+            said=track.imports.get(source) if source else None,
+            played=track.play_counts.get(source) if source else None,
+        )
 
 
 class WorkImported(OutlinedFact, tag="catalog.work_imported.v2", frozen=True):
@@ -301,6 +314,8 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return replace(track, art_id=fact.art_id)
         case AlbumRegrouped():
             return replace(track, album_split=fact.split)
+        case GigsCounted():
+            return replace(track, gigs={id: plays for id, plays in (track.gigs | fact.gigs).items() if plays})
         case TrackRemoved():
             return replace(track, deleted=True, purged=not fact.restorable)
     raise NotImplementedError(fact.topic())
@@ -379,6 +394,9 @@ def _with_import(track: Track, fact: WorkImported) -> Track:
     imports = {source: said for source, said in track.imports.items() if source != fact.source}
     if fact.source and now.said:
         imports[fact.source] = now.said
+    if fact.source and fact.before.played != fact.after.played:
+        counts = track.play_counts | {fact.source: now.played}
+        track = replace(track, play_counts={source: plays for source, plays in counts.items() if plays})
     return replace(track, imported_details=now.details, imported=now.work, added_at=now.added_at, imports=imports)
 
 

@@ -6,7 +6,8 @@ These types are stored, so they hold no limits of size: the catalog checks those
 import hashlib
 import os
 import re
-from datetime import datetime
+from collections import Counter
+from datetime import date, datetime
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -176,6 +177,16 @@ class SourceWork(Struct, frozen=True, kw_only=True, omit_defaults=True):
     work: Preparation = Preparation()
 
 
+class Plays(Struct, frozen=True, omit_defaults=True):
+    """How often a track was played: at one gig, or in all by one program's own count."""
+
+    program: str
+    count: int
+    last_on: date | None = None
+    carried: bool = False
+    """The count is that of a duplicate which was merged into the track."""
+
+
 class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     id: str
     revision: int
@@ -221,6 +232,11 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     shelved: tuple[ShelvedWork, ...] = ()
     audio_replaced: bool = False
     """Work was shelved, and nobody has reviewed the new audio yet."""
+
+    gigs: dict[str, Plays] = {}
+    """By the id of each gig at which it was played."""
+    play_counts: dict[str, Plays] = {}
+    """What each source's own counter said last."""
 
     @cached_property
     def details(self) -> Details:
@@ -276,6 +292,26 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     def energy(self) -> int | None:
         """A person's outranks the one in the file's tags, and that outranks the measured one."""
         return self.details.energy or self.tags.energy or (self.musical and self.musical.energy)
+
+    @property
+    def play_count(self) -> int:
+        """A program's own count includes the plays in its history, so each program gives the larger of the two."""
+        if not (self.gigs or self.play_counts):
+            return 0
+        heard, counted, carried = Counter[str](), Counter[str](), Counter[str]()
+        for plays in self.gigs.values():
+            heard[plays.program] += plays.count
+        for plays in self.play_counts.values():
+            if plays.carried:
+                carried[plays.program] += plays.count
+            else:
+                counted[plays.program] = max(counted[plays.program], plays.count)
+        return (heard | (counted + carried)).total()
+
+    @property
+    def last_played_on(self) -> date | None:
+        days = (plays.last_on for plays in (*self.gigs.values(), *self.play_counts.values()) if plays.last_on)
+        return max(days, default=None)
 
     @property
     def damage(self) -> Damage | None:

@@ -32,6 +32,7 @@ MIGRATION = Migration(
     CREATE INDEX action_entries_by_action ON action_entries (workspace, action);
     """,
 )
+GIGS_MIGRATION = Migration("actions_on_gigs", "ALTER TABLE actions ADD COLUMN gigs BIGINT NOT NULL DEFAULT 0")
 
 
 class Step(NamedTuple):
@@ -44,6 +45,7 @@ class Step(NamedTuple):
     tracks: int = 0
     crates: int = 0
     videos: int = 0
+    gigs: int = 0
 
 
 class RemovedEntries(msgspec.Struct, frozen=True):
@@ -65,16 +67,21 @@ class ActionRow(NamedTuple):
     tracks: int
     crates: int
     videos: int
+    gigs: int
     undoes: str | None
     undone: int
+
+    @property
+    def changed(self) -> int:
+        return self.tracks + self.crates + self.videos + self.gigs
 
     @property
     def summary(self) -> str:
         if self.undoes:
             return self.what
-        if self.subject and self.tracks + self.crates + self.videos == 1:
+        if self.subject and self.changed == 1:
             return f"{self.subject}: {self.what}"
-        numbers = {"track": self.tracks, "video": self.videos, "crate": self.crates}
+        numbers = {"track": self.tracks, "video": self.videos, "crate": self.crates, "gig": self.gigs}
         counts = ", ".join(counted(number, noun) for noun, number in numbers.items() if number)
         return f"{self.what} ({counts})" if counts else self.what
 
@@ -90,8 +97,10 @@ class ActionRow(NamedTuple):
             undoes=self.undoes,
             tracks=self.tracks,
             crates=self.crates,
+            gigs=self.gigs,
             track_id=self.subject_id if (self.tracks, self.crates) == (1, 0) else None,
             crate_id=self.subject_id if (self.tracks, self.crates) == (0, 1) else None,
+            gig_id=self.subject_id if self.gigs == self.changed == 1 else None,
         )
 
 
@@ -108,13 +117,14 @@ class Actions:
         """Begin the caller's action, or go on with it. One that grows after it was undone can be undone again."""
         self._execute(
             "INSERT INTO actions (workspace, id, number, at, user_id, kind, what, subject, subject_id, tracks, crates, "
-            "videos) VALUES (?, ?, (SELECT coalesce(max(number), 0) + 1 FROM actions WHERE workspace = ?), "
-            "?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, id) DO UPDATE SET undone = 0, "
+            "videos, gigs) VALUES (?, ?, (SELECT coalesce(max(number), 0) + 1 FROM actions WHERE workspace = ?), "
+            "?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, id) DO UPDATE SET undone = 0, "
             "tracks = actions.tracks + excluded.tracks, crates = actions.crates + excluded.crates, "
-            "videos = actions.videos + excluded.videos, subject_id = coalesce(actions.subject_id, excluded.subject_id)",
+            "videos = actions.videos + excluded.videos, gigs = actions.gigs + excluded.gigs, "
+            "subject_id = coalesce(actions.subject_id, excluded.subject_id)",
             *(caller.workspace, action_id(caller), caller.workspace, self._catalog.now(), caller.user, kind.value),
             *(storable(step.what), step.subject and storable(step.subject), step.subject_id),
-            *(step.tracks, step.crates, step.videos),
+            *(step.tracks, step.crates, step.videos, step.gigs),
         )
 
     def add_facts(self, caller: Caller, first: int, last: int) -> None:

@@ -16,6 +16,8 @@ from slipmat_catalog.application import Catalog
 from slipmat_catalog.crates import undoing as crate_undoing
 from slipmat_catalog.crates.aggregate import CrateAggregate
 from slipmat_catalog.crates.playlists import ImportedPlaylist
+from slipmat_catalog.gigs.aggregate import GigAggregate
+from slipmat_catalog.gigs.store import save_gigs
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.tracks.sentences import track_name
 from slipmat_shared.contracts.activity import ActionKind, Remark, UndoAction, Undone
@@ -77,7 +79,7 @@ class Undo:
     def _forget_if_empty(self) -> int:
         """Returns how many things this undo has changed. One that changed none is not listed."""
         own = self._row(action_id(self._task.caller))
-        if not (changed := own.tracks + own.crates + own.videos):
+        if not (changed := own.changed):
             self._catalog.actions.forget(self._workspace, own.id)
         return changed
 
@@ -96,6 +98,12 @@ class Undo:
             playlist = catalog.get(ImportedPlaylist, id, self._workspace)
             playlist.undo(_facts(records))
             self._save(playlist)
+        by_gig = streams.pop(GigAggregate.kind, {})
+        gigs = catalog.find_many(GigAggregate, by_gig)
+        for id, gig in gigs.items():
+            left = gig.undo(_facts(by_gig[id]), self._later(gig, by_gig[id]))
+            self._note([Remark(name=gig.state.details.name or "", what=what) for what in left])
+        save_gigs(catalog, self._task.caller, *gigs.values(), summary=self._task.saved["summary"])
         by_track = streams.pop(TrackAggregate.kind, {})
         tracks = catalog.find_many(TrackAggregate, by_track)
         for id, track in tracks.items():

@@ -17,6 +17,7 @@ from slipmat_shared.contracts.track_facts import (
     EnergyChanged,
     FileLost,
     FileObserved,
+    GigsCounted,
     Imported,
     Outline,
     OutlinedFact,
@@ -44,6 +45,7 @@ from slipmat_shared.contracts.tracks import (
     Cues,
     Details,
     HumanWork,
+    Plays,
     Preparation,
     ReviewTrack,
     ShelvedWork,
@@ -92,6 +94,10 @@ class TrackAggregate(FactAggregate[Track]):
     def regroup(self, *, split: bool) -> None:
         if split != self.state.album_split:
             self._note(AlbumRegrouped(split))
+
+    def note_gigs(self, gigs: dict[str, Plays | None]) -> None:
+        if changed := {id: plays for id, plays in gigs.items() if plays != self.state.gigs.get(id)}:
+            self._note(GigsCounted(changed))
 
     def delete(self, *, restorable: bool = False) -> None:
         """A track that was removed earlier can still go for good."""
@@ -221,11 +227,16 @@ class TrackAggregate(FactAggregate[Track]):
         self._revise(PairMarked(next_id, marked))
 
     def import_work(
-        self, source: str, said: SourceWork, added_at: float | None = None, base: SourceWork | None = None
+        self,
+        source: str,
+        said: SourceWork,
+        added_at: float | None = None,
+        base: SourceWork | None = None,
+        played: Plays | None = None,
     ) -> list[importing.Conflict]:
         """From other DJ software. It outranks predictions, and never what a person did here."""
         track = self.state
-        facts, conflicts = importing.merge_import(track, source, said, added_at, base)
+        facts, conflicts = importing.merge_import(track, source, said, added_at, base, played)
         self._revise(*facts)
         self._lapse_approval(track)
         return conflicts
@@ -258,6 +269,15 @@ class TrackAggregate(FactAggregate[Track]):
         if (edited := track.edited_details.over(work.edited_details)) != track.edited_details:
             facts.append(DetailsEdited(*track.edited_details.compare(edited)))
         self._revise(*importing.import_facts(track, None, imported), *facts)
+
+    def carry_play_counts(self, duplicate: Track) -> None:
+        """They are kept apart from its own, which the next import replaces."""
+        for program in dict.fromkeys(plays.program for plays in duplicate.play_counts.values()):
+            counts = {source: plays for source, plays in duplicate.play_counts.items() if plays.program == program}
+            alone, source = replace(duplicate, gigs={}, play_counts=counts), f"{program}:{duplicate.id}"
+            played = Plays(program, alone.play_count, alone.last_played_on, carried=True)
+            now = replace(Imported.of(self.state, source), played=played)
+            self._revise(*importing.import_facts(self.state, source, now))
 
     def restore_work(self, shelved_revision: int) -> None:
         """Put back the grid, key and cues of earlier audio. They still need a review against this audio."""

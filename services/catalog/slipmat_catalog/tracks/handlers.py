@@ -172,7 +172,7 @@ def import_work(catalog: Catalog, caller: Caller, command: ImportWork) -> WorkOu
         before, imported = track.state, incoming[track.id]
         reviews_kept += _has_own_work(before)
         base, said = base_and_said(before, command.source, imported)
-        conflicts = track.import_work(command.source, said, imported.added_at, base)
+        conflicts = track.import_work(command.source, said, imported.added_at, base, imported.played)
         name = sentences.track_name(track.state)
         left += [Remark(track_id=track.id, name=name, what=what, key=key) for key, what in conflicts]
         if _visible(track.state) != _visible(before):
@@ -203,7 +203,7 @@ def _under_review(track: Track) -> object:
 
 def _visible(track: Track) -> object:
     """All but the note of what each source said."""
-    return track.imported_details, track.edited_details, track.imported, track.cues, track.added_at
+    return track.imported_details, track.edited_details, track.imported, track.cues, track.added_at, track.play_counts
 
 
 def _has_own_work(track: Track) -> bool:

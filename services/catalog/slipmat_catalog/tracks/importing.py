@@ -10,7 +10,7 @@ from slipmat_catalog.tracks.sentences import cue_name, field_name
 from slipmat_catalog.wording import quoted
 from slipmat_shared.contracts.cue_templates import is_automatic
 from slipmat_shared.contracts.track_facts import DetailsEdited, Imported, TrackFact, WorkImported
-from slipmat_shared.contracts.tracks import Cue, Cues, Details, Preparation, SourceWork, Track
+from slipmat_shared.contracts.tracks import Cue, Cues, Details, Plays, Preparation, SourceWork, Track
 
 TEMPO_TOLERANCE_BPM = 0.01
 DAY_SECONDS = 24 * 3600
@@ -25,7 +25,12 @@ class Conflict(NamedTuple):
 
 
 def merge_import(
-    track: Track, source: str, incoming: SourceWork, added_at: float | None, base: SourceWork | None = None
+    track: Track,
+    source: str,
+    incoming: SourceWork,
+    added_at: float | None,
+    base: SourceWork | None = None,
+    played: Plays | None = None,
 ) -> tuple[list[TrackFact], list[Conflict]]:
     """Only what the source changed counts: since `base`, or else since it was last read. A blank changes nothing."""
     base = base or track.imports.get(source, SourceWork())
@@ -37,6 +42,7 @@ def merge_import(
         work=_music(track.imported, base.work, work),
         added_at=_added_at(track.added_at, added_at),
         said=None if said == SourceWork() else said,
+        played=played or track.play_counts.get(source),
     )
     merged_cues, cue_conflicts = merge_cues(
         base.work.cues or (), work.cues or (), _with_pads_freed(track.cues, base.work, work)

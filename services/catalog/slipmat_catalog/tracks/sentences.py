@@ -16,6 +16,7 @@ from slipmat_shared.contracts.track_facts import (
     DetailsEdited,
     FileLost,
     FileObserved,
+    GigsCounted,
     PairMarked,
     ReviewChanged,
     ShelfChanged,
@@ -99,6 +100,8 @@ def _sentences(before: Track, after: Track, event: TrackEvent) -> Iterator[str]:
             yield from _file(before, after)
         case PairMarked():
             yield "A track marked to follow it" if event.marked else "A track no longer marked to follow it"
+        case GigsCounted():
+            yield _gigs(before, after)
         case AlbumRegrouped():
             yield "Album told apart from another of that title" if event.split else "Album grouped as one again"
         case AudioReplaced() | format_1.AudioReplacedV1():
@@ -175,13 +178,21 @@ def _music(before: Track, after: Track) -> Iterator[str]:
 def _imported(before: Track, after: Track, source: str | None) -> Iterator[str]:
     fields = changed_fields(before.imported_details, after.imported_details)
     fields += changed_fields(before.imported, after.imported)
+    if is_counted := bool(after.play_counts) and before.play_counts != after.play_counts:
+        fields.append("play_count")
     names = ", ".join(dict.fromkeys(field_name(part_of(name)).replace(" or ", " and ") for name in fields))
     gave_up = not any(name in after.imported_details.given() | after.imported.given() for name in fields)
-    if names and gave_up:
+    if names and gave_up and not is_counted:
         yield f"Imported {names} given up"
     else:
         origin = f" from {source.partition(':')[0]}" if source else ""
         yield f"Imported {names}{origin}" if names else f"Read{origin or ' from an import'}"
+
+
+def _gigs(before: Track, after: Track) -> str:
+    if more := len(after.gigs) - len(before.gigs):
+        return f"Played at {counted(more, 'gig')}" if more > 0 else f"No longer counted at {counted(-more, 'gig')}"
+    return "A gig at which it was played changed"
 
 
 def _measured(before: Track, after: Track) -> str:

@@ -105,8 +105,8 @@ def _review(track: Track, fact: ReviewFact, later: Sequence[ReviewFact]) -> Inve
 def _import(track: Track, fact: WorkImported) -> Inverse:
     now, before, after = Imported.of(track, fact.source), fact.before, fact.after
     details, left = merge_fields(after.details or Details(), before.details or Details(), track.imported_details, ())
-    rest = Imported(added_at=after.added_at, said=after.said), Imported(added_at=before.added_at, said=before.said)
-    merged, _ = merge_fields(*rest, replace(now, details=details), ())
+    base, theirs = (replace(side, details=None, work=None) for side in (after, before))
+    merged, _ = merge_fields(base, theirs, replace(now, details=details), ())
     if fact.revision < track.audio_revision:
         sentences = [_OTHER_AUDIO] if after.work else []
     else:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from slipmat_exchange.importing import playlists
+from slipmat_exchange.importing import gigs, playlists
 from slipmat_exchange.importing.matching import Candidate, Match, Matches, match_tracks
 from slipmat_exchange.importing.own_exports import OwnExports
 from slipmat_exchange.importing.sources import open_source
@@ -26,12 +26,14 @@ from slipmat_formats.program import Source
 from slipmat_shared import paths
 from slipmat_shared.contracts import activity
 from slipmat_shared.contracts.club import ImportChange, ImportCollection, ImportReport, ImportSummary, Remark
+from slipmat_shared.contracts.gigs import ImportGigs
 from slipmat_shared.contracts.imports import CopyKind, ImportedTrack, ImportPlaylists, ImportWork
 from slipmat_shared.contracts.links import Conflict
 from slipmat_shared.errors import invalid
 
 PLAYLISTS_PER_MESSAGE = 50
 ENTRIES_PER_MESSAGE = 20_000
+GIGS_PER_MESSAGE = 10
 
 
 def import_collection(transfer: Transfer, command: ImportCollection) -> ImportReport:
@@ -66,6 +68,7 @@ class _Import:
         self._program, self._collection = programs.read(source)
         self._origin = _readable(plain_path(source.origin).rstrip("/"))
         self._title = f"Imported {posixpath.basename(self._origin)} from {self._collection.source}"
+        self._player = gigs.played_in(self._program.key, self._collection)
         self._work = WorkReader(transfer, self._program, self._collection, in_place=in_place)
         lists = [node for node in walk(self._collection.playlists) if not node.is_folder]
         self._summary = ImportSummary(
@@ -96,6 +99,7 @@ class _Import:
             for batch in in_batches(entries.values()):
                 self._import_tracks(source, batch, own)
         self._import_playlists(lists, set(track_ids.values()))
+        self._import_gigs(track_ids)
         if self._changes and not self._preview:
             self._summary.action = self._transfer.task.caller.action
         return ImportReport(
@@ -150,6 +154,7 @@ class _Import:
                 noon_of(entry.added_on) if not match.copy else None,
                 exports=versions.get(file, ()) if file else (),
                 copy=self._kind_of_copy(match),
+                played=gigs.counted_plays(self._player, entry),
             )
             for (entry, match), file in zip(batch, files, strict=True)
         ]
@@ -205,6 +210,14 @@ class _Import:
             self._ask_for_crates(ImportPlaylists(key, self._title, [], self._preview, removed=tuple(places)))
             if not self._preview:
                 known_playlists.forget(transfer, key, places)
+
+    def _import_gigs(self, track_ids: dict[str, str]) -> None:
+        for batch in in_batches(gigs.gigs_in(self._player, self._collection, track_ids), GIGS_PER_MESSAGE):
+            self._transfer.check()
+            outcome = self._transfer.task.ask(ImportGigs(self._title, batch, self._preview))
+            self._summary.gigs_added += len(outcome.added)
+            self._summary.gigs_changed += len(outcome.changed)
+            self._changes += map(_change, (*outcome.added, *outcome.changed))
 
     def _ask_for_crates(self, command: ImportPlaylists) -> dict[str, str]:
         """Returns the id of each playlist's crate, by its place."""

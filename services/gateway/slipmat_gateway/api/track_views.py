@@ -1,7 +1,7 @@
 """Tracks as the API shows them."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from msgspec import Struct
@@ -57,6 +57,8 @@ class TrackItem(Struct, kw_only=True):
     kind: Kind
     review: ReviewStatus
     added_at: datetime
+    play_count: int
+    last_played_on: date | None
     art_id: str | None
     pcm_id: str | None
     """Null until the audio has been measured and has a waveform."""
@@ -186,6 +188,8 @@ def _item_fields(track: Track) -> dict[str, Any]:
         "kind": track.kind,
         "review": track.review,
         "added_at": moment(track.added_at),
+        "play_count": track.play_count,
+        "last_played_on": track.last_played_on,
         "art_id": track.art_id,
         "pcm_id": track.pcm_id,
     }

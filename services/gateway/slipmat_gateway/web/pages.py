@@ -12,6 +12,7 @@ from litestar.response import Redirect, Template
 from litestar.types import ControllerRouterHandler
 
 from slipmat_gateway.projections.crates import CRATES
+from slipmat_gateway.projections.gigs import GIGS
 from slipmat_gateway.responses import AnyRequest
 from slipmat_gateway.web import assets
 from slipmat_gateway.workspace import Workspace
@@ -21,7 +22,7 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.music.keys import Key
 
 TEMPLATES = Path(__file__).parent / "templates"
-PLAIN_PAGES = ("albums", "videos", "queue", "analysis", "transfer", "activity", "trash")
+PLAIN_PAGES = ("albums", "gigs", "videos", "queue", "analysis", "transfer", "activity", "trash")
 """Each is at /library/NAME, with templates/NAME.html and static/js/pages/NAME.js."""
 
 
@@ -67,6 +68,11 @@ async def crate_page(workspace: NamedDependency[Workspace], id: FromPath[str]) -
     return _page("crate", crate=await workspace.row(CRATES, id, "crate"))
 
 
+@get("/library/gigs/{id:str}")
+async def gig_page(workspace: NamedDependency[Workspace], id: FromPath[str]) -> Template:
+    return _page("gig", gig=await workspace.row(GIGS, id, "gig"))
+
+
 def _refusal_page(_: AnyRequest, refusal: Refusal) -> Template:
     return _page("refused", refusal.status, refusal=refusal)
 
@@ -78,6 +84,7 @@ ROUTES: list[ControllerRouterHandler] = [
             home,
             track_page,
             crate_page,
+            gig_page,
             _plain_page("/library", "library"),
             *(_plain_page(f"/library/{name}", name) for name in PLAIN_PAGES),
         ],

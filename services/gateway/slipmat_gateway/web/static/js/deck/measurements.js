@@ -1,5 +1,6 @@
 // What is known of the track, how sure that is, and where it comes from.
 
+import { calendarDay } from "../gigs/editing.js";
 import { $, badge, button, facts, h } from "../lib/dom.js";
 import { draw } from "../lib/draw.js";
 import { bytes, count, exactClock, number, percent, sentence } from "../lib/format.js";
@@ -86,6 +87,12 @@ const fileFacts = ({ file, path, duration_seconds }) => [
   ["File", joined(path, bytes(file.size_bytes))],
 ];
 
+/** @param {Detail} track */
+function playFacts({ id, play_count, last_played_on }) {
+  const text = joined(count(play_count, "time"), last_played_on && `last on ${calendarDay(last_played_on)}`);
+  return [["Played", play_count > 0 && h("a", { href: `/library/gigs?track_id=${id}` }, text)]];
+}
+
 /** @param {Api["ShelvedWork"]} shelved */
 function shelf({ revision, work }) {
   function restore() {
@@ -106,7 +113,7 @@ function shelf({ revision, work }) {
 export function mountMeasurements(page) {
   session.on(page, "track", (track) => {
     draw($("#musical"), facts(musicalFacts(track)));
-    draw($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track)]));
+    draw($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track), ...playFacts(track)]));
     draw($("#shelved"), track.editable && track.shelved.map(shelf));
     Object.assign($("#report"), { href: `/api/tracks/${track.id}/report`, hidden: !track.native });
   });

@@ -1,5 +1,6 @@
 // /library/activity
 
+import { gigHref } from "../gigs/editing.js";
 import { badge, button, h, icon } from "../lib/dom.js";
 import { timeOfDay } from "../lib/format.js";
 import { PagedList } from "../lib/paged-list.js";
@@ -18,14 +19,16 @@ function dayOf({ at }) {
 }
 
 /** @param {Entry} entry */
-function line({ id, at, summary, undoable, undone, undoes, crates, track_id, crate_id }) {
-  const href = crate_id ? `/library/crates/${crate_id}` : track_id && `/library/tracks/${track_id}`;
+function line({ id, at, summary, undoable, undone, undoes, crates, track_id, crate_id, gigs, gig_id }) {
+  const href =
+    (gig_id && gigHref(gig_id)) ??
+    (crate_id ? `/library/crates/${crate_id}` : track_id && `/library/tracks/${track_id}`);
   const label = undoes ? "Redo" : "Undo";
   return h(
     undone ? "li.action.undone" : "li.action",
     {},
     h("time.muted", { datetime: at }, timeOfDay(at)),
-    icon(undoes ? "undo" : crates ? "crate" : "note"),
+    icon(undoes ? "undo" : crates ? "crate" : gigs ? "calendar" : "note"),
     h(href ? "a.grow.wraps" : "span.grow.wraps", { href, dir: "auto" }, summary),
     undone
       ? badge("Undone")

@@ -1,5 +1,6 @@
 // The columns that a track table can show.
 
+import { calendarDay } from "../gigs/editing.js";
 import { h } from "../lib/dom.js";
 import { clock, day, number, tempo } from "../lib/format.js";
 import { keyChip } from "../music/keys.js";
@@ -107,5 +108,13 @@ export const COLUMNS = [
     cell: ({ bitrate_kbps }) => (bitrate_kbps ? number(bitrate_kbps) : null),
   },
   { name: "added", label: "Added", width: 98, sort: "added", cell: (track) => day(track.added_at) },
+  { name: "plays", label: "Plays", width: 56, sort: "plays", cell: (track) => track.play_count || null },
+  {
+    name: "played",
+    label: "Last played",
+    width: 98,
+    sort: "played",
+    cell: ({ last_played_on }) => last_played_on && calendarDay(last_played_on),
+  },
   { name: "status", label: "Status", width: 96, sort: "confidence", from: 0, cell: status },
 ];

@@ -46,6 +46,8 @@ async function describeExport(id) {
       verification?.sound && badge("Passed its check", "good"),
       left_out.length > 0 && badge(`${count(left_out.length, "track")} left out`, "bad"),
     ),
+    Boolean(taken_in?.gigs_added || taken_in?.gigs_changed) &&
+      h("p.note.good", {}, "What you played from it is now under ", h("a", { href: "/library/gigs" }, "Gigs"), "."),
     changed > 0 && h("p.note.good", {}, `What was done on the drive came in first: ${count(changed, "change")}.`),
     summary.next_step && h("p.note.info", {}, summary.next_step),
     readiness ? describeReadiness(readiness) : section("Left out", left_out, trackLine, { open: true }),

@@ -19,8 +19,10 @@ function changeLine({ track_id, crate_id, name, what }) {
 /** @param {Api["ImportSummary"]} summary */
 function headline({ preview, source_name, tracks_changed = 0, ...summary }) {
   const crates = (summary.crates_created ?? 0) + (summary.crates_changed ?? 0) + (summary.crates_removed ?? 0);
-  const changes = `${count(tracks_changed, "track")} and ${count(crates, "crate")}`;
-  if (!tracks_changed && !crates) return `Nothing new from ${source_name}.`;
+  const gigs = (summary.gigs_added ?? 0) + (summary.gigs_changed ?? 0);
+  const counts = [count(tracks_changed, "track"), count(crates, "crate"), ...(gigs ? [count(gigs, "gig")] : [])];
+  const changes = new Intl.ListFormat("en-GB").format(counts);
+  if (!tracks_changed && !crates && !gigs) return `Nothing new from ${source_name}.`;
   return preview ? `Importing from ${source_name} will change ${changes}.` : `Imported: ${changes} changed.`;
 }
 

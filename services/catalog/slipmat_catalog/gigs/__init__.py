@@ -1,0 +1,1 @@
+"""Gigs, and the plays that they give to tracks."""
