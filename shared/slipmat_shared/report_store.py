@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from slipmat_shared.contracts.reports import MusicalReport, NativeReport, PlayerColumns
+from slipmat_shared.contracts.sounds import SoundPrint
 from slipmat_shared.files import write_atomically
 
 Report = TypeVar("Report", NativeReport, MusicalReport)
@@ -15,6 +16,7 @@ Stored = TypeVar("Stored")
 
 _SUFFIXES = {NativeReport: "native", MusicalReport: "musical"}
 _COLUMNS_VERSION = 1  # raise it when the way that they are measured changes
+_PRINT_VERSION = "1"  # likewise
 
 
 class ReportStore:
@@ -40,6 +42,21 @@ class ReportStore:
     def keep_columns(self, pcm_id: str, columns: PlayerColumns) -> None:
         write_atomically(self._columns_path(pcm_id, columns.lead_in_samples), _packed(columns), durable=False)
 
+    def read_print(self, pcm_id: str) -> SoundPrint | None:
+        return _read(self._path(pcm_id, _PRINT_VERSION, "print"), SoundPrint)
+
+    def read_landmarks(self, pcm_id: str) -> bytes | None:
+        """The print's own, from a file of their own, so that a search for copies need not read every print."""
+        return _read(self._path(pcm_id, _PRINT_VERSION, "landmarks"), bytes)
+
+    def has_print(self, pcm_id: str) -> bool:
+        return self.read_landmarks(pcm_id) is not None and self.read_print(pcm_id) is not None
+
+    def keep_print(self, pcm_id: str, sound_print: SoundPrint) -> None:
+        # Its large parts are packed already, so it gains only a checksum.
+        for suffix, content in (("landmarks", sound_print.landmarks), ("print", sound_print)):
+            write_atomically(self._path(pcm_id, _PRINT_VERSION, suffix), _packed(content, level=0), durable=False)
+
     def remove(self, pcm_id: str) -> None:
         for path in (self._root / pcm_id[:2]).glob(f"{pcm_id}.*"):
             path.unlink(missing_ok=True)
@@ -54,8 +71,8 @@ class ReportStore:
         return self._root / pcm_id[:2] / f"{pcm_id}.{pipeline}.{suffix}"
 
 
-def _packed(report: object) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(report), level=1)
+def _packed(report: object, level: int = 1) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(report), level=level)
 
 
 def _read(path: Path, kind: type[Stored]) -> Stored | None:

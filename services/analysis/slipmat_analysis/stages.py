@@ -7,6 +7,7 @@ from slipmat_analysis.features import Features
 from slipmat_analysis.handover import Handover
 from slipmat_analysis.native.measure import measure
 from slipmat_analysis.neural.interpret import interpret
+from slipmat_analysis.sound_print import take_print
 from slipmat_shared.contracts.jobs import FILE_UNREADABLE, STALE, Assignment, FileStamp, Mode, StageResult
 from slipmat_shared.contracts.reports import MusicalReport, NativeReport
 from slipmat_shared.errors import Refusal, conflict, invalid
@@ -26,7 +27,7 @@ class TrackStages:
         self._known_pcm_id = assignment.job.pcm_id if self._stamp == assignment.stamp else None
 
     def native(self) -> StageResult:
-        if report := self._stored_native():
+        if (report := self._stored_native()) and self._reports.has_print(report.pcm_id):
             return self._result(report, reused=True)
         report, features = self._decode()
         if self._job.mode is Mode.FULL and not self._stored_musical(report):
@@ -63,6 +64,7 @@ class TrackStages:
             raise _unreadable(error) from None
         if _stamp(self._file) != self._stamp:
             raise conflict(FILE_UNREADABLE, "The file changed while it was being read.")
+        self._reports.keep_print(report.pcm_id, take_print(features))
         return self._reports.keep(report), features
 
     def _result(self, native: NativeReport, musical: MusicalReport | None = None, reused: bool = False) -> StageResult:

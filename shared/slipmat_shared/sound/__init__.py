@@ -1,0 +1,1 @@
+"""Comparing sound prints. Nothing here decodes audio."""

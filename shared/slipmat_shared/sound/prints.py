@@ -1,0 +1,120 @@
+"""A sound print as arrays, and finding how far one lies behind another."""
+
+import zlib
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slipmat_shared.contracts.sounds import PRINT_ATTACK_FPS, PRINT_BANDS, PRINT_FPS, PRINT_STEP_DB, SoundPrint
+
+Floats = NDArray[np.float32]
+
+_POWERS = (10 ** (np.arange(256) * PRINT_STEP_DB / 10)).astype(np.float32)
+_AUDIBLE_STEPS = round(35 / PRINT_STEP_DB)
+"""How far below a track's loud moments its sound is taken to start and end."""
+_RANGE_STEPS = round(50 / PRINT_STEP_DB)
+_STEEPEST_RISE_STEPS = round(10 / PRINT_STEP_DB)
+_ATTACK_RANGE_STEPS = 20
+
+
+class Sound:
+    """Every measure is relative to the track's own level, so that a quieter copy gives the same."""
+
+    def __init__(self, stored: SoundPrint) -> None:
+        self._stored = stored
+
+    @cached_property
+    def levels(self) -> NDArray[np.uint8]:
+        return np.frombuffer(zlib.decompress(self._stored.bands), np.uint8).reshape(PRINT_BANDS, -1)
+
+    @cached_property
+    def power(self) -> Floats:
+        """Shaped (bands, frames)."""
+        return _POWERS.take(self.levels)
+
+    @property
+    def frames(self) -> int:
+        return int(self.levels.shape[1])
+
+    @cached_property
+    def loud_level(self) -> int:
+        peaks = self.levels.max(axis=0)
+        return int(np.quantile(peaks[peaks >= int(peaks.max()) - _AUDIBLE_STEPS], 0.9))
+
+    @property
+    def loud_power(self) -> float:
+        return float(_POWERS[self.loud_level])
+
+    @cached_property
+    def audible(self) -> range:
+        """The frames from the first sound to the last."""
+        heard = np.flatnonzero(self.levels.max(axis=0) >= self.loud_level - _AUDIBLE_STEPS)
+        return range(heard[0], heard[-1] + 1)
+
+    @cached_property
+    def notes(self) -> Floats:
+        """How far each pitch stands out from its neighbours, as a vector of unit length."""
+        levels = np.frombuffer(self._stored.notes, np.uint8).astype(np.float32)
+        levels = np.maximum(levels, levels.max() - _RANGE_STEPS)
+        peaks = levels[2:-2] - np.convolve(levels, np.full(5, 0.2, np.float32), "valid")
+        unit: Floats = peaks / max(np.linalg.norm(peaks), 1e-6)
+        return unit
+
+    @cached_property
+    def onsets(self) -> Floats:
+        """How much the bands rise at each frame."""
+        levels = np.maximum(self.levels, max(self.loud_level - _RANGE_STEPS, 0)).astype(np.int16)
+        rises = np.diff(levels, axis=1, prepend=levels[:, :1]).clip(-_STEEPEST_RISE_STEPS, _STEEPEST_RISE_STEPS)
+        return rises.sum(axis=0, dtype=np.float32)  # type: ignore[no-any-return]
+
+    @cached_property
+    def attacks(self) -> Floats:
+        """The same for the treble alone, at `PRINT_ATTACK_FPS`."""
+        steps = np.frombuffer(zlib.decompress(self._stored.attack), np.uint8).astype(np.float32)
+        steps = np.maximum(steps, np.quantile(steps, 0.99) - _ATTACK_RANGE_STEPS)
+        return np.gradient(steps).astype(np.float32) if len(steps) > 1 else steps * 0
+
+
+def best_lag(one: Floats, other: Floats, near: float, reach: int, within: range | None = None) -> float:
+    """The lag, at most `reach` frames from `near`, at which `other` best repeats `one`, or its part `within`."""
+    lags = np.arange(round(near) - reach, round(near) + reach + 1)
+    start, stop = (max(within.start, 0), min(within.stop, len(one))) if within else (0, len(one))
+    scores = np.zeros(len(lags))
+    for number, lag in enumerate(lags):
+        low, high = max(start, -lag), min(stop, len(other) - lag)
+        if low < high:
+            scores[number] = one[low:high] @ other[low + lag : high + lag]
+    return float(lags[0] + peak(scores, int(scores.argmax()))) if scores.any() else near
+
+
+def likely_lags(one: Floats, other: Floats, count: int) -> list[float]:
+    """The lags at which much of `other` repeats `one`, best first."""
+    size = 1 << (len(one) + len(other)).bit_length()
+    circular = np.fft.irfft(np.fft.rfft(other, size) * np.fft.rfft(one, size).conj())
+    scores = np.roll(circular, len(one))[: len(one) + len(other)]
+    tops = np.flatnonzero((scores[1:-1] > scores[:-2]) & (scores[1:-1] >= scores[2:])) + 1
+    # A lag that falls between two frames has its peak shared between them.
+    heights = scores[tops] + np.maximum(scores[tops - 1], scores[tops + 1]) / 2
+    return [peak(scores, top) - len(one) for top in tops[np.argsort(-heights)[:count]]]
+
+
+def peak(scores: np.ndarray, top: int) -> float:
+    """Where between the frames the highest score lies, by the parabola through it and its neighbours."""
+    if not 0 < top < len(scores) - 1:
+        return float(top)
+    before, at, after = scores[top - 1 : top + 2]
+    bend = before - 2 * at + after
+    return float(top + (before - after) / (2 * bend)) if bend < 0 else float(top)
+
+
+def exact_shift_seconds(one: Sound, other: Sound, lag: float, within: range | None = None) -> float:
+    """A lag in the bands' frames, made exact to a fraction of a millisecond by the attacks."""
+    finer = PRINT_ATTACK_FPS // PRINT_FPS
+    part = range(within.start * finer, within.stop * finer) if within else None
+    return best_lag(one.attacks, other.attacks, lag * finer, finer // 2, part) / PRINT_ATTACK_FPS
+
+
+def decibels(power: Floats) -> Floats:
+    levels: Floats = np.log(power) * np.float32(10 / np.log(10))
+    return levels
