@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from slipmat_analysis import features as front_end
+from slipmat_analysis.band_power import BandPower
 from slipmat_analysis.features import FeatureExtractor, decibels
 
 
@@ -60,3 +61,19 @@ def test_nothing_audible_reads_as_the_floor(samples):
     features = extract(samples)
     assert len(features.mel) == int(features.duration_seconds * front_end.MEL_FPS) + 1
     assert decibels(features.mel).max() == decibels(features.pitch).max() == front_end.FLOOR_DB
+
+
+def test_the_mel_bank_is_librosas():
+    low_hz, high_hz = front_end.MEL_RANGE_HZ
+    theirs = librosa.filters.mel(sr=22_050, n_fft=1024, n_mels=80, fmin=low_hz, fmax=high_hz, norm=None)
+    np.testing.assert_allclose(front_end._mel_bank(), theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize(("window", "frames"), [(1024, 1), (1024, 70), (2048, 32)])
+def test_band_power_agrees_with_numpys_transform(window, frames):
+    rng, hop = np.random.default_rng(0), 441
+    samples = rng.normal(0, 0.1, window + hop * frames).astype(np.float32)
+    bank = np.eye(window // 2, window // 2 + 1, dtype=np.float32)
+    taper = np.hanning(window + 1)[:-1]
+    spectra = np.fft.rfft([samples[frame * hop :][:window] * 2 * taper / taper.sum() for frame in range(frames)])
+    np.testing.assert_allclose(BandPower(window, hop, bank).of(samples, frames), abs(spectra) ** 2 @ bank.T, atol=1e-8)

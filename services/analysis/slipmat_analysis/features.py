@@ -5,11 +5,12 @@ from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, BinaryIO, Self
 
-import numba
 import numpy as np
-import scipy.fft
 import soxr
 from numpy.typing import NDArray
+
+from slipmat_analysis.band_power import BandPower
+from slipmat_analysis.kernels import kernel
 
 Floats = NDArray[np.float32]
 Levels = NDArray[np.uint8]
@@ -31,7 +32,7 @@ ATTACK_FPS = 350
 
 _MEL_RATE, _MEL_WINDOW = 22_050, 1024
 _PITCH_RATE, _PITCH_WINDOW = 4410, 2048
-_BATCH_FRAMES = 64  # small enough to stay in the processor's cache
+_BATCH_FRAMES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,31 +119,31 @@ class _Framer:
 class _Spectrogram(_Framer):
     def __init__(self, window: int, hop: int, bank: Floats) -> None:
         super().__init__(window, hop, _BATCH_FRAMES)
-        taper = np.hanning(window + 1)[:-1]
-        self._taper = (2 * taper / taper.sum()).astype(np.float32)
-        self._bank = bank
-        self._starts = (bank > 0).argmax(axis=1)
-        self._stops = self._starts + np.count_nonzero(bank, axis=1)
+        self._bands = BandPower(window, hop, bank)
 
     def _power(self, samples: Floats, frames: int) -> Floats:
-        spectra = scipy.fft.rfft(_tapered_frames(samples, self._taper, self._hop, frames), overwrite_x=True)
-        return _band_power(spectra.view(np.float32), self._bank, self._starts, self._stops)
+        return self._bands.of(samples, frames)
 
 
 class _Attack(_Framer):
     def __init__(self, hop: int) -> None:
-        super().__init__(hop + 1, hop, 16 * _BATCH_FRAMES)
+        super().__init__(hop + 1, hop, 8 * _BATCH_FRAMES)
 
     def _power(self, samples: Floats, frames: int) -> Floats:
-        return _slope_power(samples, self._hop, frames)
+        power = np.empty(frames, np.float32)
+        _slope_power(samples, self._hop, power)
+        return power
 
 
 @cache
 def _mel_bank() -> Floats:
-    from librosa.filters import mel  # slow to import, and readers of stored features never need it
-
+    """Triangles on Slaney's mel scale, which is linear up to 1 kHz and logarithmic above. It is librosa's bank."""
     low_hz, high_hz = MEL_RANGE_HZ
-    return mel(sr=_MEL_RATE, n_fft=_MEL_WINDOW, n_mels=MEL_BANDS, fmin=low_hz, fmax=high_hz, norm=None)
+    log_step = np.log(6.4) / 27
+    mels = np.linspace(low_hz * 0.015, 15 + np.log(high_hz / 1000) / log_step, MEL_BANDS + 2)
+    edges_hz = np.where(mels < 15, mels / 0.015, 1000 * np.exp(log_step * (mels - 15)))
+    bins_hz = np.fft.rfftfreq(_MEL_WINDOW, 1 / _MEL_RATE)
+    return np.array([np.interp(bins_hz, edges_hz[band : band + 3], (0, 1, 0)) for band in range(MEL_BANDS)], np.float32)
 
 
 @cache
@@ -166,41 +167,12 @@ def _level_table() -> Levels:
     return table
 
 
-@numba.njit(cache=True, nogil=True)
-def _tapered_frames(samples: Floats, taper: Floats, hop: int, frames: int) -> Floats:
-    tapered = np.empty((frames, len(taper)), np.float32)
-    for frame in range(frames):
-        source, target = samples[frame * hop :], tapered[frame]
-        for i in range(len(taper)):
-            target[i] = source[i] * taper[i]
-    return tapered
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _band_power(spectra: Floats, bank: Floats, starts: NDArray[np.intp], stops: NDArray[np.intp]) -> Floats:
-    """`spectra` holds real and imaginary parts in turn. Skipping the bank's zeros beats a matrix product."""
-    bands = np.empty((len(spectra), len(bank)), np.float32)
-    power = np.empty(bank.shape[1], np.float32)
-    for frame in range(len(spectra)):
-        parts = spectra[frame]
-        for i in range(len(power)):
-            power[i] = parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]
-        for band in range(len(bank)):
-            total = np.float32(0)
-            for j in range(np.uint64(starts[band]), np.uint64(stops[band])):  # unsigned: no check for wrap-around
-                total += power[j] * bank[band, j]
-            bands[frame, band] = total
-    return bands
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _slope_power(samples: Floats, hop: int, frames: int) -> Floats:
-    power = np.empty(frames, np.float32)
-    for frame in range(frames):
+@kernel("void(f4[::1], i8, f4[::1])", fastmath={"reassoc", "contract"})
+def _slope_power(samples: Floats, hop: int, power: Floats) -> None:
+    for frame in range(len(power)):
         source = samples[frame * hop :]
         total = np.float32(0)
         for i in range(hop):
             slope = source[i + 1] - source[i]
             total += slope * slope
         power[frame] = total / hop
-    return power

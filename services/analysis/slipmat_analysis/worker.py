@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 from msgspec.structs import replace
 
-from slipmat_analysis import second_opinion
+from slipmat_analysis import compiling, second_opinion
 from slipmat_shared import paths
 from slipmat_shared.contracts.jobs import (
     DEADLINE_SECONDS,
@@ -59,7 +59,7 @@ def stage_worker(bus: Bus, settings: Settings, stages: Sequence[Stage]) -> Itera
     async def run(assignment: Assignment) -> Outcome:
         return await unless_library_offline(bus, assignment, run_stage(assignment))
 
-    with ProcessPool(settings.workers, niceness=NICENESS) as pool:
+    with compiling.ahead_of_time(), ProcessPool(settings.workers, niceness=NICENESS) as pool:
         yield StageWorker(bus, dict.fromkeys(stages, run), settings.workers, second_opinion=offers_opinion)
 
 

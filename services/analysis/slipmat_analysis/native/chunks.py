@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from slipmat_analysis.kernels import kernel
 
 Floats = NDArray[np.float32]
 
@@ -57,7 +58,7 @@ def _chunk(start: int, frames: int, rows: Floats) -> Chunk:
     return chunk
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel("void(f4[::1], f4[:, ::1], i8)")
 def _split(samples: Floats, rows: Floats, at: int) -> None:
     """Interleaved samples into a row per channel and a last row for their mean. NaN and infinity become silence."""
     count, zero, limit = len(rows) - 1, np.float32(0), np.float32(_LOUDEST_SAMPLE)

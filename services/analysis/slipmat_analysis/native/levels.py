@@ -2,9 +2,9 @@
 
 import math
 
-import numba
 import numpy as np
 
+from slipmat_analysis.kernels import kernel
 from slipmat_analysis.native.chunks import Chunk, Floats
 
 _AUDIBLE = 10 ** (-60 / 20)
@@ -20,7 +20,8 @@ class SilenceMeter:
     def feed(self, chunk: Chunk) -> None:
         self._frames += chunk.frames
         for row in chunk.channels:
-            first, after_last = _audible_span(chunk.without_history(row))
+            samples = chunk.without_history(row)
+            first, after_last = _first_audible(samples), _after_last_audible(samples)
             if first < after_last:
                 self._first = min(chunk.start + first, self._frames if self._first is None else self._first)
                 self._after_last = max(self._after_last, chunk.start + after_last)
@@ -36,7 +37,8 @@ class CorrelationMeter:
 
     def feed(self, chunk: Chunk) -> None:
         if len(chunk.channels) > 1:
-            self._sums += _products(chunk.without_history(chunk.channels[0]), chunk.without_history(chunk.channels[1]))
+            left, right = map(chunk.without_history, chunk.channels[:2])
+            _add_products(left, right, self._sums)
 
     def correlation(self) -> float | None:
         """1 for identical channels, 0 for unrelated ones, -1 for opposite ones. None for mono or a silent channel."""
@@ -44,21 +46,27 @@ class CorrelationMeter:
         return round(both / math.sqrt(left * right), 3) if left * right > 0 else None
 
 
-@numba.njit(cache=True, nogil=True)
-def _audible_span(samples: Floats) -> tuple[int, int]:
-    first, after_last = 0, len(samples)
-    while first < after_last and abs(samples[first]) <= _AUDIBLE:
+@kernel("i8(f4[::1])")
+def _first_audible(samples: Floats) -> int:
+    first = 0
+    while first < len(samples) and abs(samples[first]) <= _AUDIBLE:
         first += 1
-    while first < after_last and abs(samples[after_last - 1]) <= _AUDIBLE:
+    return first
+
+
+@kernel("i8(f4[::1])")
+def _after_last_audible(samples: Floats) -> int:
+    after_last = len(samples)
+    while after_last and abs(samples[after_last - 1]) <= _AUDIBLE:
         after_last -= 1
-    return first, after_last
+    return after_last
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _products(left: Floats, right: Floats) -> tuple[np.float32, np.float32, np.float32]:
+@kernel("void(f4[::1], f4[::1], f8[::1])", fastmath=True)
+def _add_products(left: Floats, right: Floats, sums: np.ndarray) -> None:
     left_sum = right_sum = both = np.float32(0)
     for i in range(len(left)):
         left_sum += left[i] * left[i]
         right_sum += right[i] * right[i]
         both += left[i] * right[i]
-    return left_sum, right_sum, both
+    sums[0], sums[1], sums[2] = sums[0] + left_sum, sums[1] + right_sum, sums[2] + both

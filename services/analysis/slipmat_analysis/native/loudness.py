@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from slipmat_analysis.kernels import kernel
 from slipmat_analysis.native.chunks import HISTORY_FRAMES, Chunk, Floats
 
 Doubles = NDArray[np.float64]
@@ -38,8 +38,10 @@ class LoudnessMeter:
 
     def feed(self, chunk: Chunk) -> None:
         filled = chunk.start % self._step_frames
-        energies = _step_energies(
-            chunk.channels, chunk.frames, filled, self._step_frames, self._weights, *self._filter, self._states
+        step = self._step_frames
+        energies, pair = np.zeros((filled + chunk.frames) // step + 1), np.empty((2, min(step, chunk.frames)))
+        _add_energies(
+            chunk.channels, chunk.frames, filled, step, self._weights, *self._filter, self._states, pair, energies
         )
         energies[0] += self._energies.pop()
         self._energies += energies.tolist()
@@ -88,7 +90,7 @@ def _k_weighting(sample_rate: int) -> tuple[Floats, Doubles]:
     return zeros.astype(np.float32), np.array([a1, a2, *poles(38.13547087602444, 0.5003270373238773)[2:]])
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _apply_zeros(samples: Floats, zeros: Floats, out: Doubles) -> None:
     """Both filters' numerators, which need no earlier output and so run in vector instructions."""
     b0, b1, b2 = zeros
@@ -99,7 +101,7 @@ def _apply_zeros(samples: Floats, zeros: Floats, out: Doubles) -> None:
         out[i] = np.float32(1e-25) + b2 * (d1 - d0) + b1 * (d2 - d1) + b0 * (d3 - d2)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _apply_poles(left: Doubles, right: Doubles, poles: Doubles, states: Doubles) -> tuple[float, float]:
     """Each channel's sum of squares. Two go at once, since a sample has to wait for the one before it."""
     a1, a2, c1, c2 = -poles[0], -poles[1], -poles[2], -poles[3]
@@ -118,8 +120,8 @@ def _apply_poles(left: Doubles, right: Doubles, poles: Doubles, states: Doubles)
     return left_sum, right_sum
 
 
-@numba.njit(cache=True, nogil=True)
-def _step_energies(
+@kernel("void(f4[:, ::1], i8, i8, i8, f8[::1], f4[::1], f8[::1], f8[:, ::1], f8[:, ::1], f8[::1])")
+def _add_energies(
     channels: Floats,
     frames: int,
     filled: int,
@@ -128,9 +130,10 @@ def _step_energies(
     zeros: Floats,
     poles: Doubles,
     states: Doubles,
-) -> Doubles:
+    pair: Doubles,
+    energies: Doubles,
+) -> None:
     """The weighted energy that a chunk adds to each step, of which the first already has `filled` frames."""
-    energies, pair = np.zeros((filled + frames) // step + 1), np.empty((2, min(step, frames)))
     for number in range(len(energies)):
         start, stop = max(number * step - filled, 0), min((number + 1) * step - filled, frames)
         left, right = pair[0, : stop - start], pair[1, : stop - start]
@@ -139,4 +142,3 @@ def _step_energies(
             _apply_zeros(channels[min(first + 1, len(channels) - 1), HISTORY_FRAMES + start - 4 :], zeros, right)
             left_sum, right_sum = _apply_poles(left, right, poles, states[first : first + 2])
             energies[number] += weights[first] * left_sum + weights[first + 1] * right_sum
-    return energies

@@ -2,10 +2,10 @@
 
 import hashlib
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from slipmat_analysis.kernels import kernel
 from slipmat_analysis.native.chunks import CHUNK_FRAMES, Chunk, Floats
 from slipmat_shared.media.probe import AudioInfo
 
@@ -31,14 +31,14 @@ class PcmDigest:
         return self._hash.hexdigest()
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel("void(f4[::1], i2[::1])")
 def _to_16_bits(samples: Floats, narrow: NDArray[np.int16]) -> None:
     """Adding 384 leaves the rounded sample in a float's lowest 16 bits. Overshoots wrap round, so they still count."""
     for i in range(len(samples)):
         narrow[i] = np.int16(np.float32(samples[i] + np.float32(384)).view(np.int32))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel("i8(f4[::1], i2[::1])")
 def _differ(samples: Floats, narrow: NDArray[np.int16]) -> bool:
     for i in range(len(samples)):  # noqa: SIM110 (Numba has no generator expressions)
         if samples[i] * 32_768 != narrow[i]:

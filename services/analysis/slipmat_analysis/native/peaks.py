@@ -2,9 +2,9 @@
 
 import math
 
-import numba
 import numpy as np
 
+from slipmat_analysis.kernels import kernel
 from slipmat_analysis.native.chunks import HISTORY_FRAMES, Chunk, Floats
 
 _FULL_SCALE = 32_767 / 32_768
@@ -32,11 +32,12 @@ class PeakMeter:
         """Samples at or beyond full scale that follow another such, so a merely normalised file has none."""
         self._peak = 0.0
         self._tails = np.zeros((0, _TAPS), np.float32)
+        self._rough = np.empty(_GROUP, np.float32)
 
     def feed(self, chunk: Chunk) -> None:
         end = HISTORY_FRAMES + chunk.frames
         for row in chunk.channels:
-            self._peak = _raise_peak(row[HISTORY_FRAMES - _TAPS : end], self._peak, _MIDPOINT, _FINE)
+            self._peak = _raise_peak(row[HISTORY_FRAMES - _TAPS : end], self._peak, _MIDPOINT, _FINE, self._rough)
             if self._peak >= _FULL_SCALE:
                 self.clipped_samples += _count_clipped(row[HISTORY_FRAMES - 1 : end])
         self._tails = chunk.channels[:, end - _TAPS : end].copy()
@@ -44,16 +45,15 @@ class PeakMeter:
     def true_peak_dbtp(self) -> float | None:
         peak = self._peak
         for tail in self._tails:
-            peak = _raise_peak(np.pad(tail, (0, _TAPS)), peak, _MIDPOINT, _FINE)
+            peak = _raise_peak(np.pad(tail, (0, _TAPS)), peak, _MIDPOINT, _FINE, self._rough)
         return round(20 * math.log10(peak), 2) if peak else None
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _raise_peak(samples: Floats, peak: float, midpoint: Floats, fine: Floats) -> float:
+@kernel("f8(f4[::1], f8, f4[::1], f4[:, ::1], f4[::1])", fastmath=True)
+def _raise_peak(samples: Floats, peak: float, midpoint: Floats, fine: Floats, rough: Floats) -> float:
     """The higher of `peak` and the true peak of the samples that have `_TAPS / 2` others on both sides."""
     count = len(samples) - _TAPS
     best = max(np.float32(peak), _largest(samples[_TAPS:]))
-    rough = np.empty(_GROUP, np.float32)
     m0, m1, m2, m3 = midpoint[:4]
     for start in range(0, count, _GROUP):
         size = min(_GROUP, count - start)
@@ -79,7 +79,7 @@ def _raise_peak(samples: Floats, peak: float, midpoint: Floats, fine: Floats) ->
     return float(best)
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(forceinline=True)
 def _largest(samples: Floats) -> np.float32:
     """The largest magnitude, found on the bits: they sort the same way, and compile to vector instructions."""
     bits = np.int32(0)
@@ -88,7 +88,7 @@ def _largest(samples: Floats) -> np.float32:
     return np.int32(bits).view(np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel("i8(f4[::1])")
 def _count_clipped(samples: Floats) -> int:
     count, limit = np.int32(0), np.float32(_FULL_SCALE)
     for i in range(len(samples) - 1):

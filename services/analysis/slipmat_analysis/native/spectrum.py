@@ -1,7 +1,6 @@
 """The long-term spectrum, from a sample of frames, and the cut-off that betrays a lossy source."""
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from slipmat_analysis.native.chunks import Chunk
@@ -50,7 +49,7 @@ class SpectrumMeter:
         return spectrum, _cutoff_hz(hz, 20 * np.log10(magnitudes))
 
     def _take_batch(self) -> None:
-        self._magnitudes += np.abs(scipy.fft.rfft(self._batch[: self._filled])).sum(axis=0)
+        self._magnitudes += np.abs(np.fft.rfft(self._batch[: self._filled])).sum(axis=0)
         self._filled = 0
 
 

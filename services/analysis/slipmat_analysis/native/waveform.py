@@ -2,9 +2,9 @@
 
 import math
 
-import numba
 import numpy as np
 
+from slipmat_analysis.kernels import kernel
 from slipmat_analysis.native.chunks import HISTORY_FRAMES, Chunk, Floats
 from slipmat_shared.contracts.reports import Waveform
 
@@ -24,8 +24,8 @@ class WaveformMeter:
         self._points_per_second = rate / self._steps_per_point
         taps = 4 * max(self._stride, 2)
         cutoff = min(_TREBLE_HZ / sample_rate, 0.3)
-        kernel = np.sinc(2 * cutoff * (np.arange(taps) - taps // 2)) * np.hanning(taps + 1)[:-1]
-        self._below_treble = (kernel / kernel.sum()).astype(np.float32)
+        response = np.sinc(2 * cutoff * (np.arange(taps) - taps // 2)) * np.hanning(taps + 1)[:-1]
+        self._below_treble = (response / response.sum()).astype(np.float32)
         self._bass_gain = math.tan(math.pi * _BASS_HZ / rate)
         self._state = np.zeros(2)
         self._points = [np.zeros((1, 3), np.float32)]
@@ -65,12 +65,12 @@ def _waveform(points: Floats, points_per_second: float) -> Waveform:
     return Waveform(points_per_second=points_per_second, low=low, mid=mid, high=high)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel("void(f4[::1], i8, i8, f4[::1], f8, f8[::1], i8, i8, f4[:, ::1])", fastmath=True)
 def _raise_points(
     samples: Floats,
     steps: int,
     stride: int,
-    kernel: Floats,
+    response: Floats,
     gain: float,
     state: np.ndarray,
     steps_per_point: int,
@@ -80,14 +80,14 @@ def _raise_points(
     """A short filter parts treble from the rest, and a Butterworth state-variable filter parts that in two."""
     first, second = state
     scale, damping = 1 / (1 + gain * (gain + math.sqrt(2))), gain + math.sqrt(2)
-    taps, hop = np.uint64(len(kernel)), np.uint64(stride)
+    taps, hop = np.uint64(len(response)), np.uint64(stride)
     for point in range(len(points)):
         start, stop = max(point * steps_per_point - filled, 0), min((point + 1) * steps_per_point - filled, steps)
         low, mid, high = points[point]
         for step in range(np.uint64(start), np.uint64(stop)):
             at, below = step * hop, np.float32(1e-20)  # the offset keeps denormal numbers away
             for tap in range(taps):
-                below += samples[at + tap] * kernel[tap]
+                below += samples[at + tap] * response[tap]
             middle = (below - damping * first - second) * scale
             band = first + gain * middle
             bass = second + gain * band

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
 
 from slipmat_analysis.features import MEL_FPS
 from slipmat_analysis.neural.key import Notes
@@ -40,7 +39,7 @@ def _grooves(texture: Texture) -> np.ndarray:
     rises = np.pad(texture.rises.T, ((0, 0), (0, -len(texture.rises) % _GROOVE_FRAMES)))
     windows = rises.reshape(len(rises), -1, _GROOVE_FRAMES)
     windows = (windows - windows.mean(axis=2, keepdims=True)) * np.hanning(_GROOVE_FRAMES).astype(np.float32)
-    spectrum = np.abs(scipy.fft.rfft(windows)).mean(axis=1)
+    spectrum = np.abs(np.fft.rfft(windows)).mean(axis=1)
     distances = np.abs(np.arange(spectrum.shape[1]) - _GROOVE_CENTRES[:, None])
     bank = np.maximum(1 - distances / np.maximum(np.gradient(_GROOVE_CENTRES), 1)[:, None], 0)
     grooves: np.ndarray = np.log(spectrum @ (bank / bank.sum(axis=1, keepdims=True)).T + 1)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
-from scipy.special import expit, softmax
 
 from slipmat_analysis.features import PITCH_BINS, PITCH_BINS_PER_SEMITONE, PITCH_FPS, Floats, Levels
+from slipmat_analysis.kernels import kernel
+from slipmat_analysis.neural.arithmetic import sigmoid, softmax
 from slipmat_analysis.neural.network import run_network
 from slipmat_shared.music.keys import Key
 
@@ -39,17 +39,20 @@ class KeyEstimate:
 def hear_notes(pitch: Levels) -> Notes:
     """Independent of the track's gain and tuning."""
     floor = max(int(np.percentile(pitch[::3].max(axis=1), 90)) - _RANGE_LEVELS, _QUIETEST_LEVEL)
-    prominence, level = _prominence(pitch, floor)
+    prominence, level = np.zeros((2, -(-len(pitch) // FRAMES_PER_STEP), PITCH_BINS), np.float32)
+    _add_prominence(pitch, floor, np.empty(PITCH_BINS + 2 * _BACKGROUND_BINS, np.int16), prominence, level)
     # Each bin lies at a known fraction of a semitone, so the peaks' mean direction round the semitone is the tuning.
     turns = (np.arange(PITCH_BINS) - 1) / PITCH_BINS_PER_SEMITONE
     resolved = slice(PITCH_BINS // 3, None)  # the bass is too coarse to tell
     semitones = float(
-        np.angle((prominence * level).sum(axis=0)[resolved] @ np.exp(2j * np.pi * turns[resolved])) / 2 / np.pi
+        np.angle(np.einsum("ij,ij->j", prominence, level)[resolved] @ np.exp(2j * np.pi * turns[resolved])) / 2 / np.pi
     )
     centres = np.arange(1, PITCH_BINS, PITCH_BINS_PER_SEMITONE) + semitones * PITCH_BINS_PER_SEMITONE
     between = centres + PITCH_BINS_PER_SEMITONE / 2
-    measures = _read(prominence, centres), _read(prominence, between), _read(level, centres)
-    return Notes(np.stack(measures, axis=2), round(100 * semitones, 1))
+    measures = np.empty((len(level), NOTES, NOTE_MEASURES), np.float32)
+    for number, (bins, positions) in enumerate(((prominence, centres), (prominence, between), (level, centres))):
+        measures[:, :, number] = _read(bins, positions)
+    return Notes(measures, round(100 * semitones, 1))
 
 
 def estimate_key(notes: Notes) -> KeyEstimate | None:
@@ -70,7 +73,7 @@ def weigh_steps(steps: Floats) -> KeyEstimate | None:
     return KeyEstimate(
         key=list(Key)[best],
         runner_up=list(Key)[second],
-        confidence=round(float(odds[best] * expit(pooled[-1])), 3),
+        confidence=round(float(odds[best] * sigmoid(pooled[-1])), 3),
     )
 
 
@@ -82,13 +85,10 @@ def _read(bins: Floats, positions: np.ndarray) -> Floats:
     return between
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _prominence(pitch: Levels, floor: int) -> tuple[Floats, Floats]:
+@kernel("void(u1[:, ::1], i8, i2[::1], f4[:, ::1], f4[:, ::1])", fastmath=True)
+def _add_prominence(pitch: Levels, floor: int, padded: np.ndarray, prominence: Floats, level: Floats) -> None:
     """Means over each step of every bin's height above its neighbours, and above the floor. Both are near 0 to 1."""
-    steps = -(-len(pitch) // FRAMES_PER_STEP)
-    prominence, level = np.zeros((steps, PITCH_BINS), np.float32), np.zeros((steps, PITCH_BINS), np.float32)
     width = 2 * _BACKGROUND_BINS + 1
-    padded = np.zeros(PITCH_BINS + width - 1, np.int16)
     for frame in range(len(pitch)):
         source, peaks, heights = pitch[frame], prominence[frame // FRAMES_PER_STEP], level[frame // FRAMES_PER_STEP]
         for i in range(PITCH_BINS):
@@ -103,4 +103,3 @@ def _prominence(pitch: Levels, floor: int) -> tuple[Floats, Floats]:
                 0.05 / FRAMES_PER_STEP
             )
             heights[i] += height * np.float32(1 / _RANGE_LEVELS / FRAMES_PER_STEP)
-    return prominence, level

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from slipmat_analysis.features import DB_PER_LEVEL, MEL_BANDS, MEL_FPS, Floats, Levels
+from slipmat_analysis.kernels import kernel
 from slipmat_analysis.neural.rhythm.pulse import LOUD_LEVEL
 
 FRAMES_PER_STEP = 5
@@ -32,7 +32,10 @@ class Texture:
 
     @classmethod
     def of(cls, levelled_mel: Levels) -> "Texture":
-        levels, rises = _summarise(levelled_mel)
+        steps = -(-len(levelled_mel) // FRAMES_PER_STEP)
+        levels, rises = np.empty((steps, BANDS), np.float32), np.empty((steps * FRAMES_PER_STEP, 4), np.float32)
+        before = np.maximum(levelled_mel[0], _FLOOR_LEVEL).astype(np.int16)
+        _summarise(levelled_mel, before, np.empty_like(before), np.empty_like(before), levels, rises)
         audible = levels.max(axis=1) > _AUDIBLE_DB
         return cls(levels, rises, audible if audible.any() else ~audible)
 
@@ -43,13 +46,21 @@ class Texture:
         return rises
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _summarise(mel: Levels) -> tuple[Floats, Floats]:
-    steps, group = -(-len(mel) // FRAMES_PER_STEP), MEL_BANDS // BANDS
-    levels, rises = np.empty((steps, BANDS), np.float32), np.empty((steps * FRAMES_PER_STEP, 4), np.float32)
-    before = np.maximum(mel[0], _FLOOR_LEVEL).astype(np.int16)
-    sums, risen = np.empty(MEL_BANDS, np.int16), np.empty(MEL_BANDS, np.int16)
-    for step in range(steps):
+@kernel(forceinline=True)
+def _total(values: np.ndarray) -> int:
+    total = 0
+    for i in range(len(values)):
+        total += values[i]
+    return total
+
+
+@kernel("void(u1[:, ::1], i2[::1], i2[::1], i2[::1], f4[:, ::1], f4[:, ::1])", fastmath=True)
+def _summarise(
+    mel: Levels, before: np.ndarray, sums: np.ndarray, risen: np.ndarray, levels: Floats, rises: Floats
+) -> None:
+    """Fills `levels` and `rises`. `before` starts as the first frame, and `sums` and `risen` are room to work in."""
+    group = MEL_BANDS // BANDS
+    for step in range(len(levels)):
         sums[:] = 0
         for frame in range(step * FRAMES_PER_STEP, (step + 1) * FRAMES_PER_STEP):
             row = mel[min(frame, len(mel) - 1)]
@@ -59,8 +70,7 @@ def _summarise(mel: Levels) -> tuple[Floats, Floats]:
                 sums[i] += level
             for register in range(4):
                 low, high = _REGISTER_EDGES[register], _REGISTER_EDGES[register + 1]
-                rises[frame, register] = risen[low:high].sum() * DB_PER_LEVEL / (high - low)
+                rises[frame, register] = _total(risen[low:high]) * DB_PER_LEVEL / (high - low)
         for band in range(BANDS):
-            mean = sums[band * group : (band + 1) * group].sum() / (group * FRAMES_PER_STEP)
+            mean = _total(sums[band * group : (band + 1) * group]) / (group * FRAMES_PER_STEP)
             levels[step, band] = (mean - LOUD_LEVEL) * DB_PER_LEVEL
-    return levels, rises

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import reduce
 
-import numba
 import numpy as np
-from scipy.special import log_softmax
 
 from slipmat_analysis.features import MEL_FPS, PITCH_BINS_PER_SEMITONE, PITCH_FPS, Floats, Levels
+from slipmat_analysis.kernels import kernel
+from slipmat_analysis.neural.arithmetic import softmax
 from slipmat_analysis.neural.network import run_network
 from slipmat_analysis.neural.rhythm.pulse import Pulse
 
@@ -43,7 +43,7 @@ def find_bars(
     (logits,) = run_network("bars", describe_beats(levelled_mel, pitch, beats), context=_CONTEXT_BEATS)
     starts_bar = np.array([place == 1 for place, _ in PLACES])
     second_opinion = np.log(np.where(starts_bar, downbeat[:, None], 1 - downbeat[:, None]) + 0.03)
-    scores = np.logaddexp(log_softmax(logits, axis=1), -4) + _PULSE_WEIGHT * second_opinion
+    scores = np.log(softmax(logits) + np.exp(-4)) + _PULSE_WEIGHT * second_opinion
     scores[:, 4:] -= _WALTZ_COST
     following = np.array([PLACES.index((place % meter + 1, meter)) for place, meter in PLACES])
     meters = np.array([meter for _, meter in PLACES])
@@ -99,9 +99,14 @@ def _unit(rows: np.ndarray) -> np.ndarray:
     return unit
 
 
-@numba.njit(cache=True, nogil=True)
 def _means(levels: Levels, bounds: np.ndarray) -> Floats:
     means = np.zeros((len(bounds) - 1, levels.shape[1]), np.float32)
+    _add_means(levels, bounds, means)
+    return means
+
+
+@kernel("void(u1[:, ::1], f8[::1], f4[:, ::1])")
+def _add_means(levels: Levels, bounds: np.ndarray, means: Floats) -> None:
     for row in range(len(means)):
         first = min(max(int(bounds[row] + 0.5), 0), len(levels) - 1)
         stop = min(max(int(bounds[row + 1] + 0.5), first + 1), len(levels))
@@ -109,14 +114,17 @@ def _means(levels: Levels, bounds: np.ndarray) -> Floats:
         for frame in range(first, stop):
             for band in range(levels.shape[1]):
                 means[row, band] += share * np.float32(levels[frame, band])
-    return means
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
 def _changes(rows: Floats) -> Floats:
     """Each row's distance from those `_LAGS` before it, then between the means of `_SPANS` before and from it."""
     changes = np.empty((len(rows), len(_LAGS) + len(_SPANS)), np.float32)
-    difference = np.empty(rows.shape[1], np.float32)
+    _fill_changes(rows, np.empty(rows.shape[1], np.float32), changes)
+    return changes
+
+
+@kernel("void(f4[:, ::1], f4[::1], f4[:, ::1])", fastmath=True)
+def _fill_changes(rows: Floats, difference: Floats, changes: Floats) -> None:
     for row in range(len(rows)):
         for column in range(changes.shape[1]):
             span = 1 if column < len(_LAGS) else _SPANS[column - len(_LAGS)]
@@ -130,13 +138,20 @@ def _changes(rows: Floats) -> Floats:
             for value in difference:
                 total += value * value
             changes[row, column] = np.sqrt(total) / span if row >= lag else 0.86  # which the network reads as 0
-    return changes
 
 
-@numba.njit(cache=True, nogil=True)
 def _best_places(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
     totals = np.zeros((len(scores) + 1, len(costs)))
     came_from = np.zeros(scores.shape, np.int64)
+    _forward(scores, costs, totals, came_from)
+    places = [int(totals[-1].argmax())]
+    for sources in came_from[:0:-1].tolist():
+        places.append(sources[places[-1]])
+    return np.array(places[::-1])
+
+
+@kernel("void(f8[:, ::1], f8[:, ::1], f8[:, ::1], i8[:, ::1])")
+def _forward(scores: np.ndarray, costs: np.ndarray, totals: np.ndarray, came_from: np.ndarray) -> None:
     for beat in range(len(scores)):
         for place in range(len(costs)):
             best = -np.inf
@@ -144,8 +159,3 @@ def _best_places(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
                 if totals[beat, source] - costs[source, place] > best:
                     best, came_from[beat, place] = totals[beat, source] - costs[source, place], source
             totals[beat + 1, place] = best + scores[beat, place]
-    places = np.empty(len(scores), np.int64)
-    places[-1] = totals[-1].argmax()
-    for beat in range(len(scores) - 1, 0, -1):
-        places[beat - 1] = came_from[beat, places[beat]]
-    return places

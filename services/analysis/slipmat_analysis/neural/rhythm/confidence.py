@@ -1,8 +1,8 @@
 """Whether there is a beat at all, and how far its tempo and grid can be trusted."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
+from slipmat_analysis.neural.arithmetic import moving_mean
 from slipmat_analysis.neural.rhythm.bars import Bars
 from slipmat_analysis.neural.rhythm.pulse import Pulse
 from slipmat_analysis.neural.rhythm.stretches import Stretch, Timing
@@ -20,7 +20,7 @@ _TRUST_IN_ODD_BARS = 0.45
 
 def has_beat(heard: np.ndarray) -> bool:
     """`heard` is the network's probability at each followed beat. Speech and clatter line up only in snatches."""
-    clear = (uniform_filter1d(heard, _PASSAGE_BEATS, mode="reflect") > _CLEAR_PASSAGE) & (heard > _CLEAR_PASSAGE)
+    clear = (moving_mean(heard, _PASSAGE_BEATS) > _CLEAR_PASSAGE) & (heard > _CLEAR_PASSAGE)
     return bool(clear.sum() >= max(_FEWEST_CLEAR_BEATS, _LEAST_CLEAR_SHARE * len(heard)))
 
 
@@ -41,7 +41,7 @@ def tempo_confidence(pulse: Pulse, beats: np.ndarray, periods: np.ndarray) -> fl
     """Low when the network believes in another tempo, or hears beats between these, or only every other one."""
     heard = pulse.beat_at(beats)
     between = pulse.beat_at(beats + periods / 2).mean() / heard.mean()
-    limp = np.abs(uniform_filter1d(heard * (-1) ** np.arange(len(heard)), 2 * _PASSAGE_BEATS)).mean() / heard.mean()
+    limp = np.abs(moving_mean(heard * (-1) ** np.arange(len(heard)), 2 * _PASSAGE_BEATS)).mean() / heard.mean()
     return float(np.sqrt(_support(pulse, beats, periods) * np.clip(1 - max(between, 2 * limp / (1 + limp)), 0, 1)))
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from slipmat_analysis.features import DB_PER_LEVEL, MEL_FPS, Floats, Levels
+from slipmat_analysis.neural.arithmetic import sigmoid
 from slipmat_analysis.neural.network import run_network
 
 TEMPO_BINS_PER_OCTAVE = 18
@@ -61,4 +61,4 @@ def hear_pulse(levelled_mel: Levels) -> Pulse:
     events, tempo = run_network("pulse", levelled_mel, context=CONTEXT_FRAMES, chunk=8000, stride=TEMPO_STRIDE)
     seconds = np.arange(0, len(tempo), MEL_FPS / TEMPO_STRIDE).astype(int)
     tempo = np.add.reduceat(tempo, seconds)
-    return Pulse(expit(events[:, 0]), expit(events[:, 1]), tempo / tempo.sum(axis=1, keepdims=True))
+    return Pulse(sigmoid(events[:, 0]), sigmoid(events[:, 1]), tempo / tempo.sum(axis=1, keepdims=True))
