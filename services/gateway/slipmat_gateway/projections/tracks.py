@@ -1,6 +1,7 @@
 """Tracks, with a column for everything that can be filtered or sorted."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime, time
 
 from slipmat_gateway.read_models.store import Change, Drop, Fold, Is, Put, Table, Value, Write
 from slipmat_gateway.search.track_words import WORD_FIELDS, track_words
@@ -71,6 +72,8 @@ def _values(track: Track) -> dict[str, Value]:
         "has_art": int(track.art_id is not None),
         "cues": len(track.cues),
         "added": track.added_at,
+        "plays": track.play_count,
+        "played": datetime.combine(played, time(12), UTC).timestamp() if (played := track.last_played_on) else 0,
         "kind": track.kind.value,
         "review": track.review.value,
         # Rising order is the order to review in: flagged tracks, then the rest, each from the most doubtful.
@@ -99,6 +102,8 @@ SORTABLE = (
     "format",
     "bitrate",
     "cues",
+    "plays",
+    "played",
 )
 _ONLY_SEARCHED = ("sample_rate", "bit_depth", "track_number", "disc_number", "colour", "damaged", "has_art")
 
