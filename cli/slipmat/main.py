@@ -16,6 +16,7 @@ _MODULES = {
     "library": "library",
     "search": "search",
     "track": "track",
+    "tags": "tags",
     "cues": "cues",
     "crate": "crate",
     "gigs": "gigs",

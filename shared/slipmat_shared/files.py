@@ -2,11 +2,13 @@
 
 import errno
 import fcntl
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from slipmat_shared.contracts.messages import new_id
 
@@ -35,6 +37,11 @@ def replacing(path: Path, *, durable: bool = True, private: bool = False) -> Ite
 def write_atomically(path: Path, content: bytes, *, durable: bool = True, private: bool = False) -> None:
     with replacing(path, durable=durable, private=private) as file:
         file.write(content)
+
+
+def sha256_of(file: BinaryIO) -> str:
+    file.seek(0)
+    return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
 
 
 def sync_folder(folder: Path | bytes) -> None:

@@ -27,7 +27,7 @@ def test_an_image_holds_everything_that_its_service_can_import(service, imports)
 
 
 def test_an_image_leaves_out_what_only_other_services_need():
-    own = {"analysis": "onnxruntime", "gateway": "litestar", "indexer": "qdrant-client", "exchange": "mediafile"}
+    own = {"analysis": "onnxruntime", "gateway": "litestar", "indexer": "qdrant-client", "exchange": "construct"}
     for service in Source:
         held = {distribution.name for distribution in image_distributions(service.value)}
         assert held & {*own.values()} == {own[service]} if service in own else held.isdisjoint(own.values())

@@ -15,10 +15,14 @@ MARK = "zebrawood"
 PLAYLIST = {"params": {"name": f"{MARK}.m3u8"}, "content": b"nothing.flac\n"}
 
 
-def write_collection(folder):
+def _cover(colour):
     cover = io.BytesIO()
-    Image.new("RGB", (40, 40), "red").save(cover, "JPEG")
-    tags = dict.fromkeys(("artist", "album", "genre"), MARK) | {"images": [mediafile.Image(cover.getvalue())]}
+    Image.new("RGB", (40, 40), colour).save(cover, "JPEG")
+    return cover.getvalue()
+
+
+def write_collection(folder):
+    tags = dict.fromkeys(("artist", "album", "genre"), MARK) | {"images": [mediafile.Image(_cover("red"))]}
     for seed in range(3):
         write_beat(folder / f"music/{MARK} {seed}.flac", seconds=8, seed=seed, title=f"{MARK} {seed}", **tags)
     (folder / "videos").mkdir()
@@ -56,6 +60,8 @@ def furnish(owner, folder):
         "video library": videos,
         "operation": scan,
         "track": track["id"],
+        "art": owner.call("POST", "/api/art", content=_cover("blue"))["art_id"],
+        "rule": owner.post("/api/tags/rules", {"fixes": [{"kind": "replace", "find": MARK}]})["items"][0]["id"],
         "album": track["album_id"],
         "video": owner.get("/api/videos")["items"][0]["id"],
         "job": owner.get("/api/jobs", track_id=track["id"])["items"][0]["id"],

@@ -74,7 +74,7 @@ def scene(oidc_provider, tmp_path_factory):
         assert {"GET /library", "GET /api/events", *FOR_ADMINISTRATORS, *OWNERS_LAST} <= {*map(str, routes)}
         (vacant := folder / "shares/vacant").mkdir()
         values = {"name": "x.m3u", "path": str(vacant), "user": new_id(), "cues": [], "keep": "ours"}
-        values |= {"expected_revision": 1, "shelved_revision": 1, "seconds": 1, "entry_ids": []}
+        values |= {"expected_revision": 1, "shelved_revision": 1, "seconds": 1, "entry_ids": [], "fixes": []}
         private = [route for route in routes if not PUBLIC.fullmatch(route.path)]
         yield SimpleNamespace(
             site=site, owner=owner, member=member, stranger=stranger, routes=private, values=values, folder=folder

@@ -18,6 +18,7 @@ PATH_IDS = {
     "next": "track",
     "seam": "track",
     "videos": "video",
+    "rules": "rule",
     "crates": "crate",
     "gigs": "gig",
     "jobs": "job",
@@ -47,6 +48,9 @@ FIELD_IDS = {
     "ids": "deleted track",
     "search": "library",
     "work": "track",
+    "corrections": "track",
+    "digests": "track",
+    "art_id": "art",
     "in_crate": "crate",
     "not_in_crate": "crate",
     "in_search": "library",
@@ -56,7 +60,9 @@ FIELD_IDS = {
     "pinned": "track",
 }
 """By the field's name. A nested field, such as `pool.crate_id`, goes by its last part."""
-_LOOKS_LIKE_AN_ID = re.compile(r"(.*_)?(ids?|library|track|crate|search|work|workspace|owner|collection)")
+_LOOKS_LIKE_AN_ID = re.compile(
+    r"(.*_)?(ids?|library|track|crate|search|work|corrections|digests|workspace|owner|collection)"
+)
 _IDS_BY_OTHER_NAMES = {"plan": {"first", "last", "pinned"}, "next": {"before"}}
 """By the path's last segment, since other routes use these words for other things."""
 _NAMES_ONE_THING = {"in_crate", "not_in_crate", "before"}
@@ -86,6 +92,7 @@ class Slot(NamedTuple):
         """The slot as part of a query or a body."""
         search = f"library_id={id}"
         shapes = {"search": search, "in_search": search, "work": {id: _NO_WORK}, "pinned": {"1": id}}
+        shapes |= {"corrections": {id: {"before": {}, "after": {}}}, "digests": {id: ""}}
         value = shapes.get(self.field, [id] if self.field.endswith("ids") else id)
         for part in reversed(self.name.split(".")):
             value = {part: value}

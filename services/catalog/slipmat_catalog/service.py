@@ -9,7 +9,8 @@ from slipmat_catalog.crates import playlists
 from slipmat_catalog.cue_templates import handlers as cue_templates
 from slipmat_catalog.gigs import handlers as gigs
 from slipmat_catalog.intake import handlers as intake
-from slipmat_catalog.tracks import answering, history
+from slipmat_catalog.intake import written_tags
+from slipmat_catalog.tracks import answering, history, tidying
 from slipmat_catalog.tracks import handlers as tracks
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging import operations
@@ -18,12 +19,14 @@ from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
 from slipmat_shared.messaging.task_runner import TaskRunner
 
-TASKS = (tracks.BULK_EDIT, cue_templates.APPLY_TEMPLATE, UNDO)
+TASKS = (tracks.BULK_EDIT, cue_templates.APPLY_TEMPLATE, *tidying.TASKS, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
     modules = (
         intake,
+        written_tags,
+        tidying,
         tracks,
         cue_templates,
         history,

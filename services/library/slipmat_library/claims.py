@@ -24,6 +24,7 @@ LEASE_SECONDS = 15 * 60
 RENEW_SECONDS = 60
 NO_WORKER = "unattended"
 """The lease's token while no thread of any replica is doing the claim's work."""
+HELD_BY_TASKS = (Holder.TRASH, Holder.TAGS)
 
 LAPSED = Refused(409, "claim_lost", "It made no progress for 15 minutes, and lost its claim on the library.", {})
 FORCED = Refused(409, "claim_lost", "Its claim on the library was released by force.", {})
@@ -35,7 +36,7 @@ def holder(service: LibraryService, library: Library) -> Holder | None:
     claim = library.state.claim
     if claim is None or claim.mode is ScanMode.AUTOMATIC:
         return None
-    if claim.holder is Holder.TRASH:
+    if claim.holder in HELD_BY_TASKS:
         return claim.holder  # its task has a lease of its own, and releases the claim however it ends
     held = service.leases.holder(library.id) is not None
     if claim.holder is Holder.DELETE:
@@ -113,7 +114,7 @@ def evict(service: LibraryService, library: Library, cause: Refused) -> None:
         if cause is LAPSED:
             retries.scan_now(service, library.id)
         end_scan(service, library, failure=cause)
-    elif claim.holder is Holder.TRASH:
+    elif claim.holder in HELD_BY_TASKS:
         if not service.tasks.cancel(library.workspace, claim.id):
             release(service, library.id, claim.id)
     elif (deletion := service.get(Deletion, claim.id, library.workspace)).phase is Phase.ENDED:

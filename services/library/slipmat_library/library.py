@@ -26,6 +26,7 @@ _DOING = {
     Holder.SCAN: "is being scanned",
     Holder.DELETE: "is being deleted from",
     Holder.TRASH: "is having its trash restored or emptied",
+    Holder.TAGS: "is having tags written to its files",
 }
 
 

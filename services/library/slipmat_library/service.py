@@ -12,6 +12,7 @@ from slipmat_library.scanning.runner import run_scan
 from slipmat_library.scanning.watcher import Watcher
 from slipmat_library.uploading import covers, storage
 from slipmat_library.uploading import handlers as uploading
+from slipmat_library.writing import handlers as writing
 from slipmat_shared.contracts.libraries import Holder
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging.bus import Bus
@@ -24,7 +25,7 @@ HOUR_SECONDS = 3600
 
 
 def host(service: LibraryService) -> Host:
-    tables = (library_handlers.ROUTES, scanning.ROUTES, uploading.ROUTES, deleting.ROUTES, trash.ROUTES)
+    tables = [module.ROUTES for module in (library_handlers, scanning, uploading, deleting, trash, writing)]
     return Host(service, tables, follows=(Source.CATALOG, Source.GATEWAY))
 
 
@@ -42,7 +43,7 @@ async def run(service: LibraryService, bus: Bus) -> None:
         await together(
             host(service).run(bus),
             threads.keep_running(service, partial(_waiting_jobs, service)),
-            TaskRunner(service, trash.TASKS).run(),
+            TaskRunner(service, (*trash.TASKS, *writing.TASKS), bus).run(),
             _close_readers_on_stop(service),
             repeat(
                 "retry unreadable files", lambda: asyncio.to_thread(scanning.retry_unreadable, service), HOUR_SECONDS

@@ -88,6 +88,10 @@ def left_out(track: CollectionTrack) -> Iterator[str]:
         if track.work.cues or track.work.grid:
             yield "Serato's cues and grid can be written only into MP3, AIFF, WAV, FLAC and M4A files."
         return
+    yield from unplaced(track)
+
+
+def unplaced(track: CollectionTrack) -> Iterator[str]:
     for cue in _placed(track.work.cues or ())[1]:
         yield f"The cue at {cue.seconds:g} s was left out: Serato has eight cues and eight loops."
 

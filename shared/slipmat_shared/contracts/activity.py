@@ -22,6 +22,8 @@ class ActionKind(StrEnum):
     """The library undoes it, by restoring the entries."""
     RESTORATION = "restoration"
     """The library undoes it, by removing the entries again."""
+    TAG_WRITE = "tag_write"
+    """The library undoes it, by giving the files their earlier tags."""
     FINAL = "final"
     """It cannot be undone, as when files were deleted for good."""
 

@@ -24,6 +24,8 @@ class Holder(StrEnum):
     DELETE = "delete"
     TRASH = "trash"
     """Entries are being restored, or the trash emptied."""
+    TAGS = "tags"
+    """Tags are being written to its files."""
 
 
 class ScanMode(StrEnum):

@@ -1,8 +1,8 @@
-"""Cleaning up details: the fixes that can be proposed, the changes that they lead to, and rules for new arrivals."""
+"""Cleaning up details: fixes, the corrections that they lead to, and rules for new arrivals."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from slipmat_shared.contracts.messages import Command
 from slipmat_shared.contracts.tracks import Details
@@ -20,6 +20,7 @@ TextField = Literal[
     "grouping",
     "comment",
 ]
+TEXT_FIELDS: tuple[TextField, ...] = get_args(TextField)
 CodePage = Literal[
     "utf-8",
     "cp1250",
@@ -39,10 +40,7 @@ CodePage = Literal[
 ]
 
 
-class _Fix(Struct, tag_field="kind", frozen=True, kw_only=True, forbid_unknown_fields=True):
-    @property
-    def kind(self) -> str:
-        return str(self.__struct_config__.tag)
+class _Fix(Struct, tag_field="kind", frozen=True, kw_only=True, forbid_unknown_fields=True): ...
 
 
 class TextFix(_Fix, frozen=True, kw_only=True):
@@ -104,12 +102,14 @@ class Spellings(_Fix, tag="spellings", frozen=True, kw_only=True):
     field: Literal["genre", "artist", "album_artist", "remixer", "record_label"] = "genre"
     names: dict[str, str] | None = None
     """The spelling that each name is to get. If it is left out, a preview works that out from the library."""
+    typos: bool = False
+    """The preview also takes a rare name for a common one from which it differs by one letter."""
 
 
 Fix = Replace | LetterCase | Spaces | WebAddresses | Garbled | SplitArtist | MixName | Featuring | Spellings
 
 
-class Change(Struct, frozen=True, kw_only=True):
+class Correction(Struct, frozen=True, kw_only=True):
     """One row of a before-and-after table. Both sides hold only the fields that change."""
 
     track_id: str
@@ -117,10 +117,10 @@ class Change(Struct, frozen=True, kw_only=True):
     after: Details
 
 
-class ApplyChanges(Command[str], tag="catalog.apply_changes", frozen=True):
+class ApplyCorrections(Command[str], tag="catalog.apply_corrections", frozen=True):
     """Answers with an operation's id. A track that no longer holds its `before` is `left`."""
 
-    changes: list[Change]
+    corrections: list[Correction]
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -138,3 +138,19 @@ class AddRules(Command[list[Rule]], tag="catalog.add_rules", frozen=True):
 
 class RemoveRule(Command[list[Rule]], tag="catalog.remove_rule", frozen=True):
     rule_id: str
+
+
+class AcceptArt(Command[str], tag="library.accept_art", frozen=True):
+    """Make cover art of a picture in `INCOMING`, and answer with its id. The sender removes the picture."""
+
+    atomic = False
+
+    incoming_id: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
+
+
+class ChooseArt(Command[str], tag="catalog.choose_art", frozen=True):
+    """Answers with an operation's id. Its result counts the tracks that `changed`."""
+
+    track_ids: list[str]
+    art_id: str | None
+    """None goes back to the art of each track's file or folder."""

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from slipmat_shared.contracts.activity import Fact
-from slipmat_shared.contracts.jobs import Stage
+from slipmat_shared.contracts.jobs import FileStamp, Stage
 from slipmat_shared.contracts.messages import Event
 from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary, SecondOpinion
 from slipmat_shared.contracts.tracks import (
@@ -116,6 +116,8 @@ class FileObserved(OutlinedFact, tag="catalog.file_observed.v1", frozen=True):
 
     file: AudioFile
     tags: Tags
+    retagged_from: FileStamp | None = None
+    """Slipmat itself wrote these tags into the file that had this stamp, and proved that its audio is the same."""
 
 
 class FileLost(OutlinedFact, tag="catalog.file_lost.v1", frozen=True): ...
@@ -196,6 +198,13 @@ class PairMarked(TrackFact, tag="catalog.pair_marked.v1", frozen=True):
 
     next_id: str
     marked: bool
+
+
+class ArtChosen(TrackFact, tag="catalog.art_chosen.v1", frozen=True):
+    """None is the art of its file or its folder."""
+
+    before: str | None
+    after: str | None
 
 
 class CueFact(TrackFact, frozen=True):
@@ -299,6 +308,8 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return _with_import(track, fact)
         case ShelfChanged():
             return replace(track, shelved=(*(work for work in track.shelved if work not in fact.taken), *fact.put))
+        case FileObserved() if fact.retagged_from:
+            return replace(track, file=fact.file, tags=fact.tags, available=True)  # no import gives way to these
         case FileObserved():
             return _with_file(track, fact.file, fact.tags)
         case AudioReplaced():
@@ -311,7 +322,9 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
         case FileLost():
             return replace(track, available=False)
         case ArtChanged():
-            return replace(track, art_id=fact.art_id)
+            return _with_art(track, fact.art_id, track.chosen_art_id)
+        case ArtChosen():
+            return _with_art(track, track.found_art_id, fact.after)
         case AlbumRegrouped():
             return replace(track, album_split=fact.split)
         case GigsCounted():
@@ -337,6 +350,10 @@ def _with_file(track: Track, file: AudioFile, tags: Tags) -> Track:
     old, new = track.tags.details.compare(tags.details)
     imported = replace(track.imported_details, **dict.fromkeys(old.given() | new.given()))
     return replace(track, file=file, tags=tags, available=True, imported_details=imported)
+
+
+def _with_art(track: Track, found: str | None, chosen: str | None) -> Track:
+    return replace(track, art_id=chosen or found, chosen_art_id=chosen, hidden_art_id=found if chosen else None)
 
 
 def _with_new_audio(track: Track, revision: int) -> Track:

@@ -203,6 +203,11 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     purged: bool = False
     """It was removed for good, and its reports went with it."""
     art_id: str | None = None
+    """The cover that is shown."""
+    chosen_art_id: str | None = None
+    """A cover that a person has set."""
+    hidden_art_id: str | None = None
+    """The cover of its file or its folder, while a chosen one is shown in its place."""
     album_split: bool = False
     """Another artist's album has the same title and folder, so its own artist tells them apart."""
 
@@ -241,6 +246,10 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     @cached_property
     def details(self) -> Details:
         return self.edited_details.over(self.unedited_details)
+
+    @property
+    def found_art_id(self) -> str | None:
+        return self.hidden_art_id if self.chosen_art_id else self.art_id
 
     @property
     def unedited_details(self) -> Details:

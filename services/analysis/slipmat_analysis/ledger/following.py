@@ -6,7 +6,7 @@ from slipmat_analysis.ledger.application import KnownTrack, Ledger
 from slipmat_analysis.ledger.effects import DiscardAllReports, DiscardReports
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared.contracts import format_1
-from slipmat_shared.contracts.jobs import FILE_UNREADABLE, Mode, Priority, RequestJobs
+from slipmat_shared.contracts.jobs import FILE_UNREADABLE, FileStamp, Mode, Priority, RequestJobs
 from slipmat_shared.contracts.messages import Record, new_id
 from slipmat_shared.contracts.track_facts import (
     AudioReplaced,
@@ -40,6 +40,8 @@ def follow_track(ledger: Ledger, record: Record[TrackEvent]) -> None:
     event, track, id, now = record.event, record.event.outline, record.aggregate_id, ledger.now()
     if ledger.is_deleted(record.workspace) or not track:
         return
+    if isinstance(event, FileObserved) and event.retagged_from:
+        _keep_pcm_identity(ledger, id, event.retagged_from, track)
     before = ledger.track(record.workspace, id) if isinstance(event, _OBSERVED) else None
     _remember(ledger, record, track)
     pipeline = ledger.pipeline(record.workspace, id)
@@ -91,6 +93,15 @@ def forget_track(ledger: Ledger, workspace: str, track_id: str) -> None:
     for (pcm_id,) in ledger.database.execute("DELETE FROM tracks WHERE id = ? RETURNING pcm_id", track_id):
         if pcm_id:
             ledger.effects.add(workspace, DiscardReports(pcm_id))
+
+
+def _keep_pcm_identity(ledger: Ledger, track_id: str, earlier: FileStamp, track: Outline) -> None:
+    """The library has proved that the audio is the same, so writing tags to a whole library decodes nothing again."""
+    ledger.database.execute(
+        "UPDATE tracks SET decoded_size = ?, decoded_modified_ns = ? "
+        "WHERE id = ? AND decoded_size = ? AND decoded_modified_ns = ?",
+        *(track.size_bytes, track.modified_ns, track_id, *earlier),
+    )
 
 
 def _is_awaited(pipeline: Pipeline, event: TrackEvent) -> bool:

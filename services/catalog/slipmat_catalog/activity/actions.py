@@ -177,6 +177,7 @@ class Actions:
         chain = self._chain(caller.workspace, target)
         what = f"{'Undid' if len(chain) % 2 else 'Redid'}: {chain[-1].summary}"
         opposite = {ActionKind.REMOVAL: ActionKind.RESTORATION, ActionKind.RESTORATION: ActionKind.REMOVAL}
+        opposite[ActionKind.TAG_WRITE] = ActionKind.TAG_WRITE
         self.add(caller, Step(what), opposite.get(ActionKind(target.kind), ActionKind.EDIT))
         link = "UPDATE actions SET undoes = ? WHERE workspace = ? AND id = ?"
         self._execute(link, target.id, caller.workspace, action_id(caller))

@@ -1,4 +1,4 @@
-"""Removals and restorations in Activity. The library has the files, so an undo asks it to do the opposite."""
+"""Removals, restorations and written tags in Activity. The library has the files, so an undo is its work."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ from slipmat_shared.contracts.activity import ActionKind, Remark, UndoAction
 from slipmat_shared.contracts.deletions import MAX_SELECTED, RestoreEntries, Selection, StartDeletion
 from slipmat_shared.contracts.messages import Caller, Command, ReadLog, Source, decode_record
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationStatus
+from slipmat_shared.contracts.tag_writing import RestoreTags
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.task import Task
 
@@ -41,6 +42,9 @@ def note(catalog: Catalog, caller: Caller, kind: ActionKind, what: str, entries:
 def undo_in_library(task: UndoTask, target: ActionRow) -> list[Remark]:
     """Returns what was left."""
     catalog, workspace = task.service, task.workspace
+    if target.kind == ActionKind.TAG_WRITE:
+        left = (_carry_out(task, RestoreTags(target.id)).result or {})["left"]
+        return [Remark(track_id=file["id"], name=catalog.track_name(file["id"]), what=file["detail"]) for file in left]
     noted = catalog.actions.entries(workspace, target.id)
     if not noted:
         return []

@@ -9,6 +9,7 @@ from slipmat_catalog.activity.removals import Listed, find_entries
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.intake.video import VideoEntry
 from slipmat_catalog.tracks.aggregate import TrackAggregate
+from slipmat_catalog.tracks.tidying import tidy_arrivals
 from slipmat_catalog.wording import quoted
 from slipmat_shared.contracts.activity import ActionKind
 from slipmat_shared.contracts.deletions import (
@@ -47,6 +48,7 @@ def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> None:
         if isinstance(entry, TrackAggregate) and isinstance(reading, AudioReading) and reading.serato:
             entry.import_work("serato", reading.serato)
     catalog.save(*entries)
+    tidy_arrivals(catalog, record, [e for e in entries if isinstance(e, TrackAggregate) and e.id not in known])
 
 
 def _add(record: Record[FilesChanged], id: str, reading: Reading) -> Listed:

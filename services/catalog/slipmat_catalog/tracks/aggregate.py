@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from slipmat_catalog.facts import FactAggregate
 from slipmat_catalog.tracks import cues, importing, limits, undoing
-from slipmat_shared.contracts.jobs import Job, Stage, StageResult
+from slipmat_shared.contracts.jobs import FileStamp, Job, Stage, StageResult
 from slipmat_shared.contracts.reports import NativeSummary
 from slipmat_shared.contracts.track_facts import (
     AlbumRegrouped,
     ArtChanged,
+    ArtChosen,
     AudioReplaced,
     DetailsEdited,
     EnergyChanged,
@@ -74,13 +75,13 @@ class TrackAggregate(FactAggregate[Track]):
 
     # What the library sees
 
-    def observe(self, file: AudioFile, tags: Tags) -> None:
+    def observe(self, file: AudioFile, tags: Tags, retagged_from: FileStamp | None = None) -> None:
         """Its file was read again, here or at a new path."""
         track = self.state
         if file.fingerprint != track.file.fingerprint:
             self._revise(AudioReplaced(file, tags))
         elif (file, tags, True) != (track.file, track.tags, track.available):
-            self._note(FileObserved(file, tags))
+            self._note(FileObserved(file, tags, retagged_from))
             self._lapse_approval(track)
 
     def lose(self) -> None:
@@ -88,7 +89,7 @@ class TrackAggregate(FactAggregate[Track]):
             self._note(FileLost())
 
     def set_art(self, art_id: str | None) -> None:
-        if art_id != self.state.art_id:
+        if art_id != self.state.found_art_id:
             self._note(ArtChanged(art_id))
 
     def regroup(self, *, split: bool) -> None:
@@ -191,6 +192,10 @@ class TrackAggregate(FactAggregate[Track]):
             facts += importing.import_facts(track, None, replace(Imported.of(track, None), details=imported))
         self._revise(*facts)
 
+    def choose_art(self, art_id: str | None) -> None:
+        if art_id != self.state.chosen_art_id:
+            self._revise(ArtChosen(self.state.chosen_art_id, art_id))
+
     def set_cues(self, listed: Cues) -> None:
         limits.check_cues(listed)
         self._change_cues(cues.identify(listed, self.state.cues, self.state.revision + 1))
@@ -278,6 +283,11 @@ class TrackAggregate(FactAggregate[Track]):
             played = Plays(program, alone.play_count, alone.last_played_on, carried=True)
             now = replace(Imported.of(self.state, source), played=played)
             self._revise(*importing.import_facts(self.state, source, now))
+
+    def note_own_words(self, source: str, said: SourceWork | None) -> None:
+        """What a source holds now because Slipmat put it there. Only its changes from this are imported later."""
+        for fact in importing.note_said(self.state, source, said or SourceWork()):
+            self._note(fact)
 
     def restore_work(self, shelved_revision: int) -> None:
         """Put back the grid, key and cues of earlier audio. They still need a review against this audio."""

@@ -56,6 +56,15 @@ def merge_import(
     return facts, conflicts + [_cue_conflict(track, work, cue, cause) for cue, cause in cue_conflicts]
 
 
+def note_said(track: Track, source: str, incoming: SourceWork) -> list[TrackFact]:
+    """Take it as the base of the next merge, and change nothing else."""
+    base = track.imports.get(source, SourceWork())
+    listed = incoming.work.cues and cues.identify(incoming.work.cues, track.cues, track.revision)
+    work = replace(_with_tempo(Preparation(), incoming.work), key=base.work.key, cues=listed)
+    said = SourceWork(details=incoming.details.over(replace(base.details, colour=None)), work=work)
+    return import_facts(track, source, replace(Imported.of(track, source), said=None if said == SourceWork() else said))
+
+
 def import_facts(track: Track, source: str | None, now: Imported) -> list[TrackFact]:
     before, after = Imported.of(track, source).compare(now)
     return [WorkImported(source, before, after)] if before != after else []

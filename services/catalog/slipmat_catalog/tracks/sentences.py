@@ -11,6 +11,7 @@ from slipmat_shared.contracts import format_1
 from slipmat_shared.contracts.track_facts import (
     AlbumRegrouped,
     ArtChanged,
+    ArtChosen,
     AudioReplaced,
     CueFact,
     DetailsEdited,
@@ -96,6 +97,10 @@ def _sentences(before: Track, after: Track, event: TrackEvent) -> Iterator[str]:
             yield "Earlier work taken from the shelf"
         case TrackMeasured() | format_1.TrackMeasuredV1():
             yield _measured(before, after)
+        case ArtChosen():
+            yield "Cover art set" if event.after else "Cover art put back to the file's"
+        case FileObserved() if event.retagged_from:
+            yield "Tags written to the file"
         case FileObserved() | FileLost() | ArtChanged() | format_1.TrackObservedV1():
             yield from _file(before, after)
         case PairMarked():
@@ -216,5 +221,5 @@ def _file(before: Track, after: Track) -> Iterator[str]:
         yield "The file's tags changed"
     elif before.file.modified_ns != after.file.modified_ns:
         yield "File saved again"
-    if before.art_id != after.art_id:
-        yield "Cover art found" if after.art_id else "Cover art gone"
+    if before.found_art_id != after.found_art_id:
+        yield "Cover art found" if after.found_art_id else "Cover art gone"

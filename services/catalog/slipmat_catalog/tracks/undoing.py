@@ -17,6 +17,7 @@ from slipmat_catalog.tracks.merging import (
 )
 from slipmat_catalog.tracks.sentences import cue_name, field_name
 from slipmat_shared.contracts.track_facts import (
+    ArtChosen,
     CueFact,
     DetailsEdited,
     EnergyChanged,
@@ -54,6 +55,9 @@ def inverse(track: Track, fact: TrackFact, later: Sequence[TrackFact]) -> Invers
             return [PairMarked(fact.next_id, not fact.marked)] if stands else [], []
         case EnergyChanged():
             return [], []  # Undoing the edit before it records another.
+        case ArtChosen():
+            stands = track.chosen_art_id == fact.after and not any(isinstance(other, ArtChosen) for other in later)
+            return ([ArtChosen(fact.after, fact.before)], []) if stands else ([], _changed_since(["cover_art"]))
         case ShelfChanged():
             taken = tuple(work for work in fact.put if work in track.shelved)
             put = tuple(work for work in fact.taken if work not in track.shelved)

@@ -11,8 +11,9 @@ import numpy as np
 import soundfile
 import soxr
 
-from slipmat_exchange.exporting.tags import Tags, carry_over
+from slipmat_exchange.exporting.tags import carry_over
 from slipmat_exchange.readiness.players import Format, Player
+from slipmat_formats.tag_fields import Tags
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.decode import Block, Decoder
 from slipmat_shared.media.probe import probe

@@ -1,12 +1,15 @@
-"""The checks that come before any file is deleted, and the only code that unlinks or moves a user's file."""
+"""The checks that come before any file is deleted, and the only code that unlinks, moves or replaces a user's file."""
 
 import errno
 import hashlib
 import os
+import shutil
 import stat
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -16,6 +19,8 @@ from slipmat_library.index import FileIndex
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import Refused, Verdict
 from slipmat_shared.contracts.files import TRASH, FileState, SourceFile, Trashed
+from slipmat_shared.contracts.messages import new_id
+from slipmat_shared.files import sha256_of, sync_folder, sync_to_disk
 from slipmat_shared.paths import within
 
 ROOT_UNAVAILABLE = FileOutcome("left", "root_unavailable", "The library's folder is gone.")
@@ -23,7 +28,7 @@ PATH_TAKEN = FileOutcome("left", "path_taken", "Another file is at its path now.
 
 _NOT_WRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS)
 _MISSING = FileOutcome("missing")
-_CHANGED = FileOutcome("left", "changed", "The file, or a folder on its path, changed after the delete was approved.")
+_CHANGED = FileOutcome("left", "changed", "The file, or a folder on its path, changed after it was checked.")
 
 
 class Checked(NamedTuple):
@@ -33,7 +38,7 @@ class Checked(NamedTuple):
 
 def check(index: FileIndex, roots: Mapping[str, bytes], files: Sequence[SourceFile]) -> list[Checked]:
     """`roots` is by library id. Nothing is changed."""
-    real, writable = cache(os.path.realpath), cache(_is_writable)
+    real, writable = cache(os.path.realpath), cache(is_writable)
 
     def judge(file: SourceFile) -> tuple[Verdict, bytes, os.stat_result | None]:
         root = real(roots[file.library_id])
@@ -164,6 +169,71 @@ def unlink_from_trash(root: bytes, trashed: Trashed) -> FileOutcome:
     return FileOutcome("removed")
 
 
+def replace_with(root: bytes, target: Target, content: Path) -> FileOutcome | None:
+    """None once the file has that content. The new file is whole and on the disk before it takes the old one's name."""
+    draft = _draft_prefix(target) + new_id()[:8].encode()
+    try:
+        with _folder_of(root, target.path) as (folder, name):
+            try:
+                _write_draft(folder, draft, content, like=name)
+                if _identity(os.lstat(name, dir_fd=folder)) != target.identity:
+                    return _CHANGED
+                os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(draft, dir_fd=folder)
+        sync_folder(os.path.join(root, os.path.dirname(target.path)))
+    except OSError as error:
+        return _failure(root, error)
+    return None
+
+
+def remove_drafts(root: bytes, target: Target) -> None:
+    """What a crash has left beside a file that was being replaced."""
+    with suppress(OSError), _folder_of(root, target.path) as (folder, _):
+        for name in map(os.fsencode, os.listdir(folder)):
+            if name.startswith(_draft_prefix(target)):
+                os.unlink(name, dir_fd=folder)
+
+
+def is_writable(path: bytes, access: int = os.W_OK | os.X_OK) -> bool:
+    """What has been made read-only is respected even by a server that runs as root, which could ignore that."""
+    return os.access(path, access) and bool(os.stat(path).st_mode & 0o222)
+
+
+def _draft_prefix(target: Target) -> bytes:
+    """A draft is hidden, so no scan sees it."""
+    return f".slipmat-{target.id}-".encode()
+
+
+def _write_draft(folder: int, name: bytes, content: Path, like: bytes) -> None:
+    def opener(path: str | bytes, flags: int) -> int:
+        return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600, dir_fd=folder)
+
+    with content.open("rb") as source, open(like, "rb", opener=opener) as old, open(name, "x+b", opener=opener) as new:
+        shutil.copyfileobj(source, new)
+        new.flush()
+        _copy_attributes(old.fileno(), new.fileno())
+        sync_to_disk(new.fileno())
+        if sha256_of(new) != sha256_of(source):
+            raise OSError(errno.EIO, "The new file did not read back as it was written")
+
+
+def _copy_attributes(old: int, new: int) -> None:
+    """As far as the disk and our rights allow: only root can give a file away, and FAT has neither owners nor modes."""
+    status = os.fstat(old)
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+        with suppress(OSError):
+            os.fchown(new, owner, group)
+    with suppress(OSError):
+        os.fchmod(new, stat.S_IMODE(status.st_mode))
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for attribute in os.listxattr(old):
+                with suppress(OSError):
+                    os.setxattr(new, attribute, os.getxattr(old, attribute))
+
+
 def _if_unchanged(root: bytes, target: Target, act: Callable[[int, bytes], FileOutcome]) -> FileOutcome:
     if target.identity is None:
         return _MISSING
@@ -239,11 +309,6 @@ def _is_its_own(index: FileIndex, file: SourceFile, path: bytes, status: os.stat
     others = [other for other in index.at_path(file.library_id, path) if other.id != file.id]
     claimed = any(other.state is not FileState.MISSING for other in others)
     return not claimed and (status.st_size, status.st_mtime_ns) == (file.size_bytes, file.modified_ns)
-
-
-def _is_writable(folder: bytes) -> bool:
-    """A folder made read-only is respected even by a server that runs as root, which could ignore that."""
-    return os.access(folder, os.W_OK | os.X_OK) and bool(os.stat(folder).st_mode & 0o222)
 
 
 def _identity(status: os.stat_result) -> tuple[int, int, int]:

@@ -6,14 +6,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from slipmat_library import claims, disks
+from slipmat_library import claims, disks, task_claims
 from slipmat_library.application import LibraryService
 from slipmat_library.deleting import guard
 from slipmat_library.deleting.deletion import FileOutcome
 from slipmat_shared import paths
 from slipmat_shared.contracts.deletions import MAX_SELECTED, EntriesPurged, EntriesRestored, RestoreEntries
 from slipmat_shared.contracts.files import FilePage, FileState, SourceFile
-from slipmat_shared.contracts.libraries import Claim, Holder, LibraryState
+from slipmat_shared.contracts.libraries import Holder, LibraryState
 from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.contracts.trash import EmptyTrash, ListTrash, SummariseTrash, TrashSummary
 from slipmat_shared.errors import not_found
@@ -23,7 +23,6 @@ from slipmat_shared.messaging.task import Task
 from slipmat_shared.storage.tasks import TaskKind
 
 FILES_PER_BATCH = 200
-CLAIM_POLL_SECONDS = 0.1
 
 _NOT_IN_TRASH = FileOutcome("left", "missing", "Its file is no longer in the trash. Empty the trash to forget it.")
 
@@ -56,12 +55,12 @@ def find_libraries(service: LibraryService, caller: Caller, command: RestoreEntr
 
 
 def start_restoring(service: LibraryService, caller: Caller, command: RestoreEntries, library_ids: list[str]) -> str:
-    _refuse_during_scan(service, library_ids)
+    task_claims.refuse_during_scan(service, library_ids)
     return service.tasks.submit(caller, RESTORE, Request(command.ids, service.now() if command.ids is None else None))
 
 
 def start_emptying(service: LibraryService, caller: Caller, command: EmptyTrash, library_ids: list[str]) -> str:
-    _refuse_during_scan(service, library_ids)
+    task_claims.refuse_during_scan(service, library_ids)
     as_of = service.now() if command.as_of is None else command.as_of
     return service.tasks.submit(caller, EMPTY, Request(command.ids, as_of))
 
@@ -109,12 +108,6 @@ def empty(task: TrashTask) -> dict[str, Any]:
     return result
 
 
-def release_claims(task: TrashTask) -> None:
-    with task.service.transaction():
-        for library in task.service.libraries(task.workspace):
-            claims.release(task.service, library.id, task.id)
-
-
 def _ids_by_library(service: LibraryService, workspace: str, ids: Sequence[str] | None) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {library.id: [] for library in service.libraries(workspace)}
     if ids is None:
@@ -125,20 +118,13 @@ def _ids_by_library(service: LibraryService, workspace: str, ids: Sequence[str] 
     return {library_id: its_ids for library_id, its_ids in found.items() if its_ids}
 
 
-def _refuse_during_scan(service: LibraryService, library_ids: Sequence[str]) -> None:
-    """A person's scan can take hours. Any other holder is soon done, so the task waits for it."""
-    for library in map(service.load, library_ids):
-        if claims.holder(service, library) is Holder.SCAN:
-            raise library.busy()
-
-
 def _claimed_batches(task: TrashTask) -> Iterator[tuple[LibraryState, list[SourceFile]]]:
     """The removed entries among those asked for, as they stand under their library's claim."""
     service, as_of = task.service, task.request.as_of
     ids_by_library = _ids_by_library(service, task.workspace, task.request.ids)
     task.total = sum(map(len, ids_by_library.values()))
     for library_id, ids in ids_by_library.items():
-        library = _claim(task, library_id)
+        library = task_claims.take(task, library_id, Holder.TRASH)
         for start in range(0, 0 if library.removed else len(ids), FILES_PER_BATCH):
             batch = ids[start : start + FILES_PER_BATCH]
             files = service.index.by_id(task.workspace, batch).values()
@@ -147,19 +133,6 @@ def _claimed_batches(task: TrashTask) -> Iterator[tuple[LibraryState, list[Sourc
             task.advance(len(batch))
         with task.transaction():
             claims.release(service, library_id, task.id)
-
-
-def _claim(task: TrashTask, library_id: str) -> LibraryState:
-    service = task.service
-    while True:
-        with task.transaction():
-            library = service.load(library_id)
-            if library.state.removed or claims.holds(service, library_id, task.id):
-                return library.state
-            if not claims.holder(service, library) and not library.state.next_scan:
-                claims.take(service, library, Claim(id=task.id, holder=Holder.TRASH))
-                return library.state
-        task.stop.wait(CLAIM_POLL_SECONDS)
 
 
 def _move_back(service: LibraryService, library: LibraryState, file: SourceFile) -> FileOutcome | None:
@@ -197,8 +170,8 @@ def _commit_counts(task: TrashTask, library_id: str, result: dict[str, Any], **c
     task.service.save(library)
 
 
-RESTORE = TaskKind("restore", Request, restore, max_waiting=200, lane="trash", after=release_claims)
-EMPTY = TaskKind("empty_trash", Request, empty, max_waiting=200, lane="trash", after=release_claims)
+RESTORE = TaskKind("restore", Request, restore, max_waiting=200, lane="trash", after=task_claims.release_all)
+EMPTY = TaskKind("empty_trash", Request, empty, max_waiting=200, lane="trash", after=task_claims.release_all)
 TASKS = (RESTORE, EMPTY)
 
 ROUTES: Table = {

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from slipmat_library.reading import names
@@ -23,6 +24,7 @@ _TEXT_FIELDS = {
     "genre": ("tcon", "©gen", "wm/genre", "genre"),
     "composer": ("tcom", "©wrt", "wm/composer", "composer"),
     "remixer": ("tpe4", f"{_ITUNES}remixer", "wm/modifiedby", "remixer", "mixartist"),
+    "mix_name": ("tit3", f"{_ITUNES}subtitle", "wm/subtitle", "subtitle", "mixname"),
     "record_label": ("tpub", f"{_ITUNES}label", "wm/publisher", "label", "publisher", "organization"),
     "grouping": ("grp1", "tit1", "©grp", "wm/contentgroupdescription", "grouping"),
     "comment": ("comm", "©cmt", "wm/comments", "comment", "txxx:comment", "description"),
@@ -49,6 +51,9 @@ _RATINGS: dict[tuple[str, ...], Sequence[float] | None] = {
     ("wm/shareduserrating",): (1, 25, 50, 75, 99),
     ("rating", "txxx:rating", f"{_ITUNES}rating", "rate"): None,  # programs disagree, so its size tells its scale
 }
+
+ITEMS = _TEXT_FIELDS | _NUMBER_FIELDS | {"bpm": _BPM, "key": _KEY, "rating": tuple(chain.from_iterable(_RATINGS))}
+"""Every item that a field can come from."""
 
 _FASTEST_LIKELY_BPM = 300
 _LEADING_NUMBER = re.compile(r"[0-9]{1,4}")

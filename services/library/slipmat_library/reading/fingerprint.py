@@ -65,7 +65,7 @@ def _before_trailing_tags(file: BinaryIO) -> int:
     return end
 
 
-def _bare_frames(file: BinaryIO) -> Span:
+def bare_frames(file: BinaryIO) -> Span:
     start = audio_offset(file)
     if header := mp3.xing_header(file, start):  # tools that copy the stream write a header of their own
         start += header.frame.size
@@ -99,8 +99,8 @@ def _asf_data(file: BinaryIO) -> Span:
 
 
 _AUDIO_SPANS: dict[str, Callable[[BinaryIO], Span | None]] = {
-    "mp3": _bare_frames,
-    "aac": _bare_frames,
+    "mp3": bare_frames,
+    "aac": bare_frames,
     "flac": _flac_frames,
     "wav": _pcm_samples,
     "aiff": _pcm_samples,

@@ -22,7 +22,7 @@ _FRONT_COVER = 3
 _TAIL_BYTES = 160
 """Enough for an ID3v1 tag, and the end of an APE or Lyrics3 tag before it."""
 _MAX_INFO_BYTES = 1 << 16
-_INFO_NAMES = {
+INFO_NAMES = {
     b"INAM": "title",
     b"IART": "artist",
     b"IPRD": "album",
@@ -53,7 +53,7 @@ class Found(NamedTuple):
 Reader = Callable[[BinaryIO], Tag]
 
 
-def read(file: BinaryIO, info: AudioInfo) -> Found:
+def read(file: BinaryIO, info: AudioInfo, *, ask_ffmpeg: bool = True) -> Found:
     """Damaged tags never keep good audio out. FFmpeg reads what mutagen cannot."""
     tags, serato_work, fault = [], None, ""
     for reader in _READERS.get((info.container, info.codec)) or _READERS.get(info.container, (_id3v2, _ape, _id3v1)):
@@ -68,7 +68,7 @@ def read(file: BinaryIO, info: AudioInfo) -> Found:
         except Exception:
             fault = traceback.format_exc()
     texts = [tag.texts for tag in tags if tag.texts]
-    if fields.falls_short(texts):
+    if ask_ffmpeg and fields.falls_short(texts):
         with open_stream(file) as (container, stream):
             metadata = text.from_ffmpeg(stream.metadata | container.metadata)
         texts.append({name: [value] for name, value in metadata.items()})
@@ -104,10 +104,14 @@ def _from_id3(tags: Any) -> Tag:
             texts[f"txxx:{frame.desc.lower()}"] = _frame_texts(frame, frame.text)
         elif frame.FrameID == "TCON":
             texts["tcon"] = _frame_texts(frame, frame.genres)
-        # Players keep their own data in comments that have a description.
-        elif frame.FrameID[0] == "T" or (frame.FrameID == "COMM" and frame.desc in ("", "ID3v1 Comment")):
+        elif frame.FrameID[0] == "T" or frame.FrameID == "GRP1" or is_comment(frame):
             texts.setdefault(frame.FrameID.lower(), _frame_texts(frame, getattr(frame, "text", ())))
     return Tag(texts, _front(pictures), tags)
+
+
+def is_comment(frame: Any) -> bool:
+    """Players keep their own data in comments that have a description."""
+    return bool(frame.FrameID == "COMM" and frame.desc in ("", "ID3v1 Comment"))
 
 
 def _frame_texts(frame: Any, values: Sequence[object]) -> Sequence[object]:
@@ -133,7 +137,7 @@ def _info_list(file: BinaryIO) -> Tag:
             items, at = containers.read_at(file, chunk.start, min(chunk.end - chunk.start, _MAX_INFO_BYTES)), 4
             while at + 8 <= len(items):
                 length = int.from_bytes(items[at + 4 : at + 8], "little")
-                if name := _INFO_NAMES.get(items[at : at + 4]):
+                if name := INFO_NAMES.get(items[at : at + 4]):
                     texts[name] = [text.from_bytes(items[at + 8 : at + 8 + length].partition(b"\0")[0])]
                 at += 8 + length + length % 2
     return Tag(texts)

@@ -4,6 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from slipmat_shared.contracts.files import FileState, Reading, SourceFile
+from slipmat_shared.contracts.tag_writing import FilePlan, WriteOptions
+from slipmat_shared.contracts.tracks import Track
 
 
 class ReadFile(Struct, frozen=True):
@@ -23,6 +25,17 @@ class MakeThumbnail(Struct, frozen=True):
     from_tags: bool
     """Otherwise from the cover image beside the file."""
     destination: bytes
+
+
+class PlanTags(Struct, frozen=True):
+    """Find out what writing a track's tags would change in its file."""
+
+    location: bytes
+    path: bytes
+    track: Track
+    options: WriteOptions
+    art: bytes | None
+    """Where the cover lies that was set in Slipmat."""
 
 
 class Read(Struct, frozen=True):
@@ -69,5 +82,5 @@ class StillArriving(Struct, frozen=True): ...
 class Made(Struct, frozen=True): ...
 
 
-Task = ReadFile | MakeThumbnail
-Outcome = Read | Rejected | Gone | StillArriving | Made
+Task = ReadFile | MakeThumbnail | PlanTags
+Outcome = Read | Rejected | Gone | StillArriving | Made | FilePlan

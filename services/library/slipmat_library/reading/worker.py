@@ -7,7 +7,16 @@ from collections.abc import Sequence
 import av
 
 from slipmat_library.reading.audio import read_audio
-from slipmat_library.reading.tasks import Gone, MakeThumbnail, Outcome, ReadFile, Rejected, StillArriving, Task
+from slipmat_library.reading.tasks import (
+    Gone,
+    MakeThumbnail,
+    Outcome,
+    PlanTags,
+    ReadFile,
+    Rejected,
+    StillArriving,
+    Task,
+)
 from slipmat_library.reading.video import read_video
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.source import open_file
@@ -23,6 +32,10 @@ def perform(task: Task) -> Outcome:
             from slipmat_library.reading.thumbnails import make_thumbnail  # a scan should not wait for Pillow
 
             return make_thumbnail(task)
+        if isinstance(task, PlanTags):
+            from slipmat_library.writing.plan import preview  # nor for mediafile
+
+            return preview(task)
         return _read(task)
     except UndecodableAudio as error:
         return Rejected(str(error))

@@ -1,4 +1,4 @@
-"""An uploaded folder's cover image, which may arrive before its music or after it."""
+"""An uploaded folder's cover image, which may arrive before its music or after it, and covers that people choose."""
 
 import filecmp
 import os
@@ -12,19 +12,42 @@ from slipmat_library.application import LibraryService
 from slipmat_library.reading.tasks import Made, MakeThumbnail, Rejected
 from slipmat_library.scanning.walk import cover_id
 from slipmat_library.uploading import storage
-from slipmat_shared.contracts.files import MAX_COVER_BYTES, Uploaded
+from slipmat_shared.art_store import art_path
+from slipmat_shared.contracts.files import INCOMING, MAX_COVER_BYTES, Uploaded
+from slipmat_shared.contracts.messages import Caller
+from slipmat_shared.contracts.tidying import AcceptArt
 from slipmat_shared.errors import Refusal, invalid
+from slipmat_shared.files import sha256_of, sync_to_disk
 
 _ANOTHER_COVER = Uploaded(status="skipped", detail="Its folder already has another cover.")
 
 
 def prove(service: LibraryService, arrival: Path) -> None:
+    thumbnail = arrival.with_suffix(".jpg")
+    try:
+        _make_thumbnail(service, arrival, thumbnail)
+    finally:
+        thumbnail.unlink(missing_ok=True)
+
+
+def accept_art(service: LibraryService, caller: Caller, command: AcceptArt) -> str:
+    """A picture that a person wants as the cover of some tracks."""
+    folder = service.settings.workspace_dir(caller.workspace)
+    arrival = folder / INCOMING / command.incoming_id
+    storage.require_room(service, caller.workspace, arrival.stat().st_size)
+    with arrival.open("rb") as picture:
+        art_id = sha256_of(picture)[:32]
+    _make_thumbnail(service, arrival, art_path(folder, art_id))
+    with art_path(folder, art_id).open("rb") as thumbnail:
+        sync_to_disk(thumbnail.fileno())  # unlike other art, it cannot be made again
+    return art_id
+
+
+def _make_thumbnail(service: LibraryService, arrival: Path, thumbnail: Path) -> None:
     if arrival.stat().st_size > MAX_COVER_BYTES:
         raise Refusal(413, "too_large", f"The cover is larger than the limit of {MAX_COVER_BYTES >> 20} MiB.")
-    thumbnail = arrival.with_suffix(".jpg")
     task = MakeThumbnail(bytes(arrival.parent), arrival.name.encode(), False, bytes(thumbnail))
     (outcome,) = service.upload_readers.run([task])
-    thumbnail.unlink(missing_ok=True)
     if not isinstance(outcome, Made):
         raise invalid("not_a_picture", outcome.detail if isinstance(outcome, Rejected) else "It was interrupted.")
 

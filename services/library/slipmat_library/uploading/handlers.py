@@ -24,6 +24,7 @@ from slipmat_shared.contracts.files import (
     Uploaded,
 )
 from slipmat_shared.contracts.messages import Caller, new_id
+from slipmat_shared.contracts.tidying import AcceptArt
 from slipmat_shared.contracts.tracks import Damage
 from slipmat_shared.errors import Refusal, conflict, invalid
 from slipmat_shared.file_names import AUDIO_SUFFIXES, has_audio_suffix, is_cover
@@ -131,4 +132,4 @@ def _is_same_file(service: LibraryService, file: SourceFile, arrival: Path) -> b
         return False
 
 
-ROUTES: Table = {UploadAllowance: allowance, AcceptUpload: accept}
+ROUTES: Table = {UploadAllowance: allowance, AcceptArt: covers.accept_art, AcceptUpload: accept}
