@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -96,6 +97,55 @@ def plan(
         lines += ["        " + ", ".join(seam["reasons"] + seam["warnings"]), line]
     outcome = "The crate has this order now." if applies else "Nothing has changed. Add --apply to take it."
     return proposal, [*lines, f"{proposal['duration_seconds'] / 60:.0f} minutes. {outcome}"]
+
+
+@api_command(crate, "seams")
+@click.argument("crate")
+@click.option("--key-lock/--no-key-lock", default=True)
+def seams(api: "Api", crate: str, key_lock: bool) -> Output:
+    """List where each track mixes into the next, and what may go wrong there."""
+    pairs = pairwise(api.get(_url(api, crate))["track_ids"])
+    found = [api.get(f"/api/tracks/{first}/seam/{second}", key_lock=key_lock) for first, second in pairs]
+    return found, (line for seam in found for line in seam_lines(seam))
+
+
+def seam_lines(seam: Any) -> list[str]:
+    first, second = (track["title"] or track["path"] for track in seam["tracks"])
+    out_bar, in_bar = seam["outgoing"]["bar"], seam["incoming"]["bar"]
+    return [
+        f"{first}, bar {out_bar}, into {second}, bar {in_bar}, for {seam['bars']} bars",
+        "    " + ", ".join(seam["reasons"] + seam["warnings"]),
+    ]
+
+
+@api_command(crate, "sort")
+@click.argument("crate")
+@click.option("--by", "column", default="bpm", show_default=True, help="Such as key, or -energy for the highest first.")
+def sort(api: "Api", crate: str, column: str) -> Output:
+    """Change a crate's playing order to a sorted one."""
+    return _changed(api.post(f"{_url(api, crate)}/sort", {"sort": column}))
+
+
+@api_command(crate, "copy")
+@click.argument("crate")
+@click.argument("name")
+def copy(api: "Api", crate: str, name: str) -> Output:
+    """Copy a crate, or the tracks that match a saved search now, to a new crate."""
+    return _changed(api.post(f"{_url(api, crate)}/copy", {"name": name}))
+
+
+@api_command(crate, "find")
+@click.argument("crate")
+@click.argument("words", nargs=-1, required=True)
+def find(api: "Api", crate: str, words: tuple[str, ...]) -> Output:
+    """Search within a crate. The tracks keep the numbers of their places."""
+    path = _url(api, crate)
+    matching, tracks = (
+        set(api.get(f"{path}/matches", q=" ".join(words))["track_ids"]),
+        list(api.items(f"{path}/tracks")),
+    )
+    found = [(track, line) for track, line in zip(tracks, _track_lines(tracks), strict=True) if track["id"] in matching]
+    return [track for track, _ in found], (line for _, line in found)
 
 
 @api_command(crate, "add")

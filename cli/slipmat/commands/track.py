@@ -6,13 +6,14 @@ from urllib.parse import quote
 import click
 
 from slipmat.commands.activity import local_time
+from slipmat.commands.crate import find_crate, seam_lines
 from slipmat.commands.library import Output, api_command, follow
 
 if TYPE_CHECKING:
     from slipmat.client import Api
 
-_NUMBERS = ("year", "track_number", "disc_number", "rating")
-_SHOWN = ("title", "artist", "album", "genre", "year", "rating", "comment", "bpm", "key", "review", "path")
+_NUMBERS = ("year", "track_number", "disc_number", "rating", "energy")
+_SHOWN = ("title", "artist", "album", "genre", "year", "rating", "comment", "bpm", "key", "energy", "review", "path")
 
 
 @click.group()
@@ -70,16 +71,42 @@ def unapprove(api: "Api", track: str) -> Output:
 @api_command(track, "next")
 @click.argument("track")
 @click.option("--search", "in_search", help="Keep to a search, such as 'genre=house'.")
+@click.option("--in", "in_crate", metavar="CRATE", help="Keep to a crate.")
+@click.option("--not-in", "not_in_crate", metavar="CRATE", help="Leave out the songs that a set has already.")
 @click.option("--before", metavar="TRACK", help="Find a bridge to this track.")
 @click.option("--key-lock/--no-key-lock", default=True)
 @click.option("--limit", type=int, default=10, show_default=True)
 def next_tracks(api: "Api", track: str, **options: Any) -> Output:
     """List what to play after a track, with the reasons."""
-    matches = api.get(f"{track_url(track)}/next", **options)["items"]
+    crates = {name: find_crate(api, options[name]) for name in ("in_crate", "not_in_crate") if options[name]}
+    matches = api.get(f"{track_url(track)}/next", **options | crates)["items"]
     return matches, (
         f"{match['id']}  {match['score']:4.0%}  {match['title']}: {', '.join(match['reasons'] + match['warnings'])}"
         for match in matches
     )
+
+
+@api_command(track, "seam")
+@click.argument("track")
+@click.argument("next_track", metavar="NEXT")
+@click.option("--out-bar", type=int, help="Where to begin mixing out.")
+@click.option("--in-bar", type=int, help="Where the next track comes in.")
+@click.option("--keep", is_flag=True, help="Keep the two points as cues.")
+def seam(api: "Api", track: str, next_track: str, keep: bool, **points: int | None) -> Output:
+    """Show how a track mixes into another."""
+    path = f"{track_url(track)}/seam/{quote(next_track, safe='')}"
+    found = api.call("PUT", path, json=points) if keep else api.get(path, **points)
+    return found, [*seam_lines(found), *(["The two points are cues now."] if keep else [])]
+
+
+@api_command(track, "pair")
+@click.argument("track")
+@click.argument("next_track", metavar="NEXT")
+@click.option("--remove", is_flag=True, help="Take the mark away.")
+def pair(api: "Api", track: str, next_track: str, remove: bool) -> Output:
+    """Mark NEXT as a good track to play after TRACK."""
+    found = api.call("DELETE" if remove else "PUT", f"{track_url(track)}/next/{quote(next_track, safe='')}")
+    return found, ["The pair is marked." if found["marked"] else "The pair is not marked."]
 
 
 @api_command(track, "history")

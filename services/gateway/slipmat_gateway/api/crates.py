@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from litestar import delete, get, patch, post
 from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, JSONBody, QueryParameter
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackItem
@@ -16,7 +17,7 @@ from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.crates import CRATES
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.read_models.store import In, Order
-from slipmat_gateway.selection import Selection, crate_track_ids
+from slipmat_gateway.selection import Selection, crate_track_ids, matching_ids
 from slipmat_gateway.track_search import TrackSearch
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.crates import (
@@ -99,6 +100,19 @@ class Removal(Struct, forbid_unknown_fields=True):
 class Move(Removal):
     before: str | None = None
     """The entry that they go in front of. Null is the end."""
+
+
+class Sorting(Struct, forbid_unknown_fields=True):
+    sort: Annotated[str, Meta(description="As in `GET /api/tracks`, such as `bpm` or `-energy`.")] = "bpm"
+
+
+class Copy(Struct, forbid_unknown_fields=True):
+    name: Name
+
+
+class CrateMatches(Struct):
+    track_ids: list[str]
+    """In playing order."""
 
 
 @dataclass(frozen=True)
@@ -199,6 +213,39 @@ async def remove_entries(
     return await _detail(workspace, await workspace.act(RemoveEntries(id, data.entry_ids)))
 
 
+@post("/api/crates/{id:str}/sort", status_code=200)
+async def sort_crate(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Sorting]) -> CrateDetail:
+    """Changes the playing order."""
+    crate = await workspace.row(CRATES, id, "crate")
+    if crate.kind is not CrateKind.CRATE:
+        raise invalid("not_a_crate", "Only a crate has an order of its own. Copy a saved search to a crate first.")
+    ranks = {id: rank for rank, id in enumerate(await matching_ids(workspace, urlencode({"sort": data.sort})))}
+    ordered = tuple(sorted((id for id in crate.track_ids if id in ranks), key=ranks.__getitem__))
+    return await _detail(workspace, await workspace.act(ChangeCrate(id, crate.revision, track_ids=ordered)))
+
+
+@post("/api/crates/{id:str}/copy")
+async def copy_crate(workspace: NamedDependency[Workspace], id: FromPath[str], data: JSONBody[Copy]) -> CrateDetail:
+    """In the same folder. A saved search's copy is a crate of the tracks that match now."""
+    crate = await workspace.row(CRATES, id, "crate")
+    if crate.kind is CrateKind.FOLDER:
+        raise invalid("not_a_crate", "A folder cannot be copied. Copy the crates in it.")
+    track_ids = tuple(await crate_track_ids(workspace, crate))
+    copy = await workspace.act(CreateCrate(data.name, CrateKind.CRATE, crate.parent_id, track_ids, None))
+    return await _detail(workspace, copy)
+
+
+@get("/api/crates/{id:str}/matches")
+async def search_crate(
+    workspace: NamedDependency[Workspace],
+    id: FromPath[str],
+    q: Annotated[str, QueryParameter(description="As in `GET /api/tracks`.")] = "",
+) -> CrateMatches:
+    held = await crate_track_ids(workspace, await workspace.row(CRATES, id, "crate"))
+    matching = set(await matching_ids(workspace, urlencode({"q": q})))
+    return CrateMatches([id for id in held if id in matching])
+
+
 @get("/api/crates/{id:str}/history")
 async def crate_history(
     workspace: NamedDependency[Workspace], id: FromPath[str], paging: NamedDependency[Paging]
@@ -271,6 +318,9 @@ ROUTES = (
     add_to_crate,
     move_entries,
     remove_entries,
+    sort_crate,
+    copy_crate,
+    search_crate,
     crate_history,
     put_crate_back,
     list_removed_crates,

@@ -2,15 +2,18 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from itertools import pairwise
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from litestar import post
 from litestar.di import NamedDependency
 from litestar.params import FromPath, JSONBody
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from slipmat_gateway.api import track_views
+from slipmat_gateway.api.matches import favoured_after
 from slipmat_gateway.api.track_views import TrackItem
 from slipmat_gateway.projections.crates import CRATES
 from slipmat_gateway.projections.tracks import TRACKS, UNKNOWN
@@ -18,7 +21,7 @@ from slipmat_gateway.read_models.store import In
 from slipmat_gateway.selection import Selection, crate_track_ids
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.reports import MusicalReport
-from slipmat_shared.contracts.similarity import Candidate, Plan, PlanSet, Seam
+from slipmat_shared.contracts.similarity import Candidate, JudgeOrder, Plan, PlanSet, Seam
 from slipmat_shared.contracts.tracks import Kind, Track
 from slipmat_shared.errors import invalid
 from slipmat_shared.landmarks import played_seconds
@@ -46,6 +49,19 @@ class PlanRequest(Struct, forbid_unknown_fields=True):
     key_lock: bool = True
 
 
+class PresentOrder(Struct):
+    total: int
+    tracks: list[TrackItem]
+    """No more than a planned set can have."""
+    reasons: list[Seam]
+
+
+class _Draft(NamedTuple):
+    tracks: list[Track]
+    seams: list[Seam]
+    seconds: float
+
+
 class Proposal(Struct, kw_only=True):
     track_ids: list[str]
     tracks: list[TrackItem]
@@ -53,6 +69,9 @@ class Proposal(Struct, kw_only=True):
     """Why each track follows the one before it, so there is one fewer than tracks."""
     duration_seconds: float
     """From each track's mix-in to its mix-out."""
+    present: PresentOrder
+    leaving: int
+    """How many of the crate's tracks the proposal does without."""
     revision: int
     """The crate's. To take the proposal, `PATCH` the crate with `track_ids` and this as `expected_revision`."""
 
@@ -62,6 +81,8 @@ class _Pool:
     ids: list[str] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
+    favoured: dict[tuple[int, int], str] = field(default_factory=dict)
+    """Why the DJ would want one candidate after another."""
 
 
 @post("/api/crates/{id:str}/plan", status_code=200)
@@ -83,11 +104,28 @@ async def plan_crate(
     if not songs:
         raise invalid("nothing_to_plan", "There are no tracks to plan with. A pool's tracks must have a tempo.")
     if data.minutes:
-        return await _fill(workspace, data, pool, songs, crate.revision)
-    count = min(len(present), songs) if is_choosing else songs
-    if not count:
+        draft = await _fill(workspace, data, pool, songs)
+    elif present:
+        draft = await _propose(workspace, data, pool, min(len(present), songs) if is_choosing else songs)
+    else:
         raise invalid("length_needed", "The crate is empty, so say how many `minutes` the set should last.")
-    return await _propose(workspace, data, pool, count, crate.revision)
+    track_ids = [track.id for track in draft.tracks]
+    return Proposal(
+        track_ids=track_ids,
+        tracks=await track_views.items(workspace, draft.tracks),
+        reasons=draft.seams,
+        duration_seconds=round(draft.seconds, 3),
+        present=await _present_order(workspace, present, data.key_lock),
+        leaving=len(set(present) - set(track_ids)),
+        revision=crate.revision,
+    )
+
+
+async def _present_order(workspace: Workspace, ids: list[str], key_lock: bool) -> PresentOrder:
+    rows = await workspace.rows(TRACKS, ids[:MAX_SET_TRACKS])
+    tracks = [rows[id] for id in ids[:MAX_SET_TRACKS] if id in rows]
+    seams = await workspace.send(JudgeOrder(list(map(Candidate.of, tracks)), key_lock))
+    return PresentOrder(len(ids), await track_views.items(workspace, tracks), seams)
 
 
 async def _load(workspace: Workspace, ids: list[str], pinned: list[str], is_choosing: bool) -> _Pool:
@@ -103,41 +141,50 @@ async def _load(workspace: Workspace, ids: list[str], pinned: list[str], is_choo
         pool.ids.append(id)
         pool.candidates.append(Candidate(song if is_choosing else str(place), known[0], _KEYS.get(key), known[1]))
         pool.seconds.append(seconds)
+    if len(pool.ids) <= MAX_SET_TRACKS:
+        pool.favoured = await _favoured(workspace, pool.ids)
     return pool
 
 
-async def _fill(workspace: Workspace, data: PlanRequest, pool: _Pool, songs: int, revision: int) -> Proposal:
+async def _favoured(workspace: Workspace, ids: list[str]) -> dict[tuple[int, int], str]:
+    """It reads each track whole, which a large pool has no time for."""
+    places, favoured = {id: place for place, id in enumerate(ids)}, {}
+    for track in (await workspace.rows(TRACKS, ids)).values():
+        after = await favoured_after(workspace, track)
+        favoured |= {(places[track.id], places[id]): reason for id, reason in after.items() if id in places}
+    return favoured
+
+
+async def _fill(workspace: Workspace, data: PlanRequest, pool: _Pool, songs: int) -> _Draft:
     """How long the tracks play is known only once they are chosen, so the count is put right a few times."""
     wanted, seconds_each = 60 * (data.minutes or 0), max(fmean(pool.seconds), 1)
     fewest = max(max(data.pinned, default=0) + bool(data.last), bool(data.first) + bool(data.last), 1)
-    tried: dict[int, Proposal] = {}
+    tried: dict[int, _Draft] = {}
     for _ in range(_LENGTH_TRIES):
         count = min(max(round(wanted / seconds_each), fewest), songs)
         if count in tried:
             break
-        tried[count] = await _propose(workspace, data, pool, count, revision)
-        seconds_each = max(tried[count].duration_seconds / count, 1)
-    return min(tried.values(), key=lambda proposal: abs(proposal.duration_seconds - wanted))
+        tried[count] = await _propose(workspace, data, pool, count)
+        seconds_each = max(tried[count].seconds / count, 1)
+    return min(tried.values(), key=lambda draft: abs(draft.seconds - wanted))
 
 
-async def _propose(workspace: Workspace, data: PlanRequest, pool: _Pool, count: int, revision: int) -> Proposal:
+async def _propose(workspace: Workspace, data: PlanRequest, pool: _Pool, count: int) -> _Draft:
     if count > MAX_SET_TRACKS:
         raise invalid("set_too_long", f"A planned set has at most {MAX_SET_TRACKS} tracks.")
     plan: Plan = await workspace.send(
-        PlanSet(pool.candidates, count, _pins(data, pool, count), data.energy, data.key_lock)
+        PlanSet(pool.candidates, count, _pins(data, pool, count), data.energy, data.key_lock, list(pool.favoured))
     )
     track_ids = [pool.ids[index] for index in plan.order]
     rows = await workspace.rows(TRACKS, track_ids)
     if len(rows) < len(set(track_ids)):
         raise invalid("track_removed", "A track was removed while the set was being planned. Plan it again.")
     tracks, reports = [rows[id] for id in track_ids], ReportStore(workspace.settings.workspace_dir(workspace.id))
-    return Proposal(
-        track_ids=track_ids,
-        tracks=await track_views.items(workspace, tracks),
-        reasons=plan.seams,
-        duration_seconds=round(await asyncio.to_thread(lambda: sum(_played(track, reports) for track in tracks)), 3),
-        revision=revision,
-    )
+    seams = [
+        replace(seam, reasons=(pool.favoured[pair], *seam.reasons)) if pair in pool.favoured else seam
+        for pair, seam in zip(pairwise(plan.order), plan.seams, strict=True)
+    ]
+    return _Draft(tracks, seams, await asyncio.to_thread(lambda: sum(_played(track, reports) for track in tracks)))
 
 
 def _pins(data: PlanRequest, pool: _Pool, count: int) -> dict[int, int]:

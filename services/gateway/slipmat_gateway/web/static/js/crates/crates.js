@@ -36,7 +36,7 @@ export async function loadCrates() {
 export const crateChoices = (some) => some.map(({ id, trail }) => [id, trail.map(({ name }) => name).join(" / ")]);
 
 /** @param {string} [value] */
-const nameInput = (value) =>
+export const nameInput = (value) =>
   h("input", { name: "name", value, required: true, maxlength: 500, autocomplete: "off", dir: "auto" });
 
 /**

@@ -1,14 +1,19 @@
 // Tempo, key and energy across a set, with each track as wide as it is long.
 
-import { h } from "../lib/dom.js";
+import { h, icon } from "../lib/dom.js";
 import { clock, count, tempo } from "../lib/format.js";
 import { keyChip, keysMix } from "../music/keys.js";
 import { titleOf } from "../tracks/parts.js";
 
 const LEAST_BPM_RANGE = 8; // With this, a steady set looks steady.
 
-/** @param {Track[]} tracks @param {number} total How many the crate has. @param {(index: number) => void} onChoose */
-export function journey(tracks, total, onChoose) {
+/**
+ * @param {Track[]} tracks
+ * @param {number} total How many the crate has.
+ * @param {(index: number) => void} onChoose
+ * @param {(index: number) => unknown} onSeam Gets the track that the seam leads into.
+ */
+export function journey(tracks, total, onChoose, onSeam) {
   const tempos = tracks.flatMap(({ bpm }) => bpm ?? []);
   const [slowest, fastest] = [Math.min(...tempos), Math.max(...tempos)];
   const range = Math.max(fastest - slowest, LEAST_BPM_RANGE);
@@ -29,7 +34,12 @@ export function journey(tracks, total, onChoose) {
       clashes[index] ? ".leg.clash" : ".leg",
       { "--length": duration_seconds, title, onclick: () => onChoose(index) },
       h(".lane", {}, bpm && h(".tempo-step", { "--height": height(bpm) }, h("span", {}, Math.round(bpm)))),
-      h(".lane", {}, keyChip(track)),
+      h(
+        ".lane",
+        {},
+        keyChip(track),
+        index > 0 && h(".leg-seam", { title: "Hear this seam", onclick: () => void onSeam(index) }, icon("seam")),
+      ),
       h(".lane", {}, energy && h(".energy-step", { "--height": energy / 10 }, h("span", {}, energy))),
     );
   });

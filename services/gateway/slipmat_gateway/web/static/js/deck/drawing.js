@@ -16,9 +16,10 @@ const SECTION_COLOURS = {
   breakdown: "#5b8cf0",
   outro: "#8b93a6",
 };
-const [VOCALS, MARKER, PLAYHEAD, INK] = ["#d98cff", "#6ee7b7", "#ff3347", "#08090b"];
+export const VOCALS = "#d98cff";
+const [MARKER, PLAYHEAD, INK] = ["#6ee7b7", "#ff3347", "#08090b"];
 const FONT = "600 10px Inter, system-ui, sans-serif";
-const STRIP = 16;
+export const STRIP = 16;
 const FLAG_PADDING = 8;
 const HANDLE_WIDTH = 7;
 export const FLAG_BOTTOM = 2 * STRIP;
@@ -32,7 +33,7 @@ export const flagWidth = (canvas, cue) =>
   (canvas.getContext("2d")?.measureText(flagText(cue)).width ?? 0) + FLAG_PADDING;
 
 /** Draws by time, for the view that starts at `from` and lasts `seconds`. */
-class Painter {
+export class Painter {
   /** @param {HTMLCanvasElement} canvas @param {number} from @param {number} seconds */
   constructor(canvas, from, seconds) {
     const { context, width, height } = surface(canvas);

@@ -7,20 +7,27 @@ import { draw } from "../lib/draw.js";
 import { percent, tempo } from "../lib/format.js";
 import { empty, present } from "../lib/states.js";
 import { keyChip } from "../music/keys.js";
+import { keyLock } from "../seams/audition.js";
+import { hearSeams } from "../seams/dialog.js";
 import { damageBadge, titleOf, trackHref } from "../tracks/parts.js";
 import { playButton } from "../tracks/player.js";
 import { session } from "./session.js";
+import { transport } from "./transport.js";
 
 const SHOWN = 10;
 /** @type {"next" | "similar"} */
 let ranking = "next";
 let shownFor = "";
 /** They outlive the page, so that they hold while a set is built track by track. */
-let limits = { in_crate: "", not_in_crate: "", key_lock: true };
+let limits = { in_crate: "", not_in_crate: "" };
 
 /** @param {ItemOf<`/api/tracks/${string}/next`>} match */
 function line(match) {
   const [title, add] = [titleOf(match), () => chooseCrate({ track_ids: [match.id], name: `“${titleOf(match)}”` })];
+  function hear() {
+    transport.pause();
+    return hearSeams([session.track.id, match.id]);
+  }
   return h(
     "li.match",
     { "data-track": match.id },
@@ -39,7 +46,12 @@ function line(match) {
       keyChip(match),
       h("span.score.muted", { title: "Match" }, percent(Math.max(match.score, 0))),
     ),
-    iconButton("crate", `Add ${title} to a crate`, add),
+    h(
+      ".match-actions",
+      {},
+      iconButton("seam", `Hear the mix into ${title}`, hear),
+      iconButton("crate", `Add ${title} to a crate`, add),
+    ),
     h(
       "p.reasons.muted",
       {},
@@ -50,8 +62,8 @@ function line(match) {
 }
 
 /** @param {import("./session.js").Detail} track */
-function show({ id, bpm, key, job_state, musical }) {
-  const wanted = JSON.stringify([ranking, limits, id, bpm, key, job_state === "completed"]);
+function show({ id, bpm, key, energy, job_state, musical }) {
+  const wanted = JSON.stringify([ranking, limits, keyLock.get(), id, bpm, key, energy, job_state === "completed"]);
   if (wanted === shownFor) return;
   shownFor = wanted;
   for (const tab of $$("[data-command=ranking]")) tab.ariaPressed = String(tab.dataset.value === ranking);
@@ -59,7 +71,7 @@ function show({ id, bpm, key, job_state, musical }) {
   present($("#matches"), async () => {
     const { items } = await api.get(/** @type {`/api/tracks/${string}/next`} */ (`/api/tracks/${id}/${ranking}`), {
       limit: SHOWN,
-      ...(ranking === "next" && { ...limits, key_lock: String(limits.key_lock) }),
+      ...(ranking === "next" && { ...limits, key_lock: String(keyLock.get()) }),
     });
     if (items.length) return h("ol.lines", {}, items.map(line));
     if (ranking === "next" && (limits.in_crate || limits.not_in_crate)) return empty("No matches within these limits");
@@ -84,16 +96,19 @@ function showLimits() {
     const choices = options([["", none], ...known.map((crate) => [crate.id, crate.name])], limits[name]);
     return h("select", { onchange: ({ currentTarget }) => change({ [name]: currentTarget.value }) }, choices);
   }
-  const keyLock = h("input", {
+  const lock = h("input", {
     type: "checkbox",
-    checked: limits.key_lock,
-    onchange: ({ currentTarget }) => change({ key_lock: currentTarget.checked }),
+    checked: keyLock.get(),
+    onchange: ({ currentTarget }) => {
+      keyLock.set(currentTarget.checked);
+      change({});
+    },
   });
   draw(
     $("#next-options"),
     field("Choose from", crateChoice("in_crate", "All tracks")),
     field("Leave out", crateChoice("not_in_crate", "Nothing")),
-    h("label.row", {}, keyLock, "Key lock"),
+    h("label.row", {}, lock, "Key lock"),
   );
 }
 

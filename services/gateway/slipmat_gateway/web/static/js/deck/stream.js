@@ -3,7 +3,7 @@
 
 import { request } from "../lib/api.js";
 
-const RATE = 48_000;
+export const RATE = 48_000;
 const FRAME_SAMPLES = 1152;
 const FRAME_BYTES = 576;
 const ENCODER_DELAY = 576;

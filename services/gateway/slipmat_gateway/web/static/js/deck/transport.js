@@ -4,16 +4,14 @@
 import { mixClicks } from "./click.js";
 import { openSamples } from "./samples.js";
 import { session } from "./session.js";
+import { pause, secondsHeard, sound, speakersAt } from "./speakers.js";
 
 /** @typedef {{ seconds: number, end_seconds: number }} Loop */
-/** A piece of the track that has been sent to the speakers. @typedef {{ frame: number, when: number, length: number, node: AudioBufferSourceNode }} Slice */
+/** @typedef {import("./speakers.js").Slice} Slice */
 
 const SLICE_SECONDS = 0.1;
 const AHEAD_SECONDS = 0.3; // long enough to ride out a busy page, short enough that a nudge is heard at once
 const START_SECONDS = 0.02;
-
-/** @param {number} seconds */
-const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
 /** Emits "change" when it starts, stops, seeks or loops. */
 class Transport extends EventTarget {
@@ -36,13 +34,8 @@ class Transport extends EventTarget {
     return this.#run?.length === 0;
   }
 
-  /** What is being heard now, which lags what has been sent by the output's latency. */
   get seconds() {
-    if (!this.#run?.length || !this.#context) return this.#restingAt;
-    const { currentTime, outputLatency = 0, sampleRate } = this.#context;
-    const now = (currentTime - outputLatency) * sampleRate;
-    const slice = this.#run.findLast(({ when }) => when <= now) ?? this.#run[0];
-    return (slice.frame + Math.min(Math.max(now - slice.when, 0), slice.length)) / sampleRate;
+    return this.#run?.length && this.#context ? secondsHeard(this.#context, this.#run) : this.#restingAt;
   }
 
   /** Stops, and forgets the audio. */
@@ -97,7 +90,8 @@ class Transport extends EventTarget {
     const wav = await this.#wav;
     if (run !== this.#run) return;
     const { rate } = wav;
-    const context = await this.#contextAt(rate);
+    const context = await speakersAt(rate);
+    this.#context = context;
     let [frame, when] = [Math.round(this.#restingAt * rate), 0];
     while (run === this.#run) {
       const [start, end] = [this.loop?.seconds ?? 0, this.loop?.end_seconds ?? Infinity].map((at) =>
@@ -120,34 +114,9 @@ class Transport extends EventTarget {
     await pause(when / rate - context.currentTime + (context.outputLatency ?? 0));
   }
 
-  /**
-   * At the track's own rate, because slices that were resampled one by one would not join.
-   * @param {number} sampleRate
-   */
-  async #contextAt(sampleRate) {
-    if (this.#context?.sampleRate !== sampleRate) {
-      this.#context?.close();
-      this.#context = new AudioContext({ sampleRate });
-      // Without this an iPhone's mute switch silences it.
-      Object.assign(Reflect.get(navigator, "audioSession") ?? {}, { type: "playback" });
-    }
-    await this.#context.resume();
-    return this.#context;
-  }
-
   #changed() {
     this.dispatchEvent(new Event("change"));
   }
-}
-
-/** @param {AudioContext} context @param {Float32Array[]} channels @param {number} whenSeconds */
-function sound(context, channels, whenSeconds) {
-  const buffer = context.createBuffer(channels.length, channels[0].length, context.sampleRate);
-  for (const [channel, samples] of channels.entries()) buffer.getChannelData(channel).set(samples);
-  const node = new AudioBufferSourceNode(context, { buffer });
-  node.connect(context.destination);
-  node.start(whenSeconds);
-  return node;
 }
 
 export const transport = new Transport();

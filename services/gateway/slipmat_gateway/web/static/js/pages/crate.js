@@ -2,9 +2,11 @@
 
 import { CRATE_NOUNS, crateHref, crates, nameCrate } from "../crates/crates.js";
 import { earlierNote, showHistory } from "../crates/earlier.js";
+import { findInCrate } from "../crates/find.js";
 import { journey } from "../crates/journey.js";
 import { editableOrder } from "../crates/order.js";
 import { planSet } from "../crates/plan.js";
+import { copyCrate, sortCrate } from "../crates/tools.js";
 import { ask } from "../lib/dialog.js";
 import { h, icon } from "../lib/dom.js";
 import { draw, memo } from "../lib/draw.js";
@@ -12,6 +14,7 @@ import { clock, count } from "../lib/format.js";
 import { navigate } from "../lib/navigation.js";
 import { empty } from "../lib/states.js";
 import { write } from "../lib/writes.js";
+import { seamsOf } from "../seams/in-a-list.js";
 import { selectionBar } from "../tracks/actions.js";
 import { POSITION } from "../tracks/columns.js";
 import { TrackTable } from "../tracks/table.js";
@@ -38,12 +41,16 @@ export function mount(page) {
   page.commands({
     rename: { run: withCrate(nameCrate) },
     deleteCrate: { run: withCrate(confirmDeletion) },
+    copyCrate: { run: withCrate(copyCrate) },
     history: { run: withCrate(showHistory) },
     newCrateInside: { run: () => nameCrate({ kind: "crate", parent_id: id }) },
     newFolderInside: { run: () => nameCrate({ kind: "folder", parent_id: id }) },
   });
   if (kind === "crate" && !page.query.revision) {
-    page.commands({ plan: { keys: ["P"], label: "Plan this set", run: () => planSet(id) } });
+    page.commands({
+      plan: { keys: ["P"], label: "Plan this set", run: () => planSet(id) },
+      sortCrate: { keys: ["S"], label: "Sort this crate", run: () => sortCrate(id) },
+    });
   }
   if (kind === "folder") crates.watch(() => draw(page.$("#contents"), folderContents(id)), page.signal);
   else showTracks(page, id, kind === "search");
@@ -52,14 +59,17 @@ export function mount(page) {
 /** @param {Page} page @param {string} id @param {boolean} isSearch */
 function showTracks(page, id, isSearch) {
   const revision = Number(page.query.revision) || undefined;
+  const seams = seamsOf(page, () => table.list);
+  /** @type {TrackTable} */
   const table = new TrackTable(page, {
     name: () => page.$("h1").textContent,
-    leading: [POSITION],
+    leading: [POSITION, seams.column],
     whenEmpty: () => whenEmpty(isSearch),
     alwaysLoaded: MOST_CHARTED,
   });
   const { list } = table;
   selectionBar(page, table);
+  findInCrate(page, table, id);
   if (revision) draw(page.$("#earlier"), earlierNote({ id }, revision, page.query.at));
   else if (!isSearch) editableOrder(page, table, id);
 
@@ -71,7 +81,7 @@ function showTracks(page, id, isSearch) {
       h(
         "figure.panel.set-shape",
         {},
-        journey(tracks, total, (index) => list.moveTo(index)),
+        journey(tracks, total, (index) => list.moveTo(index), seams.hearBefore),
       );
     draw(page.$("#journey"), total > 1 && memo("journey", [tracks, total], figure));
   }, page.signal);

@@ -6,6 +6,7 @@ import { draw } from "../lib/draw.js";
 import { number } from "../lib/format.js";
 import { handOver } from "../lib/handover.js";
 import { editTracks } from "./bulk-edit.js";
+import { setCues } from "./cue-template.js";
 import { deleteEntries } from "./deletion.js";
 import { analyse } from "./jobs.js";
 
@@ -27,6 +28,7 @@ export function selectionBar(page, { list, grid }) {
   page.commands({
     addToCrate: { keys: ["C"], label: "Add to a crate", run: onChosen(chooseCrate) },
     tag: { keys: ["T"], label: "Tag", run: onChosen(editTracks) },
+    setCues: { keys: ["Q"], label: "Set cues from a template", run: onChosen(setCues) },
     analyse: { keys: ["A"], label: "Analyse", run: onChosen(analyse) },
     export: { run: onChosen(({ track_ids }) => handOver({ track_ids }, "/library/transfer", "#club")) },
     delete: {

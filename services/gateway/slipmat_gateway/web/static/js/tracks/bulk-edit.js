@@ -26,13 +26,14 @@ const TEXTS = {
 };
 const CHOICES = {
   rating: [0, 1, 2, 3, 4, 5].map((stars) => [String(stars), "★".repeat(stars) || "None"]),
+  energy: [["0", "Automatic"], ...Array.from({ length: 10 }, (_, level) => [`${level + 1}`, `${level + 1}`])],
   colour: [["", "None"], ...COLOURS.map((colour) => [colour, sentence(colour)])],
   kind: [
     ["track", "Track"],
     ["sample", "Sample"],
   ],
 };
-const NUMBERS = ["year", "rating"];
+const NUMBERS = ["year", "rating", "energy"];
 
 /** @param {{ track_ids: string[], name: string }} chosen */
 export function editTracks({ track_ids, name }) {
@@ -119,7 +120,7 @@ export function editTracks({ track_ids, name }) {
           Object.entries(TEXTS).map(([name, label]) => text(name, label, shown)),
         ),
         h(
-          ".fields.trio",
+          ".fields",
           { key: "choices" },
           Object.entries(CHOICES).map(([name, pairs]) => choice(name, pairs, shown)),
         ),
