@@ -14,6 +14,7 @@ MIX_BARS = 16
 CUE_NAMES = {Landmark.MIX_IN: "Mix in", Landmark.MIX_OUT: "Mix out"}
 """A cue that the DJ has given one of these names outranks what analysis found."""
 
+_OPENING_BARS = 48
 _PICKUP_SECONDS = 0.3  # A singer often comes in just ahead of the bar line.
 
 
@@ -71,12 +72,10 @@ def nearest_bar(lines: Sequence[float], seconds: float) -> int:
 
 
 def _first_phrase(first: int, section_starts: list[int], total: int) -> int:
-    """A track may open with a few odd bars. Its phrases begin where most of its sections say that they do."""
-    votes = Counter((bar - first) % PHRASE_BARS for bar in section_starts)
+    """A track may open with a few odd bars. Its phrases begin where most of its early sections say that they do."""
+    votes = Counter((bar - first) % PHRASE_BARS for bar in section_starts if bar - first <= _OPENING_BARS)
     odd_bars = max(range(PHRASE_BARS), key=lambda count: votes[count])
-    # One more vote than the opening bar has could be a section that was placed wrongly.
-    is_clear = votes[odd_bars] > votes[0] + 1
-    return min(first + odd_bars, total - 1) if is_clear else first
+    return min(first + odd_bars, total - 1)
 
 
 def _way_out(sections: list[tuple[SectionKind, int]], mix_in: int, total: int) -> int:

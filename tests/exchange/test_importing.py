@@ -78,7 +78,7 @@ def test_imported_work_outranks_analysis_and_never_a_review(dj):
     assert report["summary"]["reviews_kept"] == 1
     assert all(dj.track("a.wav")[field] == reviewed[field] for field in ("bpm", "key", "grid", "rating"))
     assert reviewed["cues"][0] in dj.track("a.wav")["cues"]
-    assert set(dj.track("b.wav")["provenance"].values()) == {"imported"}
+    assert {dj.track("b.wav")["provenance"][name] for name in ("bpm", "key", "grid")} == {"imported"}
 
 
 def test_a_later_import_without_cues_keeps_the_earlier_ones(dj):

@@ -50,7 +50,7 @@ class Mix(Struct, kw_only=True):
     bars: int
     bass_swap_seconds: float
     beats: list[tuple[float, float]]
-    """Each beat's time in the outgoing track, and the time in the incoming track that sounds with it."""
+    """For each beat of either track, the times in the outgoing and in the incoming track that sound together."""
     vocal_clashes: list[Span]
 
 
@@ -72,9 +72,10 @@ def work_out_mix(
     length = bars * per_bar
     # A track at about half or double the tempo is played as it is, with two beats to the other's one.
     pace = 2 ** min(max(round(math.log2(outgoing.lasts(length) / incoming.lasts(length))), -1), 1)
+    steps = 2 if pace == 2 else 1
     beats = [
-        (round(outgoing.seconds_at(beat), 5), round(incoming.seconds_at(beat * pace), 5))
-        for beat in range(-BARS_BEFORE * per_bar, length + BARS_AFTER * per_bar + 1)
+        (round(outgoing.seconds_at(step / steps), 5), round(incoming.seconds_at(step / steps * pace), 5))
+        for step in range(-BARS_BEFORE * per_bar * steps, (length + BARS_AFTER * per_bar) * steps + 1)
     ]
     out_gain, in_gain = _gains([first.track, second.track])
     out_side, in_side = outgoing.side(length, out_gain), incoming.side(length * pace, in_gain)

@@ -91,7 +91,7 @@ def test_a_new_beat_one_moves_bar_lines_and_no_beat(script):
 
 def test_keys_mix_as_the_server_says_and_taps_give_their_tempo(script):
     pairs = [(one, other) for one in Key for other in Key]
-    mixes = script("keys.keysMix(...item.map((name) => keys.findKey(name).camelot))", pairs)
+    mixes = script("keys.keyMove(...item.map((name) => keys.findKey(name).camelot)) == 'mix'", pairs)
     assert mixes == [other in one.compatible for one, other in pairs]
     taps = [0, 100, 9000, 9480, 10020, 10500, 10990, 11500]
     (tempos,) = script("item.map(tap.tapper())", [taps])

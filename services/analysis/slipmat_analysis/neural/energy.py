@@ -4,7 +4,7 @@ import numpy as np
 
 from slipmat_analysis.neural.texture import BASS, TREBLE, Texture
 
-_STEPS = (0.33, 0.48, 0.57, 0.63, 0.68, 0.73, 0.78, 0.83, 0.88)
+_STEPS = (0.25, 0.42, 0.55, 0.62, 0.68, 0.73, 0.78, 0.83, 0.88)
 """The drive at which each of the levels from 2 to 10 begins. Club music all lies in the upper half, so most do too."""
 
 

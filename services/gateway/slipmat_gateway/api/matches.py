@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackItem
 from slipmat_gateway.paging import Page
+from slipmat_gateway.played_pairs import played_after
 from slipmat_gateway.projections.tracks import TRACKS, song
 from slipmat_gateway.selection import Selection, matching_ids
 from slipmat_gateway.workspace import Workspace
@@ -89,7 +90,7 @@ async def next_tracks(
 
 async def favoured_after(workspace: Workspace, track: Track) -> dict[str, str]:
     """The tracks that the DJ has put after this one, each with the reason to show."""
-    return dict.fromkeys(track.mixes_into, "You marked this pair")
+    return dict.fromkeys(track.mixes_into, "You marked this pair") | await played_after(workspace, track)
 
 
 def _shared_library(workspace: Workspace, track: Track, owner: str) -> str | None:

@@ -89,7 +89,7 @@ class TrackDetail(TrackItem, kw_only=True):
     grid: Grid | None
     cues: tuple[Cue, ...]
     provenance: dict[str, str]
-    """Where `bpm`, `key` and `grid` come from: reviewed, imported, predicted or tagged."""
+    """Where `bpm`, `key` and `grid` come from: reviewed, imported, predicted or tagged. An `energy` may be edited."""
     edited: tuple[str, ...]
     """The fields that a person has set, which tags no longer change."""
     native: NativeSummary | None
@@ -136,7 +136,8 @@ async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -
             for field in ("bpm", "key", "grid")
             for name, source in reversed(track.sources.items())
             if getattr(source, field)
-        },
+        }
+        | _energy_source(track),
         edited=tuple(name for name in Details.__struct_fields__ if getattr(track.edited_details, name) is not None),
         native=track.native,
         musical=track.musical,
@@ -145,6 +146,11 @@ async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -
         shelved=track.shelved,
         editable=editable,
     )
+
+
+def _energy_source(track: Track) -> dict[str, str]:
+    sources = {"edited": track.details.energy, "tagged": track.tags.energy, "predicted": track.energy}
+    return next(({"energy": name} for name, energy in sources.items() if energy), {})
 
 
 def _item_fields(track: Track) -> dict[str, Any]:

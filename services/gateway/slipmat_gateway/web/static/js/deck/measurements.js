@@ -10,7 +10,7 @@ import { session } from "./session.js";
 /** @typedef {import("./session.js").Detail} Detail */
 
 /** @type {Record<string, string>} */
-const SOURCE_TONES = { reviewed: "good", imported: "info" };
+const SOURCE_TONES = { reviewed: "good", edited: "good", imported: "info" };
 
 /** @param {number | null | undefined} value @param {string} unit */
 const figure = (value, unit, digits = 1) => value != null && `${value.toFixed(digits).replace("-", "−")} ${unit}`;
@@ -25,7 +25,8 @@ function sourced(text, source, confidence) {
 }
 
 /** @param {Detail} track */
-function musicalFacts({ bpm, key, camelot, open_key, grid, provenance, musical, second_opinion: second, file }) {
+function musicalFacts(track) {
+  const { bpm, key, camelot, open_key, grid, energy, provenance, musical, second_opinion: second, file } = track;
   if (!musical && !bpm && !key) return [["Analysis", "Not analysed yet"]];
   const stretches = grid && (grid.segments.length === 1 ? "Constant" : count(grid.segments.length, "tempo marker"));
   const isOverruled = musical && (musical.bpm !== bpm || musical.key !== key);
@@ -42,7 +43,7 @@ function musicalFacts({ bpm, key, camelot, open_key, grid, provenance, musical, 
     ["Second opinion", second && joined(figure(second.bpm, "BPM", 2), second.key, second.analyser)],
     ["Key in the tags", file.key_text],
     ["Tuning", figure(musical?.tuning_cents, "cents", 0)],
-    ["Energy", musical?.energy && sourced(`${musical.energy} of 10`, "predicted")],
+    ["Energy", energy && sourced(`${energy} of 10`, provenance.energy)],
     ["Vocals", vocals && sourced(joined(...vocals), "predicted")],
   ];
 }
@@ -113,7 +114,10 @@ function shelf({ revision, work }) {
 export function mountMeasurements(page) {
   session.on(page, "track", (track) => {
     draw($("#musical"), facts(musicalFacts(track)));
-    draw($("#native"), facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track), ...playFacts(track)]));
+    draw(
+      $("#native"),
+      facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track), ...playFacts(track)]),
+    );
     draw($("#shelved"), track.editable && track.shelved.map(shelf));
     Object.assign($("#report"), { href: `/api/tracks/${track.id}/report`, hidden: !track.native });
   });

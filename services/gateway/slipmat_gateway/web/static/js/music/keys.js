@@ -25,8 +25,13 @@ export function keyChip({ camelot, key }) {
   );
 }
 
-/** Two Camelot codes mix if they are the same, relatives, or a fifth apart. @param {string} one @param {string} other */
-export function keysMix(one, other) {
-  const hours = Math.abs(parseInt(one, 10) - parseInt(other, 10));
-  return hours === 0 || ([1, 11].includes(hours) && one.at(-1) === other.at(-1));
+/**
+ * Two Camelot codes mix if they are the same, relatives, or a fifth apart. A semitone or a tone up is a lift.
+ * @param {string} one @param {string} other
+ */
+export function keyMove(one, other) {
+  const hours = (parseInt(other, 10) - parseInt(one, 10) + 12) % 12;
+  const isSameMode = one.at(-1) === other.at(-1);
+  if (hours === 0 || (isSameMode && [1, 11].includes(hours))) return "mix";
+  return isSameMode && [2, 7].includes(hours) ? "lift" : "clash";
 }

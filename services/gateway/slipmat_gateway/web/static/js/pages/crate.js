@@ -7,6 +7,7 @@ import { journey } from "../crates/journey.js";
 import { editableOrder } from "../crates/order.js";
 import { planSet } from "../crates/plan.js";
 import { copyCrate, sortCrate } from "../crates/tools.js";
+import { markPlayed } from "../gigs/editing.js";
 import { ask } from "../lib/dialog.js";
 import { h, icon } from "../lib/dom.js";
 import { draw, memo } from "../lib/draw.js";
@@ -42,6 +43,7 @@ export function mount(page) {
     rename: { run: withCrate(nameCrate) },
     deleteCrate: { run: withCrate(confirmDeletion) },
     copyCrate: { run: withCrate(copyCrate) },
+    markPlayed: { run: withCrate(markPlayed) },
     history: { run: withCrate(showHistory) },
     newCrateInside: { run: () => nameCrate({ kind: "crate", parent_id: id }) },
     newFolderInside: { run: () => nameCrate({ kind: "folder", parent_id: id }) },
@@ -81,7 +83,7 @@ function showTracks(page, id, isSearch) {
       h(
         "figure.panel.set-shape",
         {},
-        journey(tracks, total, (index) => list.moveTo(index), seams.hearBefore),
+        journey(tracks, total, (index) => list.moveTo(index), seams.hearBefore, !isSearch && !revision),
       );
     draw(page.$("#journey"), total > 1 && memo("journey", [tracks, total], figure));
   }, page.signal);
