@@ -1,6 +1,10 @@
+import json
+from urllib.parse import urlencode
+
 import pytest
 
 from slipmat_gateway.projections.tracks import SORTABLE
+from tests.support.command import slipmat
 from tests.support.tracks import audio_file, new_track
 
 TITLES = [
@@ -141,3 +145,19 @@ def test_each_of_several_artists_or_genres_can_be_filtered_on(server, add):
     assert titles(server, artist="Alfa; Bravo") == ["Both"]
     assert titles(server, genre="Disco") == ["Both"]
     assert titles(server, genre="Bravo") == []
+
+
+def test_one_language_serves_the_api_saved_searches_and_the_command_line(server, add, settings):
+    add(
+        new_track(title="Night Bus", rating=4), new_track(title="Night Bus (Dirty)", rating=5), new_track(title="Night")
+    )
+    saved = server.post("/api/crates", {"name": "Safe", "search": urlencode({"q": "rating>=4 -dirty"})})
+    assert titles(server, q="rating>=4 -dirty") == titles(server, q="crate:safe") == ["Night Bus"]
+    assert [track["title"] for track in server.items(f"/api/crates/{saved['id']}/tracks")] == ["Night Bus"]
+    printed = json.loads(slipmat(settings.data_dir, "search", "rating>=4", "-dirty", "--json").stdout)
+    assert [track["title"] for track in printed["items"]] == ["Night Bus"]
+    assert slipmat(settings.data_dir, "search", "nihgt").stderr == "Did you mean: night\n"
+    assert "plain words" in server.get("/api/search/advice", q="-bpm:fast")["notes"][0]
+    assert server.get("/api/search/completions", q="crate:s")["items"][0]["query"] == "crate:Safe "
+    library = server.http.get("/api/tracks", params={"q": "library:nowhere OR outdated:yes"})
+    assert library.json()["total"] == 3
