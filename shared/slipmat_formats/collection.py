@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from slipmat_shared.contracts.club import Remark
 from slipmat_shared.contracts.crates import MAX_CRATE_DEPTH, MAX_CRATE_TRACKS
 from slipmat_shared.contracts.tracks import Details, Preparation
 from slipmat_shared.errors import Refusal
+from slipmat_shared.music.grid import MAX_SECONDS
 
 MAX_TRACKS = 500_000
 MAX_PLAYLISTS = 50_000
@@ -103,6 +105,8 @@ class Collection:
     """What was left out or changed in reading."""
 
     def add(self, track: CollectionTrack) -> None:
+        if track.seconds is not None and not 0 <= track.seconds <= MAX_SECONDS:
+            track = replace(track, seconds=None)
         if track.path in self.tracks:
             self.note(track.path, "The file is listed twice. Its first entry was used.")
         elif len(self.tracks) < MAX_TRACKS:

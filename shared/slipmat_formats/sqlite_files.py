@@ -20,6 +20,8 @@ MAX_BYTES = 8 << 30
 
 _STEPS_PER_CHECK = 100_000
 _STEPS_PER_BYTE = 10
+# Column names and error messages are decoded strictly, whatever the connection does with values.
+_DAMAGE = (sqlite3.DatabaseError, UnicodeDecodeError, msgspec.ValidationError)
 
 
 def with_journal(database: Path) -> list[Path]:
@@ -34,7 +36,7 @@ def has_columns(source: Source, table: str, *columns: str) -> bool:
     try:
         with closing(sqlite3.connect(f"{source.path.absolute().as_uri()}?immutable=1", uri=True)) as connection:
             found = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", [table])}
-    except sqlite3.DatabaseError as error:
+    except _DAMAGE as error:
         raise Malformed(f"The database is damaged: {error}.") from None
     return found.issuperset(columns)
 
@@ -55,7 +57,7 @@ def opened(database: Path, check: Callable[[], None]) -> Iterator["Tables"]:
     with copied(database) as copy, closing(sqlite3.connect(copy)) as connection:
         try:
             yield Tables(connection, copy, check)
-        except (sqlite3.DatabaseError, msgspec.ValidationError) as error:
+        except _DAMAGE as error:
             raise Malformed(f"{database.name} is damaged, or of a version that Slipmat cannot read: {error}.") from None
 
 

@@ -20,11 +20,15 @@ PLAYLISTS = [
 ]
 
 
+def write_library(folder):
+    tracks = {str(track["Track ID"]): track | {"Date Added": datetime(2020, 5, 6)} for track in TRACKS}
+    (folder / "Library.xml").write_bytes(plistlib.dumps({"Tracks": tracks, "Playlists": PLAYLISTS}, sort_keys=False))
+    return folder / "Library.xml"
+
+
 @pytest.fixture
 def file(tmp_path):
-    tracks = {str(track["Track ID"]): track | {"Date Added": datetime(2020, 5, 6)} for track in TRACKS}
-    (tmp_path / "Library.xml").write_bytes(plistlib.dumps({"Tracks": tracks, "Playlists": PLAYLISTS}, sort_keys=False))
-    return tmp_path / "Library.xml"
+    return write_library(tmp_path)
 
 
 def test_a_track_has_its_own_rating_and_not_its_albums(file):

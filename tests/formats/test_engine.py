@@ -46,9 +46,8 @@ def change(database, script):
         connection.executescript(script)
 
 
-@pytest.fixture
-def database(tmp_path):
-    file = tmp_path / "Engine Library/Database2/m.db"
+def write_library(folder):
+    file = folder / "Engine Library/Database2/m.db"
     file.parent.mkdir(parents=True)
     beats = struct.pack(">ddB", RATE, 300 * RATE, 1) + grid((0, 0), (1, 1)) + grid((-1.9, -4), (8.1, 16), (18.1, 41))
     empty = b"\0" + struct.pack(">dI", -1, 0)
@@ -58,6 +57,11 @@ def database(tmp_path):
     change(file, f"{SCHEMA}{CONTENT} INSERT INTO PerformanceData VALUES (1, {blobs})")
     change(file.with_name("hm.db"), SCHEMA + HISTORY)
     return file
+
+
+@pytest.fixture
+def database(tmp_path):
+    return write_library(tmp_path)
 
 
 @pytest.mark.parametrize("named", ["", "Engine Library", "Engine Library/Database2", "Engine Library/Database2/m.db"])

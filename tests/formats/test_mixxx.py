@@ -47,13 +47,17 @@ def beat(field, seconds):
     return bytes([field << 3 | 2, 4, 8, frame & 127 | 128, frame >> 7 & 127 | 128, frame >> 14])
 
 
-@pytest.fixture
-def library(tmp_path):
+def write_library(folder):
     grid = b"\x0a\x09\x09" + struct.pack("<d", 120) + beat(2, 0.25)
     beats = b"".join(beat(1, seconds) for seconds in (0.5, 1, 1.5, 2, 2.4, 2.8, 3.2, 3.6))
-    with closing(sqlite3.connect(tmp_path / "mixxxdb.sqlite")) as connection:
+    with closing(sqlite3.connect(folder / "mixxxdb.sqlite")) as connection:
         connection.executescript(LIBRARY.format(grid=grid.hex(), beats=beats.hex()))
-    return samples.read(tmp_path)
+    return folder
+
+
+@pytest.fixture
+def library(tmp_path):
+    return samples.read(write_library(tmp_path))
 
 
 def test_a_track_has_its_grid_and_key(library):
@@ -134,3 +138,9 @@ def test_real_mixxx_finds_our_serato_cues_and_grids_where_we_meant_them(tmp_path
         assert [cue.seconds for cue in found.cues] == pytest.approx([1, 2.5], abs=0.0011), file.name
         beats = [seconds for seconds, _ in found.grid.beats(2.3)]
         assert beats == pytest.approx([0.3, 0.78, 1.26, 1.74, 2.22], abs=0.0011), file.name
+
+
+def test_a_length_that_no_track_can_have_counts_as_unknown(tmp_path):
+    with closing(sqlite3.connect(write_library(tmp_path) / "mixxxdb.sqlite")) as connection, connection:
+        connection.execute("UPDATE library SET duration = 1e999 WHERE id = 1")
+    assert [track.seconds for track in samples.read(tmp_path).tracks.values()][:2] == [None, 4]

@@ -32,13 +32,17 @@ FILES = {
 }
 
 
-@pytest.fixture
-def drive(tmp_path):
+def write_library(folder):
     for name, text in FILES.items():
-        file = tmp_path / "VirtualDJ" / name
+        file = folder / "VirtualDJ" / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, "utf-8", newline="\r\n")
-    return tmp_path
+    return folder
+
+
+@pytest.fixture
+def drive(tmp_path):
+    return write_library(tmp_path)
 
 
 def test_a_song_has_its_details_grid_and_cues(drive):
