@@ -1,4 +1,5 @@
-# The whole cluster on one machine. Run deploy/make-env once, then `docker compose up`. See docs/operations.md.
+# The whole cluster on one machine. Run deploy/make-env once, then `docker compose up`. Settings belong in .env.
+# See docs/operations.md.
 name: slipmat
 
 x-environment: &environment
@@ -69,8 +70,8 @@ services:
       <<: *environment
       SLIPMAT_POSTGRES_URL: *gateway-database
       SLIPMAT_MONGODB_URL: mongodb://slipmat:${MONGODB_PASSWORD:?run deploy/make-env}@mongodb:27017/slipmat?authSource=admin
-      SLIPMAT_PUBLIC_URL: &public-url http://localhost:8765
-      SLIPMAT_OIDC_ISSUER: http://localhost:8080/realms/slipmat
+      SLIPMAT_PUBLIC_URL: &public-url ${SLIPMAT_PUBLIC_URL:-http://localhost:8765}
+      SLIPMAT_OIDC_ISSUER: ${KEYCLOAK_URL:-http://localhost:8080}/realms/slipmat
       SLIPMAT_OIDC_INTERNAL_ISSUER: http://keycloak:8080/realms/slipmat
       SLIPMAT_OIDC_CLIENT_SECRET: &client-secret ${OIDC_CLIENT_SECRET:?run deploy/make-env}
 
@@ -78,7 +79,8 @@ services:
     <<: *process
     build: {context: ., args: {SERVICE: library}}
     command: [run, library]
-    volumes: [*data, "${SLIPMAT_MUSIC:-music}:/music", /tmp]
+    # With SLIPMAT_MUSIC_ACCESS=rw, users can delete and change their files.
+    volumes: [*data, "${SLIPMAT_MUSIC:-music}:/music:${SLIPMAT_MUSIC_ACCESS:-ro}", /tmp]
     environment:
       <<: *environment
       SLIPMAT_POSTGRES_URL: *library-database
@@ -179,6 +181,8 @@ services:
     restart: unless-stopped
     volumes: ["mongodb:/data/db"]
     environment:
+      # Without it, MongoDB 8 crashes on Linux 6.19 to 7.0.13 (SERVER-121912).
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
       MONGO_INITDB_ROOT_USERNAME: slipmat
       MONGO_INITDB_ROOT_PASSWORD: ${MONGODB_PASSWORD:?run deploy/make-env}
     healthcheck:
@@ -205,11 +209,14 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
     environment:
-      KC_HOSTNAME: http://localhost:8080
+      KC_HOSTNAME: ${KEYCLOAK_URL:-http://localhost:8080}
       KC_HTTP_ENABLED: "true"
+      # Its port is on loopback, so only a proxy on this machine can send these headers.
+      KC_PROXY_HEADERS: xforwarded
       KC_HEALTH_ENABLED: "true"
       KC_DB: postgres
       KC_DB_URL: jdbc:postgresql://postgres:5432/keycloak
+      KC_DB_POOL_MAX_SIZE: "20"
       KC_DB_USERNAME: keycloak
       KC_DB_PASSWORD: *keycloak-database-password
       KC_BOOTSTRAP_ADMIN_USERNAME: admin

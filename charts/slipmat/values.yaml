@@ -27,8 +27,16 @@ media:
   size: 100Gi
 
 # Existing music. Administrators can register folders under these paths, and no others.
-#   - {claim: record-pool, path: /music, readOnly: true}
+# It is mounted read-only, unless `readOnly: false` lets users delete and change their files.
+#   - {claim: record-pool, path: /music}
 music: []
+# Pods run as user and group 10001. If the music is for some other group, add its number here.
+musicGroups: []
+
+postgres:
+  # How many connections all pods together may open, counting the extra pods of a rollout. Each gets an equal share,
+  # from 4 to 16. PostgreSQL allows 100 by default.
+  connections: 90
 
 schemas:
   # Creates a role and a schema for each service, before each install and upgrade.
@@ -102,7 +110,13 @@ autoscaling:
 ingress:
   enabled: false
   className: ""
-  annotations: {}
+  # Other controllers ignore these. The gateway limits uploads itself, streams audio and events, and may take
+  # minutes over a request about every track.
+  annotations:
+    nginx.ingress.kubernetes.io/proxy-body-size: "0"
+    nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-buffering: "off"
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
   tlsSecret: ""
 
 networkPolicy:

@@ -39,6 +39,8 @@ class ClusterSettings(Struct, frozen=True, kw_only=True):
     """Starts the name of every exchange and queue."""
     host: str = "127.0.0.1"
     health_port: Annotated[int, Meta(ge=0, le=65535)] = 9464
+    postgres_connections: Annotated[int, Meta(ge=4)] = 16
+    """The most that this process opens."""
     qdrant_api_key: str | None = None
 
 
@@ -68,7 +70,8 @@ class Process:
         from slipmat_shared.storage.postgres import PostgresDatabase
 
         url, outages = server_url("postgres"), PostgresDatabase.outages
-        database = await once_reachable(lambda: PostgresDatabase(url, source.value), outages)
+        connections = self.cluster.postgres_connections
+        database = await once_reachable(lambda: PostgresDatabase(url, source.value, connections), outages)
         self.resources.enter_context(closing(database))
         service = await once_reachable(lambda: build(database, self.settings), outages)
 

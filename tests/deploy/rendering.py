@@ -1,6 +1,7 @@
 """What the Dockerfile, the Compose file and the chart say, as data."""
 
 import json
+import os
 import re
 import subprocess
 import tomllib
@@ -56,8 +57,9 @@ def image_distributions(group):
     return list(found.values())
 
 
-def compose_services(tool, folder):
-    output(ROOT / "deploy/make-env", folder / "env")
+def compose_services(tool, folder, **settings):
+    """Only `make-env` is given the settings, so Compose knows no more of them than a later command would."""
+    output(ROOT / "deploy/make-env", folder / "env", env={"PATH": os.environ["PATH"], **settings})
     command = [tool("docker-compose"), "-f", ROOT / "compose.yaml", "--env-file", folder / "env"]
     return json.loads(output(*command, "config", "--format", "json", env={}))["services"]
 

@@ -55,7 +55,7 @@ def test_each_pod_gets_only_the_credentials_and_servers_that_it_needs(default_ob
     assert {port["port"] for rule in policy["egress"] for port in rule["ports"]} == {53, 5671, 5672}
 
 
-def test_only_the_library_can_write_to_existing_music(full_objects):
+def test_only_the_library_can_write_to_existing_music_and_only_where_that_is_allowed(full_objects):
     writable = {
         (name, mount["mountPath"])
         for name, deployment in of_kind(full_objects, "Deployment").items()
@@ -64,6 +64,39 @@ def test_only_the_library_can_write_to_existing_music(full_objects):
     }
     assert writable == {("library", "/music")}
     assert chart_containers(full_objects, str)["library"].environment["SLIPMAT_ALLOWED_ROOTS"] == "/music:/archive"
+
+
+def test_no_pod_has_kubernetes_change_the_group_of_the_music(full_objects):
+    pods = [deployment["spec"]["template"]["spec"] for deployment in of_kind(full_objects, "Deployment").values()]
+    with_music = [pod for pod in pods if "music-0" in [volume["name"] for volume in pod["volumes"]]]
+    assert len(with_music) == 5
+    for pod in with_music:
+        assert "fsGroup" not in pod["securityContext"]
+        assert pod["securityContext"]["supplementalGroups"] == [2000]
+    assert any("fsGroup" in pod["securityContext"] for pod in pods), "Nothing would make the media volume writable"
+
+
+def connections_during_a_rollout(objects):
+    containers = chart_containers(objects, str)
+    return sum(
+        (deployment["spec"]["replicas"] + 1) * int(containers[name].environment["SLIPMAT_POSTGRES_CONNECTIONS"])
+        for name, deployment in of_kind(objects, "Deployment").items()
+        if "SLIPMAT_POSTGRES_URL" in containers[name].environment
+    )
+
+
+def test_the_pods_cannot_open_more_connections_than_postgres_allows(tool, default_objects):
+    assert connections_during_a_rollout(default_objects) <= 90
+    more = {"services": {"gateway": {"replicas": 10}}}
+    with pytest.raises(AssertionError, match="need 112 connections"):
+        chart_objects(tool, more)
+    assert connections_during_a_rollout(chart_objects(tool, more | {"postgres": {"connections": 290}})) == 280
+
+
+def test_the_ingress_passes_large_uploads_beside_the_operators_own_annotations(full_objects):
+    annotations = of_kind(full_objects, "Ingress")["gateway"]["metadata"]["annotations"]
+    assert annotations["nginx.ingress.kubernetes.io/proxy-body-size"] == "0"
+    assert annotations["a"] == "b"
 
 
 def test_the_catalog_mounts_no_music(full_objects):

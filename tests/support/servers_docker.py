@@ -23,8 +23,10 @@ class Container:
     def __init__(self, service, inner_port, port, environment):
         from testcontainers.core.container import DockerContainer
 
-        image = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"][service]["image"]
-        self._container = DockerContainer(image, env=environment).with_bind_ports(inner_port, ("127.0.0.1", port))
+        pinned = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"][service]
+        environment |= {name: value for name, value in pinned["environment"].items() if name == "GLIBC_TUNABLES"}
+        self._container = DockerContainer(pinned["image"], env=environment)
+        self._container.with_bind_ports(inner_port, ("127.0.0.1", port))
         self._created = False
 
     def start(self):

@@ -11,6 +11,21 @@ neural: {image: analysis, servers: [rabbitmq], music: read}
 index: {image: indexer, servers: [rabbitmq, postgres, qdrant]}
 {{- end }}
 
+{{/* Each pod's share of PostgreSQL's connections. A rollout adds one pod to each deployment. */}}
+{{- define "slipmat.connections" -}}
+{{- $pods := 0 }}
+{{- range $name, $process := include "slipmat.processes" . | fromYaml }}
+{{- if has "postgres" $process.servers }}
+{{- $values := get $.Values.services $name | default (get $.Values.workers $name) }}
+{{- $pods = add $pods 1 (max $values.replicas (int $values.maxReplicas)) }}
+{{- end }}
+{{- end }}
+{{- if lt (int .Values.postgres.connections) (int (mul 4 $pods)) }}
+{{- fail (printf "These replicas need %d connections. Raise PostgreSQL's max_connections, and postgres.connections." (mul 4 $pods)) }}
+{{- end }}
+{{- min 16 (div .Values.postgres.connections $pods) }}
+{{- end }}
+
 {{/* The templates below take (list $ NAME). */}}
 {{- define "slipmat.name" -}}
 {{ (first .).Release.Name }}-{{ last . }}
@@ -47,7 +62,9 @@ securityContext:
     secretKeyRef: {name: {{ (first .).Values.existingSecret | quote }}, key: {{ last . }}}
 {{- end }}
 
+{{/* Takes (list $ MUSIC), with the music volumes that the pod mounts. */}}
 {{- define "slipmat.pod" -}}
+{{- $values := (first .).Values -}}
 automountServiceAccountToken: false
 # A Service named slipmat would otherwise set SLIPMAT_PORT.
 enableServiceLinks: false
@@ -55,10 +72,15 @@ securityContext:
   runAsNonRoot: true
   runAsUser: 10001
   runAsGroup: 10001
+  {{- if last . }}
+  supplementalGroups: {{ toJson $values.musicGroups }}
+  {{- else }}
+  # It hands every file of every volume to that group. So only pods without music use it, to open up the media volume.
   fsGroup: 10001
   fsGroupChangePolicy: OnRootMismatch
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
-imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
-nodeSelector: {{ toJson .Values.nodeSelector }}
-tolerations: {{ toJson .Values.tolerations }}
+imagePullSecrets: {{ toJson $values.image.pullSecrets }}
+nodeSelector: {{ toJson $values.nodeSelector }}
+tolerations: {{ toJson $values.tolerations }}
 {{- end }}

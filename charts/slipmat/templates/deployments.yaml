@@ -21,7 +21,7 @@ spec:
         {{- include "slipmat.selector" (list $ $name) | nindent 8 }}
       annotations: {{ merge (dict) $.Values.podAnnotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "9464") | toJson }}
     spec:
-      {{- include "slipmat.pod" $ | nindent 6 }}
+      {{- include "slipmat.pod" (list $ $music) | nindent 6 }}
       # Enough to finish the commands in hand and to hand running stages back.
       terminationGracePeriodSeconds: 45
       topologySpreadConstraints:
@@ -39,6 +39,7 @@ spec:
             {{- include "slipmat.secret" (list $ "SLIPMAT_BROKER_URL" "broker-url") | nindent 12 }}
             {{- if has "postgres" $process.servers }}
             {{- include "slipmat.secret" (list $ "SLIPMAT_POSTGRES_URL" (print $process.image "-postgres-url")) | nindent 12 }}
+            - {name: SLIPMAT_POSTGRES_CONNECTIONS, value: {{ include "slipmat.connections" $ | quote }}}
             {{- end }}
             {{- if has "mongodb" $process.servers }}
             {{- include "slipmat.secret" (list $ "SLIPMAT_MONGODB_URL" "mongodb-url") | nindent 12 }}
@@ -80,7 +81,7 @@ spec:
             {{- range $number, $volume := $music }}
             - name: music-{{ $number }}
               mountPath: {{ quote $volume.path }}
-              readOnly: {{ or $volume.readOnly (ne $process.music "write") }}
+              readOnly: {{ or (dig "readOnly" true $volume) (ne $process.music "write") }}
             {{- end }}
       volumes:
         - name: media
@@ -89,7 +90,7 @@ spec:
         - {name: tmp, emptyDir: {}}
         {{- range $number, $volume := $music }}
         - name: music-{{ $number }}
-          persistentVolumeClaim: {claimName: {{ quote $volume.claim }}, readOnly: {{ or $volume.readOnly (ne $process.music "write") }}}
+          persistentVolumeClaim: {claimName: {{ quote $volume.claim }}, readOnly: {{ or (dig "readOnly" true $volume) (ne $process.music "write") }}}
         {{- end }}
 ---
 apiVersion: policy/v1

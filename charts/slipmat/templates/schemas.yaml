@@ -13,7 +13,7 @@ spec:
       labels:
         {{- include "slipmat.selector" (list . "schemas") | nindent 8 }}
     spec:
-      {{- include "slipmat.pod" . | nindent 6 }}
+      {{- include "slipmat.pod" (list . list) | nindent 6 }}
       restartPolicy: Never
       containers:
         - name: schemas

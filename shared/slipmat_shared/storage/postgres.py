@@ -16,8 +16,6 @@ from psycopg.types.string import StrDumperUnknown
 from psycopg_pool import ConnectionPool
 
 MAX_CONNECTIONS = 16
-MAX_WAITING_WRITERS = 6
-"""Each holds a connection while it waits for the lock, and readers need the rest."""
 CONNECT_SECONDS = 3
 LOCK_SECONDS = 20
 STALLED_WRITER_SECONDS = 60
@@ -63,10 +61,11 @@ class PostgresDatabase(PostgresDatastore):
     )
     position_column = "notification_id"
 
-    def __init__(self, url: str, schema: str) -> None:
+    def __init__(self, url: str, schema: str, connections: int = MAX_CONNECTIONS) -> None:
         super().__init__("", "", "", "", "", schema=schema, originator_id_type="text")
         self._pinned = _Pinned()
-        self._writers = threading.Semaphore(MAX_WAITING_WRITERS)
+        # A writer holds a connection while it waits for the lock, and readers need the rest.
+        self._writers = threading.Semaphore(connections // 2)
         psycopg.connect(url, connect_timeout=CONNECT_SECONDS).close()  # the pool would not say why it cannot connect
         # The base class's pool takes no URL, and so no TLS settings.
         self.pool = ConnectionPool(  # type: ignore[assignment]
@@ -81,7 +80,7 @@ class PostgresDatabase(PostgresDatastore):
             },
             configure=self._configure,
             min_size=1,
-            max_size=MAX_CONNECTIONS,
+            max_size=connections,
             max_idle=30,
             timeout=CONNECT_SECONDS,
             reconnect_timeout=1,  # the pool's own back-off would outlast the outage; the next caller tries afresh
