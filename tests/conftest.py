@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from slipmat_shared import logs
@@ -5,7 +7,12 @@ from slipmat_shared.settings import Settings
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.support.server import start_server
 
-pytest_plugins = ["tests.support.servers", "tests.support.oidc"]
+pytest_plugins = ["tests.support.servers", "tests.support.oidc", "tests.support.keycloak"]
+
+
+def pytest_configure():
+    # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")

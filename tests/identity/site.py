@@ -46,7 +46,11 @@ class Site:
 
 
 def sign_in_for(provider, gateway, **options):
-    defaults = {"oidc_issuer": provider.issuer, "oidc_client_secret": provider.client_secret}
+    defaults = {
+        "oidc_issuer": provider.issuer,
+        "oidc_internal_issuer": provider.internal_issuer,
+        "oidc_client_secret": provider.client_secret,
+    }
     return OidcSignIn(gateway, OidcSettings(**defaults | options))
 
 

@@ -88,7 +88,7 @@ class Server:
 
 
 @contextmanager
-def _server(name):
+def running_server(name):
     if url := os.environ.get(f"SLIPMAT_TEST_{name.upper()}_URL"):
         yield Server(url)
         return
@@ -111,19 +111,19 @@ def _server(name):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with _server("postgres") as server:
+    with running_server("postgres") as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def rabbitmq():
-    with _server("rabbitmq") as server:
+    with running_server("rabbitmq") as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def mongodb():
-    with _server("mongodb") as server:
+    with running_server("mongodb") as server:
         yield server
 
 
