@@ -31,6 +31,8 @@ def cluster(request, tool, tmp_path, postgres, rabbitmq, mongodb):
     for server in (postgres, rabbitmq, mongodb):
         server.require_control()
     containers = compose_containers(compose_services(tool, tmp_path))
+    # A watcher would sometimes notice the spoilt files before a worker does, and rightly cancel their jobs.
+    containers["library"].environment["SLIPMAT_WATCH"] = "false"
     with Cluster(containers, tmp_path, request, [Path(__file__).with_name("hurried.py")]).running() as cluster:
         yield cluster
 
