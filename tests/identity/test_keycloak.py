@@ -117,7 +117,7 @@ def test_a_session_is_renewed_with_new_roles_until_its_user_is_disabled(new_page
 
     keycloak.set_user("promoted", disabled=True)
     eventually(lambda: page.request.get("/api/me").status == 401)
-    again = page.context.new_page()
+    again = new_page()
     again.goto("/library")
     submit_password(again, "promoted")
     expect(again.get_by_text("Account is disabled")).to_be_visible()
