@@ -68,6 +68,10 @@ class Indexer(Service):
     def has_written(self, position: int) -> bool:
         return self.cursor(_WRITTEN) >= position
 
+    def has_acted_on(self, position: int) -> bool:
+        """The events that remove a deleted workspace's points must reach Qdrant before they are erased."""
+        return self.cursor(_FLUSHED) >= position
+
     def flush_points(self) -> None:
         written = self.cursor(_WRITTEN)
         if time.monotonic() - self._flushed_at > FLUSH_SECONDS and self.cursor(_FLUSHED) < written:
