@@ -1,6 +1,15 @@
 """Runs the ledger and its dispatcher. Workers run apart from them: see `worker`."""
 
-from slipmat_analysis.ledger import dispatcher, effects, following, offline_libraries, presence, requests, stage_leases
+from slipmat_analysis.ledger import (
+    aligning,
+    dispatcher,
+    effects,
+    following,
+    offline_libraries,
+    presence,
+    requests,
+    stage_leases,
+)
 from slipmat_analysis.ledger.application import Ledger
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging import operations
@@ -16,6 +25,7 @@ def host(ledger: Ledger) -> Host:
         following.ROUTES,
         effects.ROUTES,
         presence.ROUTES,
+        aligning.ROUTES,
         operations.ROUTES,
     )
     return Host(ledger, tables, follows=(Source.CATALOG, Source.GATEWAY))

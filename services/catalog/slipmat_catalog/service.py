@@ -7,6 +7,7 @@ from slipmat_catalog.application import Catalog
 from slipmat_catalog.crates import handlers as crates
 from slipmat_catalog.crates import playlists
 from slipmat_catalog.cue_templates import handlers as cue_templates
+from slipmat_catalog.duplicates import handlers as duplicates
 from slipmat_catalog.gigs import handlers as gigs
 from slipmat_catalog.intake import handlers as intake
 from slipmat_catalog.intake import written_tags
@@ -19,7 +20,7 @@ from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
 from slipmat_shared.messaging.task_runner import TaskRunner
 
-TASKS = (tracks.BULK_EDIT, cue_templates.APPLY_TEMPLATE, *tidying.TASKS, UNDO)
+TASKS = (tracks.BULK_EDIT, cue_templates.APPLY_TEMPLATE, *tidying.TASKS, *duplicates.TASKS, UNDO)
 
 
 def host(catalog: Catalog) -> Host:
@@ -34,6 +35,7 @@ def host(catalog: Catalog) -> Host:
         crates,
         playlists,
         gigs,
+        duplicates,
         activity,
         preferences,
         operations,

@@ -200,6 +200,12 @@ class PairMarked(TrackFact, tag="catalog.pair_marked.v1", frozen=True):
     marked: bool
 
 
+class DuplicateDismissed(TrackFact, tag="catalog.duplicate_dismissed.v1", frozen=True):
+    """It is wanted beside its copies, or no longer is."""
+
+    dismissed: bool
+
+
 class ArtChosen(TrackFact, tag="catalog.art_chosen.v1", frozen=True):
     """None is the art of its file or its folder."""
 
@@ -317,6 +323,8 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
         case PairMarked():
             others = tuple(id for id in track.mixes_into if id != fact.next_id)
             return replace(track, mixes_into=(*others, fact.next_id) if fact.marked else others)
+        case DuplicateDismissed():
+            return replace(track, dismissed_as_duplicate=fact.dismissed)
         case EnergyChanged():
             return track
         case FileLost():

@@ -233,6 +233,8 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     """In order of time. People's and imported cues are one list, so `imported` and `reviewed` hold none."""
     mixes_into: tuple[str, ...] = ()
     """The tracks that the DJ has marked as good ones to play after this one."""
+    dismissed_as_duplicate: bool = False
+    """It is wanted beside its copies, as an MP3 may be for an old player, so no merge of all takes it."""
     approval: Approval | None = None
     shelved: tuple[ShelvedWork, ...] = ()
     audio_replaced: bool = False

@@ -70,6 +70,11 @@ class Overlay:
         distances = np.minimum(np.abs(self._differences).mean(axis=0), 3 * _PASSAGE_DB)
         return _running_mean(distances, _PASSAGE_STEPS) < _PASSAGE_DB
 
+    def shape_distances(self) -> Floats:
+        """How far apart the two spectra's shapes are at each step, in decibels, whatever their levels."""
+        distances: Floats = np.abs(self._differences - np.median(self._differences, axis=0)).mean(axis=0)
+        return distances
+
 
 def _resampled(sound: Sound, start: int, fraction: float, steps: int) -> Floats:
     """Power relative to the sound's loud moments, a little blurred, with silence beyond its ends."""

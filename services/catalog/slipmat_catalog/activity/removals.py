@@ -1,6 +1,7 @@
 """Removals, restorations and written tags in Activity. The library has the files, so an undo is its work."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from slipmat_catalog.activity.actions import ActionRow, RemovedEntries, Step
 from slipmat_catalog.application import Catalog
@@ -43,7 +44,7 @@ def undo_in_library(task: UndoTask, target: ActionRow) -> list[Remark]:
     """Returns what was left."""
     catalog, workspace = task.service, task.workspace
     if target.kind == ActionKind.TAG_WRITE:
-        left = (_carry_out(task, RestoreTags(target.id)).result or {})["left"]
+        left = (carry_out(task, RestoreTags(target.id)).result or {})["left"]
         return [Remark(track_id=file["id"], name=catalog.track_name(file["id"]), what=file["detail"]) for file in left]
     noted = catalog.actions.entries(workspace, target.id)
     if not noted:
@@ -57,9 +58,9 @@ def undo_in_library(task: UndoTask, target: ActionRow) -> list[Remark]:
     for start in range(0, len(wanted), MAX_SELECTED):
         some = wanted[start : start + MAX_SELECTED]
         if removing:
-            operation = _carry_out(task, _removal(some, trash=catalog.actions.was_trashed(workspace, target)))
+            operation = carry_out(task, removal(some, trash=catalog.actions.was_trashed(workspace, target)))
         else:
-            operation = _carry_out(task, RestoreEntries(tuple(entry.id for entry in some)))
+            operation = carry_out(task, RestoreEntries(tuple(entry.id for entry in some)))
         reasons |= {file["id"]: file.get("detail") for file in (operation.result or {}).get("left", ())}
     reasons |= dict.fromkeys(again, f"It has been {'restored' if removing else 'removed'} again since")
     left = [e for e in find_entries(catalog, [entry.id for entry in entries]) if e.state.deleted != removing]
@@ -73,7 +74,7 @@ def undo_in_library(task: UndoTask, target: ActionRow) -> list[Remark]:
     ]
 
 
-def _removal(entries: Sequence[Listed], *, trash: bool) -> StartDeletion:
+def removal(entries: Sequence[Listed], *, trash: bool) -> StartDeletion:
     selection = Selection(
         track_ids=tuple(entry.id for entry in entries if isinstance(entry, TrackAggregate)),
         video_ids=tuple(entry.id for entry in entries if isinstance(entry, VideoEntry)),
@@ -82,7 +83,7 @@ def _removal(entries: Sequence[Listed], *, trash: bool) -> StartDeletion:
     return StartDeletion(selection, library_ids, delete_files=trash, trash=trash)
 
 
-def _carry_out(task: UndoTask, command: Command[str]) -> Operation:
+def carry_out(task: Task[Catalog, Any], command: Command[str]) -> Operation:
     """Start an operation in the library, and wait until the catalog has followed it to its end."""
     position = task.service.cursor(Source.LIBRARY)
     operation_id, ended = task.ask(command), None

@@ -1,6 +1,6 @@
 """The crate aggregate."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
 from msgspec import UNSET, UnsetType
@@ -86,6 +86,17 @@ class CrateAggregate(FactAggregate[Crate]):
 
     def remove(self, entry_ids: set[str]) -> None:
         self.change(listed=without(self.state.entries, entry_ids))
+
+    def replace_tracks(self, replacements: Mapping[str, str]) -> None:
+        """Each takes the places of the track that it replaces, unless the crate holds it or another such track."""
+        held, ids, listed = self.state.entries, entries.new_ids(self.state.revision + 1), []
+        stands_for = {entry.track_id: entry.track_id for entry in held if entry.track_id not in replacements}
+        for entry in held:
+            if not (new_id := replacements.get(entry.track_id)):
+                listed.append(entry)
+            elif stands_for.setdefault(new_id, entry.track_id) == entry.track_id:
+                listed.append(CrateEntry(next(ids), new_id))
+        self.change(listed=tuple(listed))
 
     def delete(self) -> None:
         self._revise(CrateDeleted())

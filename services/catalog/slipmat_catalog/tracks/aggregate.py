@@ -15,6 +15,7 @@ from slipmat_shared.contracts.track_facts import (
     ArtChosen,
     AudioReplaced,
     DetailsEdited,
+    DuplicateDismissed,
     EnergyChanged,
     FileLost,
     FileObserved,
@@ -274,6 +275,17 @@ class TrackAggregate(FactAggregate[Track]):
         if (edited := track.edited_details.over(work.edited_details)) != track.edited_details:
             facts.append(DetailsEdited(*track.edited_details.compare(edited)))
         self._revise(*importing.import_facts(track, None, imported), *facts)
+
+    def take_music(self, review: Review, imported: Imported) -> None:
+        """The tempo, key and grid of a copy that is merged into it."""
+        track = self.state
+        self._revise(*self._review_facts(review), *importing.import_facts(track, None, imported))
+        if track.approval:
+            self._lapse_approval(track)
+
+    def dismiss_as_duplicate(self, *, dismissed: bool) -> None:
+        if dismissed != self.state.dismissed_as_duplicate:
+            self._revise(DuplicateDismissed(dismissed))
 
     def carry_play_counts(self, duplicate: Track) -> None:
         """They are kept apart from its own, which the next import replaces."""

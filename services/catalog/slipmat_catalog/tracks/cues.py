@@ -16,9 +16,9 @@ SAME_PLACE_SECONDS = 0.002
 """Other programs round a cue's time to a millisecond, or to a sample."""
 
 
-def same_place(one: Cue, other: Cue) -> bool:
+def same_place(one: Cue, other: Cue, within_seconds: float = SAME_PLACE_SECONDS) -> bool:
     ends = abs((one.end_seconds or 0) - (other.end_seconds or 0))
-    return max(abs(one.seconds - other.seconds), ends) <= SAME_PLACE_SECONDS
+    return max(abs(one.seconds - other.seconds), ends) <= within_seconds
 
 
 _LIKENESSES: tuple[Callable[[Cue, Cue], bool], ...] = (

@@ -15,6 +15,7 @@ from slipmat_shared.contracts.track_facts import (
     AudioReplaced,
     CueFact,
     DetailsEdited,
+    DuplicateDismissed,
     FileLost,
     FileObserved,
     GigsCounted,
@@ -105,6 +106,8 @@ def _sentences(before: Track, after: Track, event: TrackEvent) -> Iterator[str]:
             yield from _file(before, after)
         case PairMarked():
             yield "A track marked to follow it" if event.marked else "A track no longer marked to follow it"
+        case DuplicateDismissed():
+            yield "Kept beside its copies" if event.dismissed else "Listed among the duplicates again"
         case GigsCounted():
             yield _gigs(before, after)
         case AlbumRegrouped():

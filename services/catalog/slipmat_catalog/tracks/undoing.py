@@ -20,6 +20,7 @@ from slipmat_shared.contracts.track_facts import (
     ArtChosen,
     CueFact,
     DetailsEdited,
+    DuplicateDismissed,
     EnergyChanged,
     Imported,
     PairMarked,
@@ -53,6 +54,9 @@ def inverse(track: Track, fact: TrackFact, later: Sequence[TrackFact]) -> Invers
         case PairMarked():
             stands = fact.marked == (fact.next_id in track.mixes_into)
             return [PairMarked(fact.next_id, not fact.marked)] if stands else [], []
+        case DuplicateDismissed():
+            stands = fact.dismissed == track.dismissed_as_duplicate
+            return [DuplicateDismissed(not fact.dismissed)] if stands else [], []
         case EnergyChanged():
             return [], []  # Undoing the edit before it records another.
         case ArtChosen():

@@ -1,0 +1,195 @@
+"""Merging copies, and carrying cues to another version. Each is one action, and so one undo."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import msgspec
+
+from slipmat_catalog.activity.actions import Step
+from slipmat_catalog.activity.removals import carry_out, removal
+from slipmat_catalog.activity.undo import REMARKS_NAMED
+from slipmat_catalog.application import Catalog
+from slipmat_catalog.crates.aggregate import CrateAggregate
+from slipmat_catalog.duplicates import carrying
+from slipmat_catalog.gigs.carrying import carry_plays
+from slipmat_catalog.tracks.aggregate import TrackAggregate
+from slipmat_catalog.tracks.sentences import track_name
+from slipmat_catalog.wording import quoted
+from slipmat_shared.contracts.activity import ActionKind, Remark
+from slipmat_shared.contracts.deletions import MAX_SELECTED, CheckDeletion
+from slipmat_shared.contracts.duplicates import CarryCues, CuesCarried, DismissDuplicates, Merge, MergeCopies, Merged
+from slipmat_shared.contracts.messages import Caller
+from slipmat_shared.contracts.sounds import AlignSounds, CompareSounds
+from slipmat_shared.contracts.tracks import MAX_PAIRS, Track
+from slipmat_shared.errors import Refusal, conflict, invalid, not_found
+from slipmat_shared.messaging.routes import Table
+from slipmat_shared.messaging.task import Task
+from slipmat_shared.sound.groups import are_copies
+from slipmat_shared.storage.tasks import TaskKind
+
+ALIGNMENT_SECONDS = 300
+"""The first alignment on a machine waits for librosa to compile itself."""
+
+
+def start_merge(catalog: Catalog, caller: Caller, command: MergeCopies) -> str:
+    ids = [id for group in command.groups for id in (group.keep, *group.merge)]
+    if not (command.groups and all(group.merge for group in command.groups)):
+        raise invalid("invalid_request", "Name at least one copy to merge.")
+    if len(set(ids)) < len(ids):
+        raise invalid("invalid_request", "A track is named twice. It is either kept or merged.")
+    if len(ids) > MAX_SELECTED:
+        raise invalid("too_many_tracks", f"One request merges at most {MAX_SELECTED:,} tracks.")
+    if catalog.unknown_tracks(caller.workspace, ids):
+        raise not_found("track")
+    return catalog.tasks.submit(caller, MERGE, command)
+
+
+class Merging:
+    """The work is carried over before any track is removed, so an interruption loses nothing."""
+
+    def __init__(self, task: Task[Catalog, MergeCopies]) -> None:
+        self._task, self._catalog, self._workspace = task, task.service, task.workspace
+        self._shifts: dict[tuple[str | None, str | None], float] = {}
+        """From the audio of a copy to that of the track that is kept."""
+        self._crate_ids = defaultdict[str, set[str]](set)
+        self._summary = "Merged copies"
+
+    def run(self) -> Merged:
+        task, groups = self._task, self._task.request.groups
+        task.total = 2 * len(groups)
+        task.saved = {"merged": 0, "cues": 0, "left": [], "left_total": 0, "notes": [], "unmerged": []} | task.saved
+        ids = [id for group in groups for id in group.merge]
+        if task.request.remove and not task.resumed and (refusal := task.ask(CheckDeletion(ids, False)).refusal):
+            raise refusal.error()
+        for group in groups:
+            self._compare(group)
+            task.advance()
+        for crate in self._catalog.crates(self._workspace):
+            for track_id in set(crate.state.track_ids):
+                self._crate_ids[track_id].add(crate.id)
+        task.in_chunks(groups, self._merge_groups)
+        if not task.saved["merged"]:
+            left = task.saved["left"]
+            raise conflict("not_copies", f"{left[0]['what']}." if left else "They have been merged or removed already.")
+        unmerged = set(task.saved["unmerged"])
+        removed = self._remove([id for id in ids if id not in unmerged]) if task.request.remove else 0
+        return msgspec.convert(task.saved | {"removed": removed}, Merged)
+
+    def _compare(self, group: Merge) -> None:
+        """Whatever the request says, a version is never merged."""
+        for kept in self._states([group.keep]):
+            if len(self._task.request.groups) == 1:
+                self._summary = f"Merged the copies of {quoted(track_name(kept))}"
+            for copy in self._states(group.merge):
+                if not (kept.pcm_id and copy.pcm_id):
+                    continue
+                if kept.pcm_id == copy.pcm_id:
+                    self._shifts[copy.pcm_id, kept.pcm_id] = 0
+                elif (likeness := self._task.ask(CompareSounds(copy.pcm_id, kept.pcm_id))) and are_copies(
+                    copy, kept, likeness
+                ):
+                    self._shifts[copy.pcm_id, kept.pcm_id] = likeness.shift_seconds
+
+    def _merge_groups(self, groups: Sequence[Merge]) -> None:
+        catalog, caller, saved = self._catalog, self._task.caller, self._task.saved
+        kept_ids: dict[str, str] = {}
+        for group in groups:
+            keeper = next(iter(catalog.tracks(self._workspace, [group.keep])), None)
+            merged_ids = [copy.id for copy in self._states(group.merge) if self._take_over(keeper, copy)]
+            saved["unmerged"] += [id for id in group.merge if id not in merged_ids]
+            if keeper and merged_ids:
+                kind = ActionKind.REMOVAL if self._task.request.remove else ActionKind.EDIT
+                catalog.actions.add(caller, Step(self._summary), kind)
+                catalog.save_action(caller, keeper, summary=self._summary)
+                carry_plays(catalog, caller, keeper.id, merged_ids)
+                kept_ids |= dict.fromkeys(merged_ids, keeper.id)
+                saved["merged"] += len(merged_ids)
+        found = catalog.find_many(CrateAggregate, {crate_id for id in kept_ids for crate_id in self._crate_ids[id]})
+        crates = [crate for crate in found.values() if not crate.state.deleted]
+        for crate in crates:
+            crate.replace_tracks(kept_ids)
+        catalog.save_action(caller, *crates, summary=self._summary)
+
+    def _take_over(self, keeper: TrackAggregate | None, copy: Track) -> bool:
+        if not (keeper and keeper.state.available):
+            self._note(copy, "The copy to keep is missing, so nothing was merged into it")
+            return False
+        kept = keeper.state
+        if (shift_seconds := self._shifts.get((copy.pcm_id, kept.pcm_id))) is None:
+            self._note(copy, "It is not known to sound the same from start to end, so it was not merged")
+            return False
+        cues, remarks = carrying.carried_cues(copy.cues, kept, carrying.everywhere(shift_seconds))
+        keeper.set_cues(cues)
+        keeper.edit(carrying.carried_details(copy, kept))
+        keeper.take_music(*carrying.carried_music(copy, kept, shift_seconds))
+        if copy.chosen_art_id and not kept.chosen_art_id:
+            keeper.choose_art(copy.chosen_art_id)
+        for next_id in copy.mixes_into[: MAX_PAIRS - len(kept.mixes_into)]:
+            if next_id != kept.id:
+                keeper.mark_pair(next_id, marked=True)
+        self._task.saved["cues"] += len(cues) - len(kept.cues)
+        for remark in remarks:
+            self._note(copy, remark, "notes")
+        return True
+
+    def _remove(self, ids: list[str]) -> int:
+        try:
+            if tracks := self._catalog.tracks(self._workspace, ids):
+                carry_out(self._task, removal(tracks, trash=False))
+        except Refusal as refusal:
+            for copy in self._states(ids):
+                self._note(copy, f"Its work was carried over, but it is still in the library. {refusal.detail}")
+        return len(self._catalog.unknown_tracks(self._workspace, ids))
+
+    def _states(self, ids: Sequence[str]) -> list[Track]:
+        return [track.state for track in self._catalog.tracks(self._workspace, ids)]
+
+    def _note(self, track: Track, what: str, kind: str = "left") -> None:
+        saved = self._task.saved
+        saved["left_total"] += kind == "left"
+        if len(saved[kind]) < REMARKS_NAMED:
+            saved[kind].append(msgspec.to_builtins(Remark(track_id=track.id, name=track_name(track), what=what)))
+
+
+def dismiss(catalog: Catalog, caller: Caller, command: DismissDuplicates) -> None:
+    tracks = [catalog.track(caller.workspace, id) for id in dict.fromkeys(command.track_ids)]
+    for track in tracks:
+        track.dismiss_as_duplicate(dismissed=command.dismissed)
+    catalog.save_action(caller, *tracks)
+
+
+def start_carrying(catalog: Catalog, caller: Caller, command: CarryCues) -> str:
+    source, target = (catalog.track(caller.workspace, id).state for id in (command.source_id, command.target_id))
+    if source.id == target.id:
+        raise invalid("same_track", "Choose another track to carry the cues to.")
+    if not source.cues:
+        raise conflict("no_cues", "That track has no cues to carry.")
+    if not (source.pcm_id and target.pcm_id):
+        raise conflict("not_analysed", "Both tracks must be analysed first.")
+    return catalog.tasks.submit(caller, CARRY_CUES, command)
+
+
+def carry_cues(task: Task[Catalog, CarryCues]) -> CuesCarried:
+    def load() -> list[TrackAggregate]:
+        return [task.service.track(task.workspace, id) for id in (task.request.source_id, task.request.target_id)]
+
+    audio = [track.state.pcm_id or "" for track in load()]
+    passages = task.ask(AlignSounds(*audio), timeout=ALIGNMENT_SECONDS)
+    with task.transaction():
+        source, target = load()
+        if audio != [source.state.pcm_id, target.state.pcm_id]:
+            raise conflict("stale", "The audio of one of the tracks has just been replaced. Try again.")
+        before, name = target.state, track_name(source.state)
+        cues, remarks = carrying.carried_cues(source.state.cues, before, passages)
+        target.set_cues(cues)
+        task.service.save_action(task.caller, target, summary=f"Cues carried over from {quoted(name)}")
+    notes = [Remark(track_id=source.id, name=name, what=what) for what in remarks]
+    return CuesCarried(cues=len(cues) - len(before.cues), notes=notes)
+
+
+# It shares a lane with undo, so that an undo never overtakes the merge that it is to undo.
+MERGE = TaskKind("merge", MergeCopies, lambda task: Merging(task).run(), lane="edits")
+CARRY_CUES = TaskKind("carry_cues", CarryCues, carry_cues)
+TASKS = (MERGE, CARRY_CUES)
+
+ROUTES: Table = {MergeCopies: start_merge, DismissDuplicates: dismiss, CarryCues: start_carrying}
