@@ -69,7 +69,8 @@ def test_after_a_kill_an_import_finishes_and_an_export_fails_visibly(settings, m
     with start_server(settings) as server:
         server.scan(music)
     xml, out = tmp_path / "in.xml", tmp_path / "bundle"
-    xml.write_text(collection(entry(music / "a.wav", TrackID=1, Rating=255), playlists=playlist("Set", 1)))
+    cue = '<POSITION_MARK Type="0" Start="0.5" Num="0"/>'  # a new rating would change the copy's tags
+    xml.write_text(collection(entry(music / "a.wav", cue, TrackID=1), playlists=playlist("Set", 1)))
     for words in (["export", "--out", out], ["import", xml]):
         environment = os.environ | {"SLIPMAT_DATA_DIR": str(settings.data_dir)}
         assert subprocess.run([sys.executable, "-c", DIE_AT, *words], env=environment).returncode == -9
