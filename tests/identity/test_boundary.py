@@ -38,6 +38,7 @@ OWNER_LACKS = {
     "POST /api/crates/{id}/put-back": "Say which version to put back",
     "POST /api/crates/{id}/plan": "There are no tracks to plan with.",
     "PUT /api/tracks/{id}/next/{next_id}": "A track cannot follow itself.",
+    "POST /api/tags/write/{id}/stop": "There is no such running write.",
     "POST /api/exports/{id}/cancel": "There is no such running export.",
     "PATCH /api/crates/{id}": "A saved search needs a `search`, and nothing else takes one.",
 }

@@ -19,6 +19,7 @@ PATH_IDS = {
     "seam": "track",
     "videos": "video",
     "rules": "rule",
+    "write": "operation",
     "crates": "crate",
     "gigs": "gig",
     "jobs": "job",

@@ -286,7 +286,8 @@ def follow(api: "Api", operation_id: str) -> Any:
 def _summary(library: Any) -> str:
     totals = dict(library["totals"])
     size, seconds = totals.pop("size_bytes"), totals.pop("duration_seconds")
-    state = "offline" if library["offline"] else f"held by a {library['holder']}" if library["holder"] else None
+    holder = "write of tags" if library["holder"] == "tags" else library["holder"]
+    state = "offline" if library["offline"] else holder and f"held by a {holder}"
     facts = [library["type"], _counted(totals) or "no files", f"{size / 1e9:.2f} GB", f"{seconds / 3600:.1f} h", state]
     return f"{library['slug']}  {library['path'] or library['name']}  ({', '.join(filter(None, facts))})"
 

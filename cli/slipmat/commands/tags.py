@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import wraps
 from typing import IO, TYPE_CHECKING, Any, get_args
 from urllib.parse import quote
@@ -12,6 +13,7 @@ import click
 from slipmat.commands.library import Output, api_command, follow, print_lines
 from slipmat_shared.contracts.tag_writing import WriteOptions, WrittenField
 from slipmat_shared.contracts.tidying import TEXT_FIELDS, CodePage
+from slipmat_shared.errors import Refusal
 
 if TYPE_CHECKING:
     from slipmat.client import Api
@@ -188,7 +190,13 @@ def write(api: "Api", selection: Any, fields: tuple[str, ...], key_notation: str
         return plans, lines
     if not _agreed(lines, yes, "Change these files?"):
         return plans, [*lines, "Nothing was written. Add --yes to write."]
-    ended = follow(api, api.post("/api/tags/write", {"digests": digests, "options": options})["operation"])
+    operation_id = api.post("/api/tags/write", {"digests": digests, "options": options})["operation"]
+    try:
+        ended = follow(api, operation_id)
+    except KeyboardInterrupt:
+        with suppress(Refusal):  # it has just ended
+            api.post(f"/api/tags/write/{operation_id}/stop")
+        raise
     if result := ended["result"]:
         result |= {"left": [*refused, *result["left"]], "left_total": result["left_total"] + len(refused)}
     return ended, _outcome_lines(ended, "Files written", "written")

@@ -16,7 +16,7 @@ MAX_BYTES = 6 << 20
 """Of one table, so that all of it can be sent back in one request. That is some 30,000 rows."""
 
 
-class Proposal(Struct, kw_only=True):
+class CorrectionRow(Struct, kw_only=True):
     track_id: str
     name: str
     before: Details
@@ -25,8 +25,8 @@ class Proposal(Struct, kw_only=True):
     """Which of the `fixes` led to it, counted from 0."""
 
 
-class Proposals(Struct, kw_only=True):
-    items: list[Proposal]
+class CorrectionTable(Struct, kw_only=True):
+    items: list[CorrectionRow]
     total: int
     """It can be more than the items. Apply those, and ask again."""
     tracks: int
@@ -39,7 +39,7 @@ def needs_whole_library(fixes: Sequence[Fix]) -> bool:
     return any(isinstance(fix, Spellings) and fix.names is None for fix in fixes)
 
 
-def propose(selected: Sequence[str], details: dict[str, Details], fixes: Sequence[Fix]) -> Proposals:
+def propose(selected: Sequence[str], details: dict[str, Details], fixes: Sequence[Fix]) -> CorrectionTable:
     """`details` is by track id. Which spelling is the common one is counted over all of it."""
     resolved: list[Fix] = []
     for fix in fixes:
@@ -49,11 +49,11 @@ def propose(selected: Sequence[str], details: dict[str, Details], fixes: Sequenc
     for id in selected:
         if id in details and (fixed := fix_details(details[id], resolved)):
             name = " - ".join(filter(None, (details[id].artist, details[id].title)))[:200]
-            proposal = Proposal(track_id=id, name=name, before=fixed.before, after=fixed.after, fixes=fixed.by)
+            proposal = CorrectionRow(track_id=id, name=name, before=fixed.before, after=fixed.after, fixes=fixed.by)
             total, size_bytes = total + 1, size_bytes + len(msgspec.json.encode(proposal))
             if size_bytes <= MAX_BYTES:
                 items.append(proposal)
-    return Proposals(items=items, total=total, tracks=len(selected), fixes=[_as_used(f, items) for f in resolved])
+    return CorrectionTable(items=items, total=total, tracks=len(selected), fixes=[_as_used(f, items) for f in resolved])
 
 
 def _with_names(fix: Spellings, details: dict[str, Details], earlier: Sequence[Fix]) -> Spellings:
@@ -66,7 +66,7 @@ def _with_names(fix: Spellings, details: dict[str, Details], earlier: Sequence[F
     return replace(fix, names=spellings.preferred(counts, typos=fix.typos))
 
 
-def _as_used(fix: Fix, items: Sequence[Proposal]) -> Fix:
+def _as_used(fix: Fix, items: Sequence[CorrectionRow]) -> Fix:
     """Only the spellings that the table shows, so that a rule made from it holds nothing unseen."""
     if not isinstance(fix, Spellings):
         return fix

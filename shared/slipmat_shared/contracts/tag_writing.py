@@ -55,6 +55,12 @@ class WriteTags(Command[str], tag="library.write_tags", frozen=True):
     options: WriteOptions
 
 
+class StopTagWrite(Command[None], tag="library.stop_tag_write", frozen=True):
+    """Files that have been written to keep their new tags, and the action can be undone."""
+
+    operation_id: str
+
+
 class RestoreTags(Command[str], tag="library.restore_tags", frozen=True):
     """Give the files that an action wrote to their earlier tags again. Answers with an operation's id."""
 

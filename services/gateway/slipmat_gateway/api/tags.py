@@ -12,13 +12,13 @@ from msgspec import Meta, Struct
 from slipmat_gateway import proposals
 from slipmat_gateway.paging import Page
 from slipmat_gateway.projections.tracks import REMOVED_TRACKS, TRACKS
-from slipmat_gateway.proposals import Proposals
+from slipmat_gateway.proposals import CorrectionTable
 from slipmat_gateway.read_models.store import In
 from slipmat_gateway.responses import Accepted
 from slipmat_gateway.selection import MAX_TRACK_IDS, Selection, in_batches, matching_ids
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.preferences import ReadPreferences
-from slipmat_shared.contracts.tag_writing import FilePlan, PreviewTagWrite, WriteOptions, WriteTags
+from slipmat_shared.contracts.tag_writing import FilePlan, PreviewTagWrite, StopTagWrite, WriteOptions, WriteTags
 from slipmat_shared.contracts.tidying import AddRules, ApplyCorrections, Correction, Fix, RemoveRule, Rule
 from slipmat_shared.contracts.tracks import Details
 from slipmat_shared.errors import not_found
@@ -69,7 +69,7 @@ class Write(Struct, forbid_unknown_fields=True):
 
 
 @post("/api/tags/preview", status_code=200)
-async def preview_clean_up(workspace: NamedDependency[Workspace], data: JSONBody[CleanUp]) -> Proposals:
+async def preview_clean_up(workspace: NamedDependency[Workspace], data: JSONBody[CleanUp]) -> CorrectionTable:
     """A before-and-after table of what the fixes would do. It changes nothing."""
     fixes = SUGGESTED if data.fixes is None else data.fixes
     check_fixes(fixes)
@@ -129,6 +129,12 @@ async def write_tags(workspace: NamedDependency[Workspace], data: JSONBody[Write
     return Accepted(await workspace.act(WriteTags(data.digests, data.options)))
 
 
+@post("/api/tags/write/{id:str}/stop", status_code=204)
+async def stop_write(workspace: NamedDependency[Workspace], id: FromPath[str]) -> None:
+    """By its operation's id. Files that have been written to keep their new tags until the action is undone."""
+    await workspace.send(StopTagWrite(id))
+
+
 async def _require_own(workspace: Workspace, ids: Collection[str]) -> None:
     """A track that has been removed since the preview refuses nothing. The result names it as left."""
     where, count = (workspace.own, In("id", list(ids))), workspace.models.count
@@ -140,4 +146,13 @@ def _all(rules: Sequence[Rule]) -> Page[Rule]:
     return Page(list(rules), len(rules))
 
 
-ROUTES = (preview_clean_up, apply_corrections, list_rules, add_rules, remove_rule, preview_write, write_tags)
+ROUTES = (
+    preview_clean_up,
+    apply_corrections,
+    list_rules,
+    add_rules,
+    remove_rule,
+    preview_write,
+    write_tags,
+    stop_write,
+)

@@ -83,6 +83,10 @@ def interpret(tags: Sequence[Texts], path: bytes) -> Tags:
     )
 
 
+def text_of(tags: Sequence[Texts], field: str) -> str | None:
+    return _text(tags, _TEXT_FIELDS[field])
+
+
 def falls_short(tags: Sequence[Texts]) -> bool:
     """Whether another reader is worth asking: the title or the artist is missing, or some text was not decoded."""
     if not (_text(tags, _TEXT_FIELDS["title"]) and _text(tags, _TEXT_FIELDS["artist"])):

@@ -12,9 +12,16 @@ from slipmat_library.writing.targets import Found, Obstacle
 from slipmat_shared import paths
 from slipmat_shared.art_store import art_path
 from slipmat_shared.contracts.messages import Caller
-from slipmat_shared.contracts.tag_writing import FilePlan, PreviewTagWrite, RestoreTags, WriteOptions, WriteTags
+from slipmat_shared.contracts.tag_writing import (
+    FilePlan,
+    PreviewTagWrite,
+    RestoreTags,
+    StopTagWrite,
+    WriteOptions,
+    WriteTags,
+)
 from slipmat_shared.contracts.tracks import ReadTracks, Track
-from slipmat_shared.errors import conflict
+from slipmat_shared.errors import conflict, not_found
 from slipmat_shared.messaging.routes import Prepared, Table
 from slipmat_shared.messaging.task import Task
 from slipmat_shared.storage.tasks import TaskKind
@@ -90,6 +97,13 @@ def _writer(task: Task[LibraryService, WriteTags]) -> Replacer:
     return Replacer(task, list(task.request.digests))
 
 
+def stop_write(service: LibraryService, caller: Caller, command: StopTagWrite) -> None:
+    writes = [row.id for row in service.tasks.waiting(caller.workspace) if row.kind == WRITE.name]
+    if command.operation_id not in writes:
+        raise not_found("running write")
+    service.tasks.cancel(caller.workspace, command.operation_id)
+
+
 def start_restoring(service: LibraryService, caller: Caller, command: RestoreTags) -> str:
     files = service.index.by_id(caller.workspace, _written_ids(service, caller.workspace, command))
     task_claims.refuse_during_scan(service, {file.library_id for file in files.values()})
@@ -118,5 +132,6 @@ TASKS = (WRITE, RESTORE)
 ROUTES: Table = {
     PreviewTagWrite: preview,
     WriteTags: Prepared(prepare_write, start_write),
+    StopTagWrite: stop_write,
     RestoreTags: start_restoring,
 }

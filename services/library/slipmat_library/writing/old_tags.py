@@ -26,13 +26,22 @@ Piece = bytes | tuple[int, int]
 """Bytes of the old file, or the start and end of a stretch of the new one."""
 
 
-class OldTags(Struct, frozen=True, kw_only=True):
+Changes = dict[str, tuple[str | int | None, str | int | None] | None]
+"""Each field's value before and after. It is None for a cover and Serato's cues, which only the pieces hold."""
+
+
+class OldTags(Struct, frozen=True):
     old_sha256: str
     new_sha256: str
     old_stamp: FileStamp
     pieces: list[Piece]
-    serato: bool
-    """Serato's cues are among the tags that differ."""
+    changes: Changes
+    left: list[str]
+    """Where this was an undo, the fields that it could not put back."""
+
+    @property
+    def serato(self) -> bool:
+        return "serato" in self.changes
 
 
 def folder_of(workspace_dir: Path, action_id: str) -> Path:
@@ -40,12 +49,10 @@ def folder_of(workspace_dir: Path, action_id: str) -> Path:
     return workspace_dir / FOLDER / hashlib.blake2b(action_id.encode(), digest_size=16).hexdigest()
 
 
-def keep(path: Path, old: BinaryIO, new: BinaryIO, old_stamp: FileStamp, *, serato: bool) -> OldTags:
+def keep(path: Path, old: BinaryIO, new: BinaryIO, stamp: FileStamp, changes: Changes, left: list[str]) -> OldTags:
     with _mapped(old) as old_bytes, _mapped(new) as new_bytes:
         pieces = _pieces(old_bytes, new_bytes)
-    kept = OldTags(
-        old_sha256=sha256_of(old), new_sha256=sha256_of(new), old_stamp=old_stamp, pieces=pieces, serato=serato
-    )
+    kept = OldTags(sha256_of(old), sha256_of(new), stamp, pieces, changes, left)
     write_atomically(path, zlib.compress(msgspec.msgpack.encode(kept)))
     return kept
 

@@ -34,19 +34,41 @@ _SHARING_THEIR_ITEM = ("year", "track_number", "disc_number")
 """The rest of the date, and the album's total, stay beside a new number."""
 
 
-class Plan:
-    def __init__(self, file: BinaryIO, request: PlanTags) -> None:
-        self._request, self._track, self._file = request, request.track, file
-        self.info = probe_file(file)
+class Edit:
+    """Changes to one file's tags, in memory."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file, self.info = file, probe_file(file)
         self.editor = editor_for(file, self.info)
-        self.changes: list[TagChange] = []
-        self.notes: list[str] = []
+        self.held = held_in(file, self.info)
         self.wanted: dict[str, Any] = {}
         """What `held_in` is to find in the new file, for the fields that change."""
-        held = held_in(file, self.info)
+
+    def set(self, field: str, value: Any) -> None:
+        self.wanted[field] = value
+        if field == "art":
+            self.editor.cover = value
+        else:
+            rivals = () if value and field in _SHARING_THEIR_ITEM else fields.ITEMS[field]
+            self.editor.set(_TAG_NAMES[field], value, rivals)
+
+
+class Plan(Edit):
+    """The changes that make a file say what Slipmat shows."""
+
+    def __init__(self, file: BinaryIO, request: PlanTags) -> None:
+        super().__init__(file)
+        self._request, self._track = request, request.track
+        self.changes: list[TagChange] = []
+        self.notes: list[str] = []
         for field, value in self._shown().items():
-            if field in request.options.fields and value != held[field]:
-                self._change(field, held[field], value)
+            is_implied = field == "album_artist" and value == self.held["implied_album_artist"]
+            if field in request.options.fields and value != (held := self.held[field]) and not is_implied:
+                self.set(field, value)
+                before, after = (
+                    (held and "Another picture", "The cover that you set") if field == "art" else (held, value)
+                )
+                self.changes.append(TagChange(field, str(before or ""), str(after or "")))
         if "serato" in request.options.fields:
             self._change_serato()
 
@@ -73,21 +95,8 @@ class Plan:
         if track.shown.bpm:
             shown["bpm"] = round(track.shown.bpm)
         if track.shown.key:
-            shown["key"] = track.shown.key
+            shown["key"] = getattr(track.shown.key, _KEY_SPELLINGS[self._request.options.key_notation])
         return shown
-
-    def _change(self, field: WrittenField, held: Any, value: Any) -> None:
-        self.wanted[field] = value
-        if field == "art":
-            self.editor.cover = value
-            self.changes.append(TagChange(field, "Another picture" if held else "", "The cover that you set"))
-            return
-        if field == "key":
-            spelling = _KEY_SPELLINGS[self._request.options.key_notation]
-            held, value = held and getattr(held, spelling), getattr(value, spelling)
-        rivals = () if value and field in _SHARING_THEIR_ITEM else fields.ITEMS[field]
-        self.editor.set(_TAG_NAMES[field], value, rivals)
-        self.changes.append(TagChange(field, str(held or ""), str(value or "")))
 
     def _change_serato(self) -> None:
         track, loaded, seconds = self._track, self.editor.tags, self.info.duration_seconds or 0
@@ -100,7 +109,7 @@ class Plan:
         if held and (held.work.cues or held.work.grid) and "serato" not in track.imports:
             detail = "It holds cues from Serato that Slipmat has not read. Scan its library with “Reread all”."
             raise Unwritable("unread_cues", detail)
-        lead_in = serato.PROGRAM.lead_in(offsets.read_start(self._file, self.info.container))
+        lead_in = serato.PROGRAM.lead_in(offsets.read_start(self.file, self.info.container))
         work = timeline.shifted(track.shown, timeline.lead_in_seconds(lead_in, self.info.sample_rate))
         listed = CollectionTrack(path="", details=Details(colour=track.details.colour), work=work)
         trial = copy.deepcopy(loaded)
@@ -116,8 +125,13 @@ def held_in(file: BinaryIO, info: AudioInfo) -> dict[str, Any]:
     """What a scan finds in the file's own tags, without the guesses that it makes from the file's name."""
     found = tags.read(file, info, ask_ffmpeg=False)
     said = fields.interpret(found.texts, b"")
-    details = {field: getattr(said.details, field) or None for field in DETAIL_FIELDS}
-    return details | {"art": found.picture, "bpm": said.bpm and round(said.bpm), "key": said.key}
+    held: dict[str, Any] = {field: getattr(said.details, field) or None for field in DETAIL_FIELDS}
+    # A compilation's flag stands for "Various Artists" where no album artist is named.
+    held["implied_album_artist"], held["album_artist"] = (
+        held["album_artist"],
+        fields.text_of(found.texts, "album_artist"),
+    )
+    return held | {"art": found.picture, "bpm": said.bpm and round(said.bpm), "key": said.key_text}
 
 
 def preview(request: PlanTags) -> FilePlan:

@@ -34,6 +34,7 @@ from slipmat_shared.media.source import open_file
 LEFT_NAMED = 200
 PATIENCE_SECONDS = 60
 SLOWEST_BYTES_PER_SECOND = 500_000
+_FIELD_NAMES = {"art": "cover", "serato": "data for Serato"}
 
 Job = tuple[Callable[..., OldTags], *tuple[Any, ...]]
 """A function of `drafts`, and its arguments after the first."""
@@ -47,11 +48,11 @@ class Replacer:
         self._storage = task.service.settings.workspace_dir(task.workspace)
         self._old_tags = old_tags.folder_of(self._storage, self._action)
         self._claimed: set[str] = set()
-        task.saved |= {"written": 0, "left": [], "left_total": 0} | task.saved
+        task.saved |= {"files": 0, "written": 0, "left": [], "left_total": 0} | task.saved
 
     @property
     def _position(self) -> int:
-        return int(self._task.saved["written"] + self._task.saved["left_total"])
+        return int(self._task.saved["files"])
 
     def run(self, job_for: Callable[[Found], Job | Obstacle]) -> dict[str, Any]:
         task = self._task
@@ -144,7 +145,11 @@ class Replacer:
                     service.index.put(task.workspace, [read.entry(seen, file)])
                 written = TagsWritten(self._action, id, kept.old_stamp, reading, kept.serato)
                 service.announce(task.workspace, written)
+            if kept.left:
+                stays = " and ".join(_FIELD_NAMES.get(field, field.replace("_", " ")) for field in kept.left)
+                self._note_left(id, Obstacle("changed", f"Its file has changed since, so the undo left its {stays}."))
             task.saved["written"] += 1
+            task.saved["files"] += 1
             service.tasks.save(task.id, 0, task.saved)
 
     def _read(self, id: str) -> Read | None:
@@ -155,11 +160,12 @@ class Replacer:
         return outcome if isinstance(outcome, Read) else None
 
     def _leave(self, id: str, obstacle: Obstacle) -> None:
-        task = self._task
-        file = self._service.index.by_id(task.workspace, [id]).get(id)
-        with task.transaction():
-            task.saved["left_total"] += 1
-            if len(task.saved["left"]) < LEFT_NAMED:
-                task.saved["left"].append(
-                    {"id": id, "path": paths.display(file.path) if file else ""} | obstacle._asdict()
-                )
+        with self._task.transaction():
+            self._note_left(id, obstacle)
+            self._task.saved["files"] += 1
+
+    def _note_left(self, id: str, obstacle: Obstacle) -> None:
+        saved, file = self._task.saved, self._service.index.by_id(self._task.workspace, [id]).get(id)
+        saved["left_total"] += 1
+        if len(saved["left"]) < LEFT_NAMED:
+            saved["left"].append({"id": id, "path": paths.display(file.path) if file else ""} | obstacle._asdict())

@@ -22,7 +22,6 @@ _EDITORS: dict[str | tuple[str, str], Callable[[BinaryIO], Editor]] = {
     "aiff": ChunksEditor,
     "flac": FlacEditor,
     "mp4": Mp4Editor,
-    "ape": ApeEditor,
     "wv": ApeEditor,
     ("ogg", "vorbis"): VorbisEditor,
     ("ogg", "opus"): OpusEditor,
@@ -31,7 +30,7 @@ _EDITORS: dict[str | tuple[str, str], Callable[[BinaryIO], Editor]] = {
 
 def editor_for(file: BinaryIO, info: AudioInfo) -> Editor:
     if not (kind := _EDITORS.get((info.container, info.codec)) or _EDITORS.get(info.container)):
-        formats = "MP3, AAC, M4A, WAV, AIFF, FLAC, Ogg Vorbis, Opus, Monkey's Audio and WavPack"
+        formats = "MP3, AAC, M4A, WAV, AIFF, FLAC, Ogg Vorbis, Opus and WavPack"
         raise Unwritable("unsupported_format", f"Tags can be written only into {formats} files.")
     file.seek(0)
     return kind(file)

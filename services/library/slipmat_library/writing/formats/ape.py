@@ -1,4 +1,4 @@
-"""The APEv2 tag at the end of a Monkey's Audio or WavPack file."""
+"""The APEv2 tag at the end of a WavPack file."""
 
 # mypy: allow-untyped-calls
 

@@ -21,6 +21,7 @@ _FRAME_UNSYNCHRONISED = 0x02
 _FRAME_ID = re.compile(rb"[A-Z0-9]{3}[A-Z0-9 \0]?")
 _OLD_IDS = {kind.__mro__[1].__name__: name for name, kind in id3.Frames_2_2.items()}
 """Version 2.2 has three letters for each frame."""
+_RENAMED_ON_LOADING = dict.fromkeys(DATE_FRAMES, "TDRC") | {"TORY": "TDOR"}
 
 
 class MP3(id3.ID3FileType):
@@ -60,7 +61,7 @@ class Id3Editor(Editor):
         for parsed in alone.values():
             if parsed.FrameID == "APIC":
                 return bool(self.cover) and parsed.type == FRONT_COVER
-            return ("TDRC" if parsed.FrameID in DATE_FRAMES else parsed.HashKey) in changed
+            return _RENAMED_ON_LOADING.get(parsed.FrameID, parsed.HashKey) in changed
         return False
 
     def _rendered(self, frames: list[Any]) -> list[bytes]:

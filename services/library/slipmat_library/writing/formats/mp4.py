@@ -34,7 +34,10 @@ class Mp4Editor(Editor):
         draft.seek(0)
         self.loaded.save(draft, padding=room_for_kept)
         draft.flush()
-        item_list = _box(b"ilst", b"".join(item for key, item in _items(draft) if key in changed) + kept)
+        ours = {key: item for key, item in _items(draft) if key in changed}
+        # Each keeps its place, and new ones go last: after a cover, FFmpeg ignores the item that trims the audio.
+        in_place = [ours.pop(key, b"") if key in changed else item for key, item in self._items]
+        item_list = _box(b"ilst", b"".join((*in_place, *ours.values())))
         start, end = _space_for_items(draft)
         draft.seek(start)
         draft.write(item_list + _box(b"free", bytes(end - start - len(item_list) - _HEADER_BYTES)))

@@ -78,8 +78,8 @@ export async function undo(action, { isRedo = false } = {}) {
   }
 }
 
-/** @param {Undone} result */
-function showLeft({ left, left_total }) {
+/** @param {Pick<Undone, "left" | "left_total">} result */
+export function showLeft({ left, left_total }) {
   /** @param {Left} item */
   const line = ({ track_id, crate_id, name, what }) => {
     const href = track_id ? `/library/tracks/${track_id}` : `/library/crates/${crate_id}`;

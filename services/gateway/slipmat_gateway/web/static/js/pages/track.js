@@ -18,6 +18,8 @@ import { draw } from "../lib/draw.js";
 import { navigate } from "../lib/navigation.js";
 import { present } from "../lib/states.js";
 import { leaveField } from "../lib/typing.js";
+import { setCoverArt } from "../tidy/cover-art.js";
+import { writeTags } from "../tidy/write-tags.js";
 import { deleteEntries } from "../tracks/deletion.js";
 import { analyse } from "../tracks/jobs.js";
 import { art, status, titleOf } from "../tracks/parts.js";
@@ -78,6 +80,8 @@ export async function mount(page) {
     page.commands({
       addToCrate: { keys: ["A"], label: "Add to a crate", run: onTrack(chooseCrate) },
       analyse: { run: onTrack(analyse) },
+      setArt: { run: onTrack(({ track_ids, name }) => setCoverArt({ track_ids }, name)) },
+      writeTags: { run: onTrack(({ track_ids, name }) => writeTags({ track_ids }, name)) },
       delete: { run: onTrack(remove) },
     });
     session.on(page, "track", showHeading);

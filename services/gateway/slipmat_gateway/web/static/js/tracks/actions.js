@@ -31,6 +31,7 @@ export function selectionBar(page, { list, grid }) {
     setCues: { keys: ["Q"], label: "Set cues from a template", run: onChosen(setCues) },
     analyse: { keys: ["A"], label: "Analyse", run: onChosen(analyse) },
     export: { run: onChosen(({ track_ids }) => handOver({ track_ids }, "/library/transfer", "#club")) },
+    tidy: { run: onChosen(({ track_ids }) => handOver({ track_ids }, "/library/tidy")) },
     delete: {
       keys: ["Shift+Delete", "Shift+Backspace"],
       shown: ["Shift+Delete"],

@@ -35,6 +35,7 @@ const title = (track) => [
     { href: trackHref(track.id), tabindex: -1, dir: "auto", draggable: "false", title: titleOf(track) },
     titleOf(track),
   ),
+  track.mix_name && !titleOf(track).includes(track.mix_name) && h("span.muted.clip", { dir: "auto" }, track.mix_name),
   track.labels.length > 0 && h("span.labels.clip", { title: track.labels.join(", ") }, track.labels.join(" · ")),
 ];
 

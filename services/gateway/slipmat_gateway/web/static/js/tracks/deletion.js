@@ -41,7 +41,9 @@ function findings({ entries, files, bytes: size, crates, libraries, refusal, con
   const leaving = `${count(entries, noun)} will leave your library`;
   const deletable = files.filter(({ verdict }) => verdict === "deletable");
   const worstFirst = Object.keys(VERDICTS).flatMap((wanted) => files.filter(({ verdict }) => verdict === wanted));
-  const held = libraries.filter(({ holder }) => holder).map(({ name, holder }) => `“${name}” is held by a ${holder}.`);
+  const held = libraries
+    .filter(({ holder }) => holder)
+    .map(({ name, holder }) => `“${name}” is held by a ${holder === "tags" ? "write of tags" : holder}.`);
   const filesGo = `${count(deletable.length, "file")} (${bytes(size)}) will move to the trash`;
   return [
     confirm.delete_files

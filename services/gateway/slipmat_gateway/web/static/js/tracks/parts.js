@@ -21,24 +21,25 @@ export const splitLabels = (text) => [...new Set(text.split(",").map((label) => 
 const blankArt = () => h("span.art", {}, icon("disc"));
 const unloadable = new Set();
 
-/** @param {string | null | undefined} trackId */
-export function cover(trackId) {
-  if (!trackId || unloadable.has(trackId)) return blankArt();
+/** The art's id is in the address, so that another cover is loaded anew. @param {string | null | undefined} trackId */
+export function cover(trackId, artId = "") {
+  const src = `/api/tracks/${trackId}/art${artId && `?v=${artId}`}`;
+  if (!trackId || unloadable.has(src)) return blankArt();
   return h("img.art", {
-    key: trackId,
+    key: src,
     loading: "lazy",
     fetchpriority: "low",
     alt: "",
-    src: `/api/tracks/${trackId}/art`,
+    src,
     onerror({ currentTarget }) {
-      unloadable.add(trackId);
+      unloadable.add(src);
       currentTarget.replaceWith(blankArt());
     },
   });
 }
 
 /** @param {Track} track */
-export const art = (track) => cover(track.art_id && track.id);
+export const art = (track) => cover(track.art_id && track.id, track.art_id ?? "");
 
 /** @param {{ damage?: string | null }} track */
 export const damageBadge = ({ damage }) => damage && badge(DAMAGE[damage][0], "bad", DAMAGE[damage][1]);

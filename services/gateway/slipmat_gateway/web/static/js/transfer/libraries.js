@@ -15,7 +15,11 @@ import { browseFiles, FILE_STATES } from "./source-files.js";
 
 const BUSY_REFRESH_MS = 700;
 /** @type {Record<string, string>} */
-const HOLDERS = { delete: "A delete is under way.", trash: "Its trash is being restored or emptied." };
+const HOLDERS = {
+  delete: "A delete is under way.",
+  trash: "Its trash is being restored or emptied.",
+  tags: "Tags are being written to its files.",
+};
 
 /** @param {string} id @param {Api["ScanOptions"]} [options] */
 const scan = (id, options = {}) => write.post(`/api/libraries/${id}/scan`, options);
@@ -144,7 +148,7 @@ export function mountLibraries(page) {
     page,
     row: line,
     whenEmpty: () =>
-      empty("No libraries yet", "A library is a folder that Slipmat reads. It never changes what is in it."),
+      empty("No libraries yet", "A library is a folder that Slipmat reads. It changes nothing in it unless you ask."),
   });
   let nextRefresh = 0;
   libraries.store.watch(({ items }) => {
