@@ -1,111 +1,206 @@
-"""Moves a backed-up library into a workspace on another server, such as a cluster, through that server's API.
+"""Moves a backed-up library into an unused workspace on another server, such as a cluster, through that server's API.
 
-The server scans the music for itself and analyses it again. What travels is uploads, crates and all human work.
+Every event, row and stored file travels, whichever feature wrote it. `slipmat_shared.storage.moves` is the other end.
 """
 
-from collections.abc import Callable, Sequence
-from pathlib import PurePosixPath
-from typing import Any
-from urllib.parse import parse_qsl, urlencode
+import hashlib
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from slipmat.client import Api, connect_to
-from slipmat.embedded import Embedded
+from slipmat import archive, resting_backup
+from slipmat.client import Api
+from slipmat.data_folder import DataFolder
+from slipmat.resting_backup import Stores
 from slipmat_shared import paths
-from slipmat_shared.contracts.libraries import LibraryState
-from slipmat_shared.contracts.tracks import HumanWork, Track
+from slipmat_shared.contracts.files import UPLOADS
+from slipmat_shared.contracts.messages import new_id
+from slipmat_shared.contracts.moves import Events, FilePiece, MoveOutline, MoveState, Rows, StoreOutline
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.errors import Refusal
+from slipmat_shared.storage.service import Service
 
-TRACKS_PER_REQUEST = 100
+T = TypeVar("T")
+
+PART_BYTES = 256 << 10
+"""A part is one transaction on the server, and everybody else's writes wait for it."""
+PIECE_BYTES = 3 << 20
+PIECES_PER_REQUEST = 200
+ROWS_PER_QUERY = 500
+RATE_LIMIT_PAUSE_SECONDS = 5
 
 
 class Moved(Struct):
     tracks: int
     crates: int
-    left_behind: list[str]
-    """The paths of tracks whose files the other server did not find. Their work stays in the backup."""
+    not_found: list[str]
+    """The paths of tracks whose files the other server lacks. They are there with all their work, as missing."""
 
 
-class Move:
+def move(backup: Path, target: Api, roots: Sequence[tuple[str, str]], announce: Callable[[str], None]) -> Moved:
     """Running it again completes an interrupted move, and repeats nothing."""
+    target.get("/api/me")
+    with backup.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    # It stays beside the backup for as long as the move is unfinished.
+    unpacked = backup.absolute().with_name(f".slipmat-moving-{digest[:16]}")
+    try:
+        if not (unpacked / "begun").exists():
+            shutil.rmtree(unpacked, ignore_errors=True)
+            unpacked.mkdir(mode=0o700)
+            archive.unpack(backup, unpacked)
+        with resting_backup.opened(DataFolder(unpacked)) as stores:
+            moved = _Move(stores, target, unpacked, digest).run(roots, announce)
+        (unpacked / "begun").unlink()
+        return moved
+    finally:
+        if not (unpacked / "begun").exists():
+            shutil.rmtree(unpacked, ignore_errors=True)
 
-    def __init__(self, backup: Embedded, target: Api, roots: Sequence[tuple[str, str]]) -> None:
-        self._backup = backup
-        self._target = target
-        self._roots = roots
-        self._new_ids: dict[str, str] = {}
 
-    def run(self, announce: Callable[[str], None]) -> Moved:
-        catalog = self._backup.catalog
-        tracks = [catalog.track(EMBEDDED_WORKSPACE, id).state for id in catalog.track_ids(EMBEDDED_WORKSPACE)]
-        for entry in self._backup.library.libraries(EMBEDDED_WORKSPACE):
-            announce(entry.state.name)
-            own = [track for track in tracks if track.file.library_id == entry.id]
-            if entry.state.uploads:
-                self._upload(entry.state, own)
-            else:
-                self._scan(entry.state, own)
-        found = [track for track in tracks if track.id in self._new_ids]
-        for start in range(0, len(found), TRACKS_PER_REQUEST):
-            work = {self._new_ids[t.id]: HumanWork.of(t) for t in found[start : start + TRACKS_PER_REQUEST]}
-            self._target.post("/api/tracks/adopt", msgspec.to_builtins({"work": work}))
-        left = sorted(paths.display(track.file.path) for track in tracks if track.id not in self._new_ids)
-        return Moved(len(found), self._copy_crates(), left)
+class _Move:
+    def __init__(self, stores: Stores, target: Api, unpacked: Path, digest: str) -> None:
+        self._stores, self._target, self._digest = stores, target, digest
+        self._begun, self._files_sent = unpacked / "begun", unpacked / "files-sent"
+        self._files = stores.library.settings.workspace_dir(EMBEDDED_WORKSPACE)
 
-    def _scan(self, library: LibraryState, tracks: list[Track]) -> None:
-        target, root = self._target, PurePosixPath(paths.display(library.root))
-        root = next((new / root.relative_to(old) for old, new in self._roots if root.is_relative_to(old)), root)
-        there = next((known for known in target.items("/api/libraries") if known["path"] == str(root)), None)
-        there = there or target.post("/api/libraries", {"name": library.name, "path": str(root), "type": library.type})
-        self._new_ids[library.id] = there["id"]
-        scan = target.finish(target.post(f"/api/libraries/{there['id']}/scan"))
-        if scan["status"] == "failed":
-            raise Refusal(409, scan["reason"], f"{library.name} could not be scanned: {scan['detail']}")
-        ids = {
-            file["path"]: file["id"] for file in target.items(f"/api/libraries/{there['id']}/files", state="imported")
-        }
-        self._new_ids |= {track.id: id for track in tracks if (id := ids.get(paths.display(track.file.path)))}
-        deleted = [id for file in self._excluded(library) if (id := ids.get(file["path"]))]
-        if deleted:
-            target.finish(
-                target.post("/api/deletions", {"track_ids" if library.type == "music" else "video_ids": deleted})
-            )
+    def run(self, roots: Sequence[tuple[str, str]], announce: Callable[[str], None]) -> Moved:
+        libraries = [entry.state for entry in self._stores.library.libraries() if not entry.state.uploads]
+        folders = {library.id: _mapped(paths.display(library.root), roots) for library in libraries}
+        there = {library["id"] for library in self._target.items("/api/libraries")}
+        for id in folders.keys() - there:
+            self._target.post("/api/libraries/validate", {"path": folders[id]})
+        states = self._begin()
+        if not all(state.finished for state in states.values()):
+            announce("uploads, art and reports")
+            if not any(state.parts for state in states.values()):
+                self._send_files()
+            announce("tracks, crates and their history")
+            self._send_parts(states)
+            self._post("/api/move/finish", None)
+        for library in libraries:
+            announce(library.name)
+            self._locate(library.id, folders[library.id], scan=library.totals.imported > 0)
+        missing = (self._target.items(f"/api/libraries/{id}/files", state="missing") for id in folders)
+        tracks, crates = (self._target.get(f"/api/{kind}", limit=1)["total"] for kind in ("tracks", "crates"))
+        return Moved(tracks, crates, sorted(file["path"] for file in chain(*missing)))
 
-    def _excluded(self, library: LibraryState) -> list[Any]:
-        with connect_to(self._backup.address) as backup:
-            return list(backup.items(f"/api/libraries/{library.id}/files", state="excluded"))
+    def _begin(self) -> dict[str, MoveState]:
+        is_new = not self._begun.exists()
+        if is_new:
+            self._begun.write_text(new_id())
+        outline = MoveOutline(
+            backup=self._digest,
+            copy=self._begun.read_text(),
+            upload_bytes=sum(path.stat().st_size for path in _files_in(self._files / UPLOADS)),
+            stores={service.source: _outline(service) for service in self._stores},
+        )
+        try:
+            return msgspec.convert(self._post("/api/move", outline), dict[str, MoveState])
+        except Refusal as refusal:
+            if is_new and refusal.status < 500:  # or else some service may have begun
+                self._begun.unlink()
+            raise
 
-    def _upload(self, library: LibraryState, tracks: list[Track]) -> None:
-        for track in tracks:
-            if (path := paths.locate(library.root, track.file.path)).is_file():
-                with path.open("rb") as file:
-                    form = {"files": (paths.display(track.file.path), file)}
-                    (result,) = self._target.call("POST", "/api/uploads", files=form)["items"]
-                if result["track_id"]:
-                    self._new_ids[track.id] = result["track_id"]
+    def _send_files(self) -> None:
+        """A note of how far it has got saves sending everything again, as long as the workspace is the same one."""
+        user = self._target.get("/api/me")["user"]
+        earlier_user, _, count = (self._files_sent.read_text() if self._files_sent.exists() else "").partition(" ")
+        sent = int(count) if earlier_user == user and count else 0
+        batches = _batches(self._pieces(), lambda piece: len(piece.content), PIECE_BYTES, PIECES_PER_REQUEST)
+        for number, batch in islice(enumerate(batches, 1), sent, None):
+            self._post("/api/move/files", batch)
+            self._files_sent.write_text(f"{user} {number}")
 
-    def _copy_crates(self) -> int:
-        crates = [entry.state for entry in self._backup.catalog.crates(EMBEDDED_WORKSPACE)]
-        already_there = list(self._target.items("/api/crates"))
-        level = [crate for crate in crates if crate.parent_id is None]
-        while level:
-            for crate in sorted(level, key=lambda crate: crate.created_at):
-                place = {"name": crate.name, "kind": crate.kind, "parent_id": self._new_ids.get(crate.parent_id or "")}
-                if copy := next((other for other in already_there if place.items() <= other.items()), None):
-                    already_there.remove(copy)
-                else:
-                    track_ids = [self._new_ids[id] for id in crate.track_ids if id in self._new_ids]
-                    copy = self._target.post(
-                        "/api/crates", place | {"track_ids": track_ids, "search": self._search(crate.search)}
-                    )
-                self._new_ids[crate.id] = copy["id"]
-            parents = {crate.id for crate in level}
-            level = [crate for crate in crates if crate.parent_id in parents]
-        return len(crates)
+    def _pieces(self) -> Iterator[FilePiece]:
+        for path in _files_in(self._files):
+            name, status = bytes(path.relative_to(self._files)), path.stat()
+            with path.open("rb") as file:
+                for offset in range(0, max(status.st_size, 1), PIECE_BYTES):
+                    yield FilePiece(name, offset, file.read(PIECE_BYTES), status.st_mtime_ns)
 
-    def _search(self, search: str | None) -> str | None:
-        """A saved search may name a library by its id."""
-        return search and urlencode([(name, self._new_ids.get(value, value)) for name, value in parse_qsl(search)])
+    def _send_parts(self, states: dict[str, MoveState]) -> None:
+        """All events go before any rows, since a service acts on its rows, and they lead to events."""
+        numbers = dict.fromkeys(states, 0)
+        events = ((service, part) for service in self._stores for part in _events(service))
+        rows = ((service, part) for service in self._stores for part in _rows(service, states[service.source].tables))
+        for service, part in chain(events, rows):
+            if (number := numbers[service.source]) >= states[service.source].parts:
+                self._post("/api/move/parts", part, service=service.source, number=number)
+            numbers[service.source] += 1
+
+    def _locate(self, library_id: str, folder: str, *, scan: bool) -> None:
+        path = f"/api/libraries/{library_id}"
+        self._target.call("PATCH", path, json={"path": folder})
+        if scan and (ended := self._target.finish(self._target.post(f"{path}/scan")))["status"] == "failed":
+            raise Refusal(409, ended["reason"], f"{folder} could not be scanned: {ended['detail']}")
+
+    def _post(self, path: str, content: object, **parameters: object) -> Any:
+        headers = {"Content-Type": "application/vnd.msgpack"}
+        body = msgspec.msgpack.encode(content)
+        while True:
+            try:
+                return self._target.call("POST", path, content=body, headers=headers, params=parameters)
+            except Refusal as refusal:
+                if refusal.reason != "rate_limited":
+                    raise
+                time.sleep(RATE_LIMIT_PAUSE_SECONDS)
+
+
+def _mapped(root: str, roots: Sequence[tuple[str, str]]) -> str:
+    path = PurePosixPath(root)
+    return str(next((new / path.relative_to(old) for old, new in roots if path.is_relative_to(old)), path))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _outline(service: Service) -> StoreOutline:
+    migrations = [name for (name,) in service.database.execute("SELECT name FROM migrations")]
+    first = service.database.recorder.select_notifications(1, 1)
+    return StoreOutline(migrations, str(first[0].originator_id) if first else None)
+
+
+def _events(service: Service) -> Iterator[Events]:
+    def records() -> Iterator[tuple[str, bytes]]:
+        after = 0
+        while (batch := service.read_log(after, private=True)).through > after:
+            yield from ((entry.topic, bytes(entry.record)) for entry in batch.entries)
+            after = batch.through
+
+    return map(Events, _batches(records(), lambda record: len(record[1]), PART_BYTES, ROWS_PER_QUERY))
+
+
+def _rows(service: Service, tables: Sequence[str]) -> Iterator[Rows]:
+    """All rows of those tables, since a backup holds one workspace."""
+
+    def rows(table: str) -> Iterator[list[Any]]:
+        query, after = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {ROWS_PER_QUERY}", 0
+        while found := service.database.execute(query, after):
+            yield from (list(row[1:]) for row in found)
+            after = found[-1][0]
+
+    columns = service.database.tables()
+    for table in tables:
+        for batch in _batches(rows(table), lambda row: len(msgspec.msgpack.encode(row)), PART_BYTES, ROWS_PER_QUERY):
+            yield Rows(table, columns[table], batch)
+
+
+def _batches(items: Iterable[T], size_of: Callable[[T], int], most_bytes: int, most_items: int) -> Iterator[list[T]]:
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        if batch and (size + size_of(item) > most_bytes or len(batch) == most_items):
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += size_of(item)
+    if batch:
+        yield batch

@@ -47,7 +47,7 @@ def test_a_backup_moves_a_library_to_another_server_and_moving_again_changes_not
     for _ in range(2):
         slipmat(tmp_path / "unused", *move, "--map", f"{original.top}={tmp_path / 'share'}")
         assert human_work(server) == human_work(original.server)
-    assert server.get("/api/queue")["counts"]["queued"] == 3
+    assert server.get("/api/queue")["counts"]["completed"] == 3
 
 
 @pytest.mark.parametrize("damage", ["cut short", "flipped bit", "newer format"])

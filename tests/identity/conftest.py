@@ -10,26 +10,36 @@ from slipmat_gateway.application import Gateway
 from slipmat_gateway.http_server import Listener
 from slipmat_gateway.projector import TABLES
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
+from slipmat_indexer import application as indexer
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging.local import LocalBus
+from slipmat_shared.storage import erasure
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.identity.site import Site, running_site, sign_in_for
 
 
 @pytest.fixture
-def site(oidc_provider, settings):
-    with running_site(oidc_provider, settings) as running:
+def site(keycloak, settings):
+    with running_site(keycloak, settings) as running:
         yield running
 
 
 @pytest.fixture
-def gateways(oidc_provider, settings):
-    """`gateways(2)` starts replicas of the gateway alone, on one database. The first has the public URL."""
+def quick_erasure(monkeypatch):
+    monkeypatch.setattr(erasure, "GRACE_SECONDS", 1)
+    monkeypatch.setattr(erasure, "ROUND_SECONDS", 0.2)
+    monkeypatch.setattr(indexer, "FLUSH_SECONDS", 0)
+    monkeypatch.setattr(LocalBus, "poll_seconds", 0.5)
+
+
+@pytest.fixture
+def gateways(settings):
+    """`gateways(keycloak, 2)` starts replicas of the gateway alone, on one database. The first has the public URL."""
 
     def open_sqlite():
         return stack.enter_context(closing(SqliteDatabase(settings.data_dir / "gateway.sqlite")))
 
-    def start(count=1, open_database=open_sqlite, provider=oidc_provider, **options):
+    def start(provider, count=1, open_database=open_sqlite, **options):
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         urls = [f"http://127.0.0.1:{listener.getsockname()[1]}" for listener in listeners]
         sites = []
@@ -45,15 +55,15 @@ def gateways(oidc_provider, settings):
         yield start
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def replicas(request, oidc_provider):
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.servers)])
+def replicas(request):
     """Starts two gateways, on each mode's database."""
     options = {}
     if request.param == "postgres":
         open_schema = request.getfixturevalue("postgres_database")
         options["open_database"] = lambda: open_schema(Source.GATEWAY)
     start = request.getfixturevalue("gateways")  # set up last, so that it stops first
-    return lambda **more: start(2, **options, **more)
+    return lambda provider, **more: start(provider, 2, **options, **more)
 
 
 @contextmanager

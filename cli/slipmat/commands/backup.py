@@ -24,7 +24,7 @@ def backup(archive: Path) -> None:
 
 @click.command()
 @click.argument("archive", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--to", "url", metavar="URL", help="Move the library into your workspace on this server.")
+@click.option("--to", "url", metavar="URL", help="Move the library into your unused workspace on this server.")
 @click.option("--token", envvar="SLIPMAT_TARGET_TOKEN", help="Your bearer token there. Also SLIPMAT_TARGET_TOKEN.")
 @click.option("--map", "roots", multiple=True, metavar="OLD=NEW", help="Where a music folder is on that server.")
 def restore(archive: Path, url: str | None, token: str | None, roots: tuple[str, ...]) -> None:
@@ -60,23 +60,14 @@ def _restore_here(archive: Path) -> None:
 
 
 def _move(archive: Path, url: str, token: str, roots: list[tuple[str, str]]) -> None:
-    import tempfile
-
-    from slipmat.archive import unpack
     from slipmat.client import connect_to
     from slipmat.data_folder import Address
-    from slipmat.embedded import in_background
-    from slipmat.moving import Move
+    from slipmat.moving import move
     from slipmat_shared import logs
-    from slipmat_shared.settings import Settings
 
     logs.configure("warning", as_json=False)
-    with connect_to(Address(url, token)) as target, tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-        target.get("/api/me")
-        unpack(archive, Path(scratch))
-        settings = Settings(data_dir=Path(scratch).absolute(), port=0, watch=False)
-        with in_background(settings, analyse=False) as source:
-            moved = Move(source, target, roots).run(lambda name: click.echo(f"Moving {printable(name)} ..."))
+    with connect_to(Address(url, token)) as target:
+        moved = move(archive, target, roots, lambda name: click.echo(f"Moving {printable(name)} ..."))
     click.echo(f"Moved {moved.tracks} tracks and {moved.crates} crates.")
-    for path in moved.left_behind:
+    for path in moved.not_found:
         click.echo(f"Not found there: {printable(path)}", err=True)

@@ -1,6 +1,7 @@
 """The catalog's store: finding tracks and crates, and saving them as a person's action or as Slipmat's own."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -99,6 +100,7 @@ class Catalog(Service):
         Migration("gigs", _GIGS),
         actions.GIGS_MIGRATION,
     )
+    unmoved_tables = ("action_facts",)
 
     @property
     def actions(self) -> Actions:
@@ -214,6 +216,22 @@ class Catalog(Service):
         folder_albums = self.index.folder_albums_affected(changed)
         super().save(*changed, *self.index.update(changed))
         self.index.regroup_albums(folder_albums, {each.id: each for each in changed})
+
+    def moved_record(self, record: Record[Any]) -> Record[Any]:
+        """Format 1 named an imported playlist by its place alone, which another library that moves in may have too."""
+        kind, _, id = record.originator_id.partition("/")
+        if kind == "imported_playlist" and "/" not in id:
+            return replace(record, originator_id=f"{kind}/{record.workspace}/{id}")
+        return record
+
+    def index_moved_events(self, records: Sequence[Record[Any]], first_position: int) -> None:
+        """So that what was done before the move can be undone after it."""
+        for action, run in groupby(records, key=lambda record: isinstance(record.event, Fact) and record.event.action):
+            length = len(list(run))
+            if action:
+                caller = Caller(records[0].workspace, action=action)
+                self.actions.add_facts(caller, first_position, first_position + length - 1)
+            first_position += length
 
     def _step(self, changed: Sequence[Aggregate], summary: str | None) -> Step:
         tracks = [each for each in changed if isinstance(each, TrackAggregate)]

@@ -10,6 +10,7 @@ TABLES = ("exported_tracks", "playlists", "links", "conflicts")
 
 class Exchange(Service):
     source = Source.EXCHANGE
+    unmoved_tables = ("links",)  # they name folders of the computer that the workspace leaves
     migrations = (
         Migration(
             "staying_in_step",

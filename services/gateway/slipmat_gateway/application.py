@@ -3,15 +3,27 @@
 import msgspec
 
 from slipmat_shared.contracts.jobs import Job, JobsRequested, RequestJobs
-from slipmat_shared.contracts.messages import Record, Source
+from slipmat_shared.contracts.messages import Record, Source, decode_record
 from slipmat_shared.contracts.operations import OperationPassed
+from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.storage.migrations import Migration
 from slipmat_shared.storage.service import Service
 
 
+def _announce_earlier_deletions(gateway: "Gateway") -> None:
+    """The first release left deleted workspaces in the logs. Every service erases them when it hears of them again."""
+    topic = WorkspaceDeleted.topic()
+    stored = gateway.database.execute("SELECT state FROM stored_events WHERE topic = ?", topic)
+    deletions = {record.workspace: record.event for record in (decode_record(topic, state) for (state,) in stored)}
+    for workspace, event in deletions.items():
+        gateway.announce(workspace, event)
+        gateway.erasures.schedule(workspace)
+
+
 class Gateway(Service):
     source = Source.GATEWAY
+    unmoved_tables = ("accounts", "held_jobs")
     migrations = (
         Migration(
             "first_tables",
@@ -37,6 +49,7 @@ class Gateway(Service):
             );
             """,
         ),
+        Migration("erase_earlier_deletions", _announce_earlier_deletions),
     )
 
     def hold(self, workspace: str, request: RequestJobs) -> None:

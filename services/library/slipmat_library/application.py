@@ -1,16 +1,22 @@
 """The library service's store, and the index tables that let it find its own aggregates."""
 
+import os
 from functools import cache
 from typing import Any
+
+from msgspec.structs import replace
 
 from slipmat_library import index
 from slipmat_library.deleting.deletion import Deletion, Phase
 from slipmat_library.library import Library
 from slipmat_library.migrations import MIGRATIONS
 from slipmat_library.reading.pool import Readers
-from slipmat_shared.contracts.messages import Source, new_id
+from slipmat_shared.contracts.files import UPLOADS
+from slipmat_shared.contracts.libraries import LibraryEvent
+from slipmat_shared.contracts.messages import Record, Source, new_id
+from slipmat_shared.contracts.moves import MoveOutline
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationStatus
-from slipmat_shared.errors import not_found
+from slipmat_shared.errors import Refusal, not_found
 from slipmat_shared.settings import Settings
 from slipmat_shared.storage.aggregate import Aggregate
 from slipmat_shared.storage.database import Database
@@ -20,6 +26,10 @@ from slipmat_shared.storage.service import Service
 class LibraryService(Service):
     source = Source.LIBRARY
     migrations = MIGRATIONS
+    rows_of_workspace = dict.fromkeys(
+        ("folders", "retries", "watches"), "library_id IN (SELECT id FROM libraries WHERE workspace = ?)"
+    )
+    unmoved_tables = ("retries", "watches")
 
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database, settings)
@@ -60,6 +70,19 @@ class LibraryService(Service):
         operation = Operation(id=new_id(), kind=kind, status=OperationStatus.COMPLETED, result=result)
         self.announce(workspace, OperationEnded(operation))
         return operation.id
+
+    def check_move(self, outline: MoveOutline) -> None:
+        if self.settings.quota_bytes is not None and outline.upload_bytes > self.settings.quota_bytes:
+            raise Refusal(413, "quota_exceeded", "The library's uploads are larger than this server's quota.")
+
+    def moved_record(self, record: Record[Any]) -> Record[Any]:
+        """A folder arrives offline, at a path with nothing there. Giving it a real one takes the usual checks."""
+        if not isinstance(record.event, LibraryEvent):
+            return record
+        library, own = record.event.library, self.settings.workspace_dir(record.workspace)
+        root = os.path.realpath(bytes(own / UPLOADS if library.uploads else own / "not-located"))
+        library = replace(library, root=root, root_inode=None, offline=not library.uploads)
+        return replace(record, event=replace(record.event, library=library))
 
     def save(self, *aggregates: Aggregate) -> None:
         for aggregate in aggregates:

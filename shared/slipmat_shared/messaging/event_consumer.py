@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from slipmat_shared import logs
 from slipmat_shared.contracts.messages import Batch, LogEntry, Record, Source
+from slipmat_shared.contracts.moves import MOVED
 from slipmat_shared.contracts.parked import Parked
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import Bus
@@ -44,6 +45,8 @@ class _Delivery:
         """True once every handler has finished. False if one has paused because the time is up."""
         if self._record is None:
             self._record, handlers = self._routes.event(self.entry)
+            if self._record.correlation_id == MOVED:
+                return True
             results = (handler(self._service, self._record) for handler in handlers)
             self._steps = (step for result in results if inspect.isgenerator(result) for step in result)
         with logs.caused_by(self._record.correlation_id, self._record.user), self._service.transaction():
@@ -129,8 +132,9 @@ class EventConsumer:
             after = batch.through
 
     def _deliveries(self, batch: Batch) -> deque[_Delivery]:
-        entries = (entry for entry in batch.entries if self._routes.concerns(entry.topic))
-        return deque(_Delivery(self._service, self._routes, entry) for entry in entries)
+        entries = [(entry, workspace_of(entry)) for entry in batch.entries if self._routes.concerns(entry.topic)]
+        closed = self._service.erasures.closed({workspace for _, workspace in entries})
+        return deque(_Delivery(self._service, self._routes, entry) for entry, owner in entries if owner not in closed)
 
     def _consume_some(self, source: Source, pending: deque[_Delivery]) -> None:
         """Take from `pending` what fits in one transaction."""

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from slipmat_shared.contracts.parked import AT_ONCE, FIRST_RETRY_SECONDS, ListPa
 from slipmat_shared.contracts.strict import decode_strictly
 from slipmat_shared.errors import invalid
 from slipmat_shared.failures import explain
+from slipmat_shared.messaging import workspaces
 from slipmat_shared.messaging.bus import BlockingBus, Bus, Reply, Request
 from slipmat_shared.messaging.event_consumer import EventConsumer
 from slipmat_shared.messaging.follower import Follower
@@ -25,6 +27,7 @@ from slipmat_shared.messaging.loops import commits, repeat, signalled, together
 from slipmat_shared.messaging.pacing import Pacer
 from slipmat_shared.messaging.parking import park
 from slipmat_shared.messaging.routes import Prepared, Routes, Table
+from slipmat_shared.storage import erasure
 from slipmat_shared.storage.effects import DueEffect
 from slipmat_shared.storage.service import Service
 
@@ -60,7 +63,7 @@ class Host:
     def __init__(self, service: Service, tables: Sequence[Table], follows: Sequence[Source]) -> None:
         self.service = service
         self.follows = follows
-        self._routes = Routes(_EVERY_SERVICE, *tables)
+        self._routes = Routes(_EVERY_SERVICE, *tables, workspaces.ROUTES)  # erasing comes after the service's own part
         self._events = EventConsumer(service, self._routes)
         self.followed_through = self._events.followed_through
         self.consume = self._events.consume
@@ -74,6 +77,7 @@ class Host:
                 self._relay(bus),
                 self._retry_parked(bus),
                 self._keep_running_effects(bus),
+                repeat("erase deleted workspaces", partial(asyncio.to_thread, self.erase), erasure.ROUND_SECONDS),
                 *(Follower(bus, source, self).run() for source in self.follows),
             )
 
@@ -109,6 +113,14 @@ class Host:
                     else:
                         effects.done(id)
 
+    def erase(self) -> None:
+        """Old replies go too, since those of an earlier release name no workspace."""
+        service, expired = self.service, self.service.now() - IDEMPOTENCY_SECONDS
+        service.erasures.erase_due()
+        if service.database.execute("SELECT 1 FROM replies WHERE sent_at < ? LIMIT 1", expired):
+            with service.transaction():
+                service.database.execute("DELETE FROM replies WHERE sent_at < ?", expired)
+
     def _run_effect(self, due: DueEffect) -> Parked | None:
         with logs.caused_by(due.correlation_id):
             try:
@@ -127,6 +139,7 @@ class Host:
             command = msgspec.json.decode(request.command, type=kind)
         except msgspec.ValidationError as error:
             raise invalid("invalid_request", str(error)) from error
+        workspaces.check_open(self.service, request.caller, command)
         arguments = [self.service, request.caller, command]
         if isinstance(handler, Prepared):
             # A repeat must get its first answer, whatever the preparation would find now.
@@ -153,7 +166,8 @@ class Host:
         if earlier := self._earlier_result(request):
             return earlier
         result = run()
-        database.execute("INSERT INTO replies VALUES (?, ?, ?)", _reply_name(request), result, now)
+        row = _reply_name(request), result, now, request.caller.workspace
+        database.execute("INSERT INTO replies (name, result, sent_at, workspace) VALUES (?, ?, ?, ?)", *row)
         return result
 
     def _earlier_result(self, request: Request) -> bytes | None:

@@ -23,6 +23,13 @@ class Database(Protocol):
     def position_column(self) -> str:
         """Where the recorder's table, `stored_events`, keeps each event's place in the log."""
 
+    @property
+    def row_id_column(self) -> str:
+        """What tells any table's rows apart, for the length of one statement."""
+
+    def tables(self) -> dict[str, list[str]]:
+        """Each table's columns."""
+
     def create_log(self) -> None:
         """Create the event log unless it is there. It belongs inside `exclusive`."""
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
@@ -20,6 +20,19 @@ CONNECT_SECONDS = 3
 LOCK_SECONDS = 20
 STALLED_WRITER_SECONDS = 60
 """The server ends a transaction that falls silent for this long, so that a frozen replica cannot hold up the rest."""
+
+# The first release passes over events that it does not know, and moves the cursor that it shares with newer replicas.
+# It takes this error for an outage, so it answers 503 and loses nothing.
+_SHUT_OUT_FORMAT_1 = """
+CREATE OR REPLACE FUNCTION refuse_format_1() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    IF current_setting('slipmat.format', true) IS NULL THEN
+        RAISE read_only_sql_transaction USING MESSAGE = 'A newer release of Slipmat has taken this database over.';
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER refuse_format_1 BEFORE INSERT ON stored_events EXECUTE FUNCTION refuse_format_1();
+CREATE OR REPLACE TRIGGER refuse_format_1 BEFORE INSERT ON cursors EXECUTE FUNCTION refuse_format_1();
+"""
 
 
 class _Pinned(threading.local):
@@ -60,6 +73,7 @@ class PostgresDatabase(PostgresDatastore):
         errors.ReadOnlySqlTransaction,
     )
     position_column = "notification_id"
+    row_id_column = "ctid"
 
     def __init__(self, url: str, schema: str, connections: int = MAX_CONNECTIONS) -> None:
         super().__init__("", "", "", "", "", schema=schema, originator_id_type="text")
@@ -92,10 +106,23 @@ class PostgresDatabase(PostgresDatastore):
             self.close()
             raise
 
+    def shut_out_format_1(self) -> None:
+        """Stop the first release's replicas from writing to their store. It belongs inside `exclusive`."""
+        if self.execute("SELECT to_regclass('cursors') IS NOT NULL AND to_regclass('migrations') IS NULL")[0][0]:
+            self.execute(_SHUT_OUT_FORMAT_1)
+
     def create_log(self) -> None:
+        self.shut_out_format_1()
         # The recorder's `CREATE TYPE` cannot be repeated inside a transaction.
         if self.execute("SELECT to_regclass('stored_events')")[0][0] is None:
             self.recorder.create_table()
+
+    def tables(self) -> dict[str, list[str]]:
+        rows = self.execute(
+            "SELECT table_name, array_agg(column_name::text) FROM information_schema.columns "
+            "WHERE table_schema = current_schema() GROUP BY table_name"
+        )
+        return {str(table): list(columns) for table, columns in rows}
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -164,6 +191,7 @@ class PostgresDatabase(PostgresDatastore):
 
     def _configure(self, connection: Connection[DictRow]) -> None:
         connection.adapters.register_dumper(str, _Text)
+        connection.execute("SET slipmat.format = 2")
         connection.execute(
             SQL("SET search_path = {}; SET lock_timeout = {}; SET idle_in_transaction_session_timeout = {}").format(
                 Identifier(self.schema), LOCK_SECONDS * 1000, STALLED_WRITER_SECONDS * 1000
@@ -185,6 +213,9 @@ def set_up_schema(admin_url: str, service_url: str, schema: str) -> None:
             admin.execute(SQL("ALTER ROLE {} PASSWORD {}").format(role, hashed.decode()))
         admin.execute(SQL("CREATE SCHEMA IF NOT EXISTS {}").format(name))
         admin.execute(SQL("GRANT USAGE, CREATE ON SCHEMA {} TO {}").format(name, role))
+    # Every service's old replicas must have stopped following before any new replica writes.
+    with closing(PostgresDatabase(service_url, schema)) as database, database.exclusive():
+        database.shut_out_format_1()
 
 
 def _with_placeholders(statement: str) -> bytes:

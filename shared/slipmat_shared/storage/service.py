@@ -1,7 +1,7 @@
 """The base of every service's application: an `eventsourcing` store with one writer at a time."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any, ClassVar, TypeVar
@@ -12,10 +12,11 @@ from eventsourcing.persistence import EventStore, JSONTranscoder, Mapper, Stored
 
 from slipmat_shared import logs
 from slipmat_shared.contracts.messages import Batch, Event, LogEntry, Record, Source, decode_record, event_type, new_id
+from slipmat_shared.contracts.moves import Cell, MoveOutline
 from slipmat_shared.contracts.operations import OperationEnded
 from slipmat_shared.errors import not_found
 from slipmat_shared.settings import Settings
-from slipmat_shared.storage import effects, leases, migrations, parked, progress, snapshots, tasks
+from slipmat_shared.storage import effects, erasure, leases, migrations, moves, parked, progress, snapshots, tasks
 from slipmat_shared.storage.aggregate import Aggregate
 from slipmat_shared.storage.database import Database, marks
 from slipmat_shared.storage.migrations import Migration
@@ -50,6 +51,8 @@ _RUNTIME_MIGRATIONS = (
     tasks.MIGRATION,
     effects.MIGRATION,
     parked.MIGRATION,
+    erasure.MIGRATION,
+    moves.MIGRATION,
 )
 
 
@@ -84,6 +87,10 @@ class Service:
     source: ClassVar[Source]
     migrations: ClassVar[Sequence[Migration]] = ()
     """They make the service's own plain tables. Add to the end."""
+    rows_of_workspace: ClassVar[Mapping[str, str]] = {}
+    """For each table that holds a workspace's data and has no `workspace` column, the condition that finds them."""
+    unmoved_tables: ClassVar[Sequence[str]] = ()
+    """Their rows mean nothing on another server, and so stay behind when a workspace moves."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
@@ -96,6 +103,8 @@ class Service:
         self.effects = effects.Effects(self)
         self.parked = parked.ParkedRows(database)
         self.progress = progress.ProgressRows(database)
+        self.erasures = erasure.Erasures(self)
+        self.moves = moves.Moves(self)
         self.on_commit: Listeners = []
         """Called, on the writing thread, after each commit that saved events."""
         self._transaction = _Transaction()
@@ -160,6 +169,16 @@ class Service:
         """An aggregate's most recent records, newest first."""
         return list(self.events.get(kind.stream(id), desc=True, limit=latest))  # type: ignore[arg-type]
 
+    def latest_events(self, streams: list[str]) -> list[Sequence[Any]]:
+        """The stream, topic and state of each one's last event."""
+        return self.database.execute(
+            f"WITH wanted (id) AS (VALUES {', '.join(['(?)'] * len(streams))}) "
+            "SELECT originator_id, topic, state FROM wanted CROSS JOIN stored_events WHERE originator_id = wanted.id "
+            "AND originator_version = "
+            "(SELECT max(originator_version) FROM stored_events WHERE originator_id = wanted.id)",
+            *streams,
+        )
+
     def save(self, *aggregates: Aggregate) -> None:
         records = []
         for aggregate in aggregates:
@@ -206,6 +225,33 @@ class Service:
             position,
         )
 
+    def workspace_tables(self) -> dict[str, str]:
+        """Every table that holds workspaces' data, with a condition that takes one's id.
+
+        Those that are found by way of another table come first.
+        """
+        direct = sorted(table for table, columns in self.database.tables().items() if "workspace" in columns)
+        requests = {"task_requests": "id IN (SELECT id FROM tasks WHERE workspace = ?)"}
+        return {**requests, **self.rows_of_workspace, **dict.fromkeys(direct, "workspace = ?")}
+
+    def has_acted_on(self, position: int) -> bool:
+        """Whether the service itself needs its log up to here no longer, so that events in it may be erased."""
+        return True
+
+    def check_move(self, outline: MoveOutline) -> None:
+        """Refuse a workspace that must not move in."""
+
+    def moved_record(self, record: Record[Any]) -> Record[Any]:
+        """An event of a workspace that is moving in, as it must be on this server."""
+        return record
+
+    def moved_row(self, table: str, row: dict[str, Cell]) -> dict[str, Cell]:
+        """Likewise for a row, whose `workspace` and `user_id` have been changed already."""
+        return row
+
+    def index_moved_events(self, records: Sequence[Record[Any]], first_position: int) -> None:
+        """Fill the tables that hold positions in the log, which are new ones here."""
+
     def _migrate(self) -> None:
         """Replicas that start together take turns, and all but the first find nothing left to do."""
         with self.transaction():
@@ -236,7 +282,7 @@ class Service:
         for id, snapshot in found.items():
             kind.replay(snapshot, self.events.get(kind.stream(id), gt=snapshot.version))  # type: ignore[arg-type]
         if streams := [kind.stream(id) for id in ids if id not in found]:
-            rows = self._latest_events(streams) if kind.events_carry_state else self._all_events(streams)
+            rows = self.latest_events(streams) if kind.events_carry_state else self._all_events(streams)
             for _, stream in groupby(rows, key=lambda row: row[0]):
                 if aggregate := kind.replay(None, (decode_record(topic, state) for _, topic, state in stream)):
                     found[aggregate.id] = aggregate
@@ -246,15 +292,6 @@ class Service:
         return self.database.execute(
             f"SELECT originator_id, topic, state FROM stored_events WHERE originator_id IN ({marks(streams)}) "
             "ORDER BY originator_id, originator_version",
-            *streams,
-        )
-
-    def _latest_events(self, streams: list[str]) -> list[Sequence[Any]]:
-        return self.database.execute(
-            f"WITH wanted (id) AS (VALUES {', '.join(['(?)'] * len(streams))}) "
-            "SELECT originator_id, topic, state FROM wanted CROSS JOIN stored_events WHERE originator_id = wanted.id "
-            "AND originator_version = "
-            "(SELECT max(originator_version) FROM stored_events WHERE originator_id = wanted.id)",
             *streams,
         )
 

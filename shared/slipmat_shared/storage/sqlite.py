@@ -24,7 +24,7 @@ class SqliteDatabase(SQLiteDatastore):
     """Lends `eventsourcing` its own connections, so that events and plain rows share one transaction."""
 
     outages = (sqlite3.OperationalError,)
-    position_column = "rowid"
+    position_column = row_id_column = "rowid"
 
     def __init__(self, path: Path) -> None:
         super().__init__(str(path), originator_id_type="text")
@@ -39,6 +39,10 @@ class SqliteDatabase(SQLiteDatastore):
 
     def create_log(self) -> None:
         self.recorder.create_table()
+
+    def tables(self) -> dict[str, list[str]]:
+        names = [name for (name,) in self.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return {name: [row[0] for row in self.execute("SELECT name FROM pragma_table_info(?)", name)] for name in names}
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

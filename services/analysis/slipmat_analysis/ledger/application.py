@@ -12,8 +12,10 @@ from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared import logs
 from slipmat_shared.contracts.jobs import FileStamp, JobFailed, JobState, Stage, Work
 from slipmat_shared.contracts.messages import Source
+from slipmat_shared.contracts.moves import Cell
+from slipmat_shared.settings import Settings
 from slipmat_shared.storage.aggregate import Aggregate
-from slipmat_shared.storage.database import marks
+from slipmat_shared.storage.database import Database, marks
 from slipmat_shared.storage.service import Service
 
 log = structlog.get_logger()
@@ -47,6 +49,12 @@ class KnownTrack(NamedTuple):
 class Ledger(Service):
     source = Source.ANALYSIS
     migrations = MIGRATIONS
+    unmoved_tables = ("offline_libraries",)
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        super().__init__(database, settings)
+        self.last_turns: dict[tuple[str, Stage], float] = {}
+        """When this replica last offered each workspace's work. If each replica is fair, so are all together."""
 
     def pipeline(self, workspace: str, track_id: str) -> Pipeline:
         """A new one if the track has never had a job. Callers check the track's workspace with `track` first."""
@@ -76,6 +84,12 @@ class Ledger(Service):
             Stage.INDEX.value,
         )
         return dict.fromkeys(Stage, 0) | {Stage(stage): count for stage, count in rows}
+
+    def moved_row(self, table: str, row: dict[str, Cell]) -> dict[str, Cell]:
+        if table != "waiting":
+            return row
+        library_id = str(row["lane"]).partition("/")[2]
+        return row | {"lane": lane_name(str(row["workspace"]), library_id), "offered_at": None}
 
     def save(self, *aggregates: Aggregate) -> None:
         changed = [pipeline for pipeline in aggregates if pipeline.unsaved and isinstance(pipeline, Pipeline)]

@@ -21,7 +21,6 @@ from slipmat_shared.contracts.imports import (
     PlaylistRead,
 )
 from slipmat_shared.contracts.messages import Caller, new_id
-from slipmat_shared.errors import not_found
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.storage.aggregate import Aggregate
 
@@ -171,10 +170,10 @@ class PlaylistImport:
         return [crate for crate in found if crate.state.created_at < self._began]
 
     def _playlist(self, place: str) -> ImportedPlaylist:
-        playlist = self._catalog.find(ImportedPlaylist, place) or ImportedPlaylist(place, self._workspace)
-        if playlist.workspace != self._workspace:
-            raise not_found("playlist")
-        return playlist
+        """Workspaces that have moved in can share a place. Format 1's ids were the place alone."""
+        id = f"{self._workspace}/{place}"
+        found = self._catalog.find_many(ImportedPlaylist, [id, place]).values()
+        return next((p for p in found if p.workspace == self._workspace), None) or ImportedPlaylist(id, self._workspace)
 
     def _crate(self, link: LinkedPlaylist | None) -> CrateAggregate | None:
         crate = self._catalog.find(CrateAggregate, link.crate_id) if link else None

@@ -19,10 +19,10 @@ from slipmat_gateway.identity.sign_in import (
 from slipmat_gateway.identity.token_sessions import TokenSessions
 from slipmat_gateway.network import Network
 from slipmat_gateway.responses import AnyRequest
-from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
+from slipmat_shared.contracts.workspaces import EMBEDDED_USER, EMBEDDED_WORKSPACE
 from slipmat_shared.errors import Refusal
 
-OWNER = Identity(user="owner", name="You", workspace=EMBEDDED_WORKSPACE, admin=True)
+OWNER = Identity(user=EMBEDDED_USER, name="You", workspace=EMBEDDED_WORKSPACE, admin=True)
 KEY_HEADER = "X-Session-Key"
 
 

@@ -56,4 +56,5 @@ class Accounts:
             self._database.execute("DELETE FROM sessions WHERE user_id = ?", user)
             self._database.execute("DELETE FROM held_jobs WHERE workspace = ?", workspace)
             self._gateway.announce(workspace, WorkspaceDeleted(owner=user))
+            self._gateway.erasures.schedule(workspace)
             return self._gateway.head()
