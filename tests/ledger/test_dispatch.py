@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from slipmat_analysis.ledger import dispatcher
-from slipmat_shared.contracts.jobs import StageFailure
+from slipmat_shared.contracts.jobs import Presence, ReportPresence, Stage, StageFailure
 from slipmat_shared.errors import Refusal, unavailable
 from slipmat_shared.messaging.local import LocalBus
 from tests.support.tracks import audio_file
@@ -15,13 +15,38 @@ def offered(world):
     return [offer.work.track_id for offer in world.offers()]
 
 
-def test_a_workspace_never_has_more_than_two_jobs_waiting_ahead_of_anothers(world):
-    for _ in range(6):
-        world.add_track("busy")
-    waiting = world.offers()
+def claims(world, queue, count):
+    """The workspaces of the next jobs, as one worker takes them from the broker's queue."""
+    taken = []
+    for _ in range(count):
+        queue += world.offers()
+        taken.append(world.start(queue.pop(0).work.track_id)[0].workspace)
+    return taken
+
+
+@pytest.mark.parametrize("busy", ["a", "abcdefgh"])
+def test_a_new_track_waits_only_for_what_the_broker_holds_however_many_have_a_backlog(world, busy):
+    for workspace in busy * 6:
+        world.add_track(workspace)
+    queue = []
+    assert claims(world, queue, len(busy)) == list(busy)
+    queue += world.offers()
+    assert len(queue) == 2
     world.add_track("quiet")
-    waiting += world.offers()
-    assert [offer.work.workspace for offer in waiting] == ["busy", "busy", "quiet"]
+    assert claims(world, queue, 3)[-1] == "quiet"
+
+
+def test_workspaces_with_a_backlog_take_turns_whoever_asked_first(world):
+    for workspace in "aaaabbbbcccc":
+        world.add_track(workspace)
+    assert "".join(claims(world, [], 12)) == "abc" * 4
+
+
+def test_the_queue_has_a_message_ready_for_every_slot(world):
+    world.ask(ReportPresence("worker", Presence((Stage.NATIVE,), slots=5, second_opinion=False)))
+    for workspace in "abcd" * 2:
+        world.add_track(workspace)
+    assert len(world.offers()) == 6
 
 
 def test_a_workspace_alone_keeps_every_worker_busy(world):
@@ -52,13 +77,17 @@ def test_the_native_stage_pauses_while_the_neural_one_is_far_behind(world, monke
 
 
 def test_dispatching_takes_no_more_queries_with_more_busy_workspaces(world, monkeypatch):
+    queue = []
+
     def queries_to_dispatch_one_job(workspaces):
-        tracks = [world.add_track(workspace) for workspace in workspaces for _ in range(3)]
-        world.offers()
-        world.start(tracks[0])
+        for workspace in workspaces * 5:
+            world.add_track(workspace)
+        queue.extend(offered(world))
+        world.start(queue.pop(0))
         with monkeypatch.context() as patch:
             patch.setattr(world.ledger.database, "execute", execute := Mock(wraps=world.ledger.database.execute))
-            assert offered(world) == [tracks[2]]
+            queue.extend(offered(world))
+        assert len(queue) == 2
         return execute.call_count
 
     assert queries_to_dispatch_one_job("a") == queries_to_dispatch_one_job("bcdefghi")

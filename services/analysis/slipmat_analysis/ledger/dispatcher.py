@@ -1,10 +1,13 @@
 """Feeds the stage queues from the ledger, a little at a time.
 
-The backlog stays in the ledger, where it can be reordered. Each workspace has at most two unclaimed messages for a
-stage, so none can bury another; and each claim wakes the dispatcher, so a workspace alone keeps every worker busy.
+The backlog stays in the ledger, where it can be reordered. A stage's queue holds about one unclaimed message for each
+of its workers' slots, and the next place goes to the workspace that has waited longest for one. So a DJ's new track is
+the next to be offered, however many others have a backlog. Each claim wakes the dispatcher, so a workspace alone keeps
+every worker busy.
 """
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,6 +16,7 @@ import msgspec
 
 from slipmat_analysis.ledger.application import Ledger
 from slipmat_analysis.ledger.offline_libraries import READING_STAGES
+from slipmat_analysis.ledger.presence import present_workers
 from slipmat_analysis.ledger.stage_leases import expire_leases
 from slipmat_shared.contracts.jobs import RETRY_SECONDS, Stage, Work
 from slipmat_shared.messaging.bus import Bus
@@ -79,6 +83,8 @@ def plan(ledger: Ledger) -> tuple[list[Offer], list[bytes]]:
         with ledger.transaction():
             offers, now = _choose(ledger), ledger.now()  # again, now that no other replica can be choosing
             _mark_offered(ledger, [(now + RETRY_SECONDS * offer.delayed, offer.work.track_id) for offer in offers])
+            for offer in offers:
+                ledger.last_turns[offer.work.workspace, offer.work.stage] = time.monotonic()
     return offers, [bytes(work) for (work,) in ledger.database.execute("SELECT work FROM dead_letters LIMIT 500")]
 
 
@@ -106,15 +112,25 @@ def _choose(ledger: Ledger) -> list[Offer]:
             in_retry_queue.add(queue)
             unclaimed[queue] += 1
 
+    workers = [presence for presence, _ in present_workers(ledger)]
     for stage in Stage:
-        full = {
-            workspace for (workspace, of), count in unclaimed.items() if of is stage and count >= OFFERS_PER_WORKSPACE
-        }
-        for work in _next_in_each_lane(ledger, stage, now, except_workspaces=full):
-            if unclaimed[work.workspace, stage] < OFFERS_PER_WORKSPACE:
-                offers.append(Offer(work))
-                unclaimed[work.workspace, stage] += 1
+        taken = Counter({workspace: count for (workspace, of), count in unclaimed.items() if of is stage})
+        # With one place more than there are slots, a frozen worker cannot hold them all.
+        places = max(sum(worker.slots for worker in workers if stage in worker.stages) + 1, OFFERS_PER_WORKSPACE)
+        if (free := places - taken.total() + sum(of is stage for _, of in in_retry_queue)) > 0:
+            offers += map(Offer, _in_turn(ledger, stage, now, taken)[:free])
     return offers
+
+
+def _in_turn(ledger: Ledger, stage: Stage, now: float, taken: Counter[str]) -> list[Work]:
+    """Every workspace's first job comes before anybody's second. `taken` counts each one's unclaimed messages."""
+    full = {workspace for workspace, count in taken.items() if count >= OFFERS_PER_WORKSPACE}
+    turns = []
+    for work in _next_in_each_lane(ledger, stage, now, except_workspaces=full):
+        if (ahead := taken[work.workspace]) < OFFERS_PER_WORKSPACE:
+            turns.append(((ahead, ledger.last_turns.get((work.workspace, stage), 0)), work))
+            taken[work.workspace] += 1
+    return [work for _, work in sorted(turns, key=lambda turn: turn[0])]
 
 
 def _next_in_each_lane(ledger: Ledger, stage: Stage, now: float, except_workspaces: set[str]) -> list[Work]:

@@ -13,8 +13,7 @@ from msgspec import Struct
 from slipmat_gateway.api.job_views import describe_capacity
 from slipmat_gateway.api.jobs import held_jobs
 from slipmat_gateway.api.libraries import backlog
-from slipmat_gateway.projections.jobs import JOBS, place
-from slipmat_gateway.projector import SOURCES
+from slipmat_gateway.projections.jobs import JOBS, QUEUE_CHANGES, place
 from slipmat_gateway.read_models.store import Between, Condition, NotIn, Order
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.jobs import JobState, Stage
@@ -58,11 +57,10 @@ async def live_events(workspace: NamedDependency[Workspace]) -> ServerSentEvent:
     async def events() -> AsyncIterator[ServerSentEventMessage]:
         sent, seen, due = None, None, 0.0
         for _ in range(STREAM_SECONDS // LIVE_PERIOD_SECONDS):
-            positions = [await workspace.models.position(source) for source in SOURCES]
+            changes = await workspace.models.find(QUEUE_CHANGES, [workspace.own])
             refresh = time.monotonic() > due
-            if positions != seen or refresh:
-                queue, seen = await _queue(workspace), positions
-                # Other people's work moves the positions too, and must not show.
+            if changes != seen or refresh:
+                queue, seen = await _queue(workspace), changes
                 shown = queue.counts, queue.backlog, queue.waiting_for_files
                 if refresh or shown != sent:
                     yield ServerSentEventMessage(msgspec.json.encode(queue).decode(), event="queue")

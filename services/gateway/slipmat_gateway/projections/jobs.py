@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from slipmat_gateway.folding import LatestOnly
 from slipmat_gateway.read_models.store import Change, Drop, Is, Put, Table, Value
-from slipmat_shared.contracts.jobs import Job, JobDismissed, JobDropped, JobEvent, JobState
-from slipmat_shared.contracts.messages import Record
+from slipmat_shared.contracts.jobs import Job, JobDismissed, JobDropped, JobEvent, JobsRequested, JobState
+from slipmat_shared.contracts.libraries import LibraryEvent
+from slipmat_shared.contracts.messages import Event, Record
 from slipmat_shared.messaging import routes
 
 _LISTED = (
@@ -32,13 +35,32 @@ def _values(job: Job) -> dict[str, Value]:
 JOBS = Table("jobs", Job, ("job_id", "state", "place"), _values, indexes=(("job_id",), ("state", "place"), ("place",)))
 
 
+class LatestEvent(Struct, frozen=True):
+    stream: str
+    version: int
+
+
+QUEUE_CHANGES = Table("queue_changes", LatestEvent)
+"""Each workspace's latest event, in each log, that can change its queue's counts. An open page watches these alone."""
+
+
+def note_queue_change(record: Record[Event]) -> Iterator[Change]:
+    latest = LatestEvent(record.originator_id, record.originator_version)
+    yield Put(QUEUE_CHANGES, f"{record.source}/{record.workspace}", record.workspace, latest)
+
+
 def project_job(record: Record[JobEvent]) -> Iterator[Change]:
     job = record.event.job
+    yield from note_queue_change(record)
     if isinstance(record.event, JobDropped | JobDismissed):
         yield Drop(JOBS, [Is("id", job.track_id)])
     else:
         yield Put(JOBS, job.track_id, record.workspace, job)
 
 
-TABLES = (JOBS,)
-ROUTES: routes.Table = {JobEvent: LatestOnly(project_job)}
+TABLES = (JOBS, QUEUE_CHANGES)
+ROUTES: routes.Table = {
+    JobEvent: LatestOnly(project_job),
+    JobsRequested: note_queue_change,
+    LibraryEvent: note_queue_change,
+}
