@@ -40,7 +40,9 @@ def test_cluster(request, tool, tmp_path) -> None:
 @click.option("--files", default=10_000)
 def main(files: int) -> None:
     os.environ["FILES"] = str(files)
-    sys.exit(pytest.main([__file__, "-qs", "--timeout=0", "-p", "tests.support.servers", "-p", "tests.support.oidc"]))
+    sys.exit(
+        pytest.main([__file__, "-qs", "--timeout=0", "-p", "tests.support.servers", "-p", "tests.support.keycloak"])
+    )
 
 
 if __name__ == "__main__":

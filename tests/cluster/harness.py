@@ -9,7 +9,7 @@ import os
 import signal
 import sysconfig
 import venv
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -44,8 +44,14 @@ class Pod(Process):
         with http_client() as http:
             return http.get(f"http://127.0.0.1:{self.options['env']['SLIPMAT_HEALTH_PORT']}{path}")
 
+    def is_ready(self):
+        self.check()
+        with suppress(httpx.TransportError):
+            return self.probe("/readyz").is_success
+        return False
+
     def wait_until_ready(self):
-        eventually(lambda: self.check() or self.probe("/readyz").is_success, tolerate=httpx.TransportError)
+        eventually(self.is_ready, seconds=240)
 
     def metric(self, name, **labels):
         families = text_string_to_metric_families(self.probe("/metrics").text)
@@ -68,7 +74,7 @@ class Cluster:
         self.containers, self.folder, self._launcher = containers, folder, launcher
         self.postgres, self.rabbitmq, self.mongodb, self.mongodb_url, self.name, self._provider = map(
             request.getfixturevalue,
-            ("postgres", "rabbitmq", "mongodb", "mongodb_url", "broker_prefix", "oidc_provider"),
+            ("postgres", "rabbitmq", "mongodb", "mongodb_url", "broker_prefix", "keycloak"),
         )
         self.music = folder / "music"
         self.pods = []
@@ -107,6 +113,10 @@ class Cluster:
     def query(self, statement, *parameters):
         with psycopg.connect(self._database_url()) as admin:
             return admin.execute(statement, parameters).fetchall()
+
+    def database_url(self, name):
+        """The one that a service's container is given."""
+        return self._database_url(self.containers[name].environment["SLIPMAT_POSTGRES_URL"])
 
     def events(self, source, topic):
         rows = self.query(f"SELECT state FROM {source}.stored_events WHERE topic = %s ORDER BY notification_id", topic)

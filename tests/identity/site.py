@@ -1,5 +1,6 @@
 """Slipmat with a cluster's sign-in, and its users."""
 
+import time
 from contextlib import ExitStack, closing, contextmanager
 
 from msgspec.structs import replace
@@ -68,3 +69,8 @@ def running_site(provider, settings, *, analyse=False):
         closing(Site(url, provider, server.app.gateway, server.app)) as site,
     ):
         yield site
+
+
+def move_clocks(sites, seconds):
+    for site in sites:
+        site.gateway.clock = lambda: time.time() + seconds

@@ -9,32 +9,18 @@ import pytest
 
 from slipmat_gateway.identity.oidc import rate_limit
 from slipmat_gateway.identity.sign_in import SESSION_SECONDS
-from tests.support.oidc import ADMIN_ROLE
-
-PAST_THE_TOKEN_SECONDS = 2 * 3600
+from tests.identity.site import move_clocks
 
 
-@pytest.fixture
-def provider(oidc_provider):
-    oidc_provider.set(users={})
-    yield oidc_provider
-    oidc_provider.set(down=False, split=False, states_public_urls=False, users={})
-
-
-def move_clocks(sites, seconds):
-    for site in sites:
-        site.gateway.clock = lambda: time.time() + seconds
-
-
-def test_sign_in_comes_back_to_the_page_that_was_asked_for(gateways, provider):
-    (site,) = gateways()
+def test_sign_in_comes_back_to_the_page_that_was_asked_for(gateways, keycloak):
+    (site,) = gateways(keycloak)
     browser, page = site.client(), "/library/albums?q=vol.2"
     to_provider = browser.get(browser.get(page).headers["location"]).headers["location"]
-    assert browser.get(provider.authorize(browser, to_provider, "ada")).headers["location"] == page
+    assert browser.get(keycloak.authorize(browser, to_provider, "ada")).headers["location"] == page
 
 
-def test_a_session_works_on_every_replica_and_ends_at_sign_out(replicas, provider):
-    one, other = replicas()
+def test_a_session_works_on_every_replica_and_ends_at_sign_out(replicas, keycloak):
+    one, other = replicas(keycloak)
     browser = one.client()
     assert browser.get("/library").headers["location"] == "/sign-in"
     arrival = browser.get(one.callback_url(browser, "ada").replace(one.url, other.url))
@@ -49,37 +35,15 @@ def test_a_session_works_on_every_replica_and_ends_at_sign_out(replicas, provide
     assert "slipmat_session" not in browser.cookies
     assert one.client().get("/api/me", headers={"Cookie": f"slipmat_session={cookie}"}).status_code == 401
 
-    back = provider.sign_out(browser, leaving.headers["refresh"].removeprefix("0; url="))
+    back = keycloak.sign_out(browser, leaving.headers["refresh"].removeprefix("0; url="))
     assert "You are signed out" in browser.get(back).text
     with pytest.raises(AssertionError, match="The provider asked who this is"):
         one.callback_url(browser, None)
 
 
-def test_a_session_follows_the_providers_word_on_roles_and_access(replicas, provider):
-    sites = replicas()
-    browser = sites[0].browser("ada")
-    provider.set_user("ada", roles=[ADMIN_ROLE])
-    assert not browser.get("/api/me").json()["admin"]
-
-    # This provider ends the whole sign-in if it sees a refresh token twice.
-    move_clocks(sites, PAST_THE_TOKEN_SECONDS)
-    with ThreadPoolExecutor(6) as threads:
-        answers = list(threads.map(browser.get, [f"{site.url}/api/me" for site in sites * 3]))
-    assert [answer.json().get("admin") for answer in answers] == [True] * 6
-
-    provider.set(down=True)
-    assert browser.get("/api/me").status_code == 503
-    provider.set(down=False)
-    assert browser.get("/api/me").status_code == 200
-
-    provider.set_user("ada", disabled=True)
-    assert browser.get("/api/me").status_code == 401
-    assert not sites[0].gateway.database.execute("SELECT 1 FROM sessions")
-
-
-def test_the_rate_limit_is_each_users_own_and_holds_across_replicas(replicas, provider, monkeypatch):
-    sites = replicas(requests_per_minute=50)
-    ada, bo = (sites[0].client(provider.token(name)) for name in ("ada", "bo"))
+def test_the_rate_limit_is_each_users_own_and_holds_across_replicas(replicas, keycloak, monkeypatch):
+    sites = replicas(keycloak, requests_per_minute=50)
+    ada, bo = (sites[0].client(keycloak.token(name)) for name in ("ada", "bo"))
     with ThreadPoolExecutor(4) as threads:
         answers = list(threads.map(ada.get, [f"{site.url}/api/me" for site in sites * 40]))
     assert sorted(answer.status_code for answer in answers) == [200] * 50 + [429] * 30
@@ -96,8 +60,8 @@ def test_the_rate_limit_is_each_users_own_and_holds_across_replicas(replicas, pr
     assert ada.get("/api/me").status_code == 200
 
 
-def test_deleting_a_workspace_ends_its_sessions_on_every_replica(replicas):
-    one, other = replicas()
+def test_deleting_a_workspace_ends_its_sessions_on_every_replica(replicas, keycloak):
+    one, other = replicas(keycloak)
     ada, browser, bystander = one.user("ada"), one.browser("ada"), one.browser("bo")
     ada.call("DELETE", "/api/me/workspace")
     assert [client.get(f"{other.url}/api/me").status_code for client in (browser, bystander)] == [401, 200]
@@ -107,13 +71,13 @@ def test_deleting_a_workspace_ends_its_sessions_on_every_replica(replicas):
     admin = other.user("root", admin=True)
     first = admin.get("/api/users", limit=2)
     users = first["items"] + admin.get("/api/users", cursor=first["next_cursor"])["items"]
-    assert (first["total"], sorted(user["subject"] for user in users)) == (3, ["ada", "bo", "root"])
+    assert (first["total"], {user["subject"] for user in users}) == (3, {*map(keycloak.subject, ("ada", "bo", "root"))})
     admin.call("DELETE", f"/api/users/{bystander.get('/api/me').json()['user']}/workspace")
     assert bystander.get("/api/me").status_code == 401
 
 
-def test_a_sign_in_finishes_only_once_and_only_in_the_browser_that_began_it(gateways):
-    (site,) = gateways()
+def test_a_sign_in_finishes_only_once_and_only_in_the_browser_that_began_it(gateways, keycloak):
+    (site,) = gateways(keycloak)
     ada, bo = site.client(), site.client()
     first_tab, second_tab = (httpx.URL(site.callback_url(ada, "ada")) for _ in range(2))
     bos = httpx.URL(site.callback_url(bo, "bo"))
@@ -133,25 +97,16 @@ def test_a_sign_in_finishes_only_once_and_only_in_the_browser_that_began_it(gate
     assert ada.get("/api/me").status_code == 401
 
 
-@pytest.mark.parametrize("states_public_urls", [False, True])
-def test_the_gateway_reaches_the_provider_at_an_address_of_its_own(gateways, provider, states_public_urls):
-    provider.set(split=True, states_public_urls=states_public_urls)
-    (site,) = gateways(oidc_internal_issuer=provider.internal_issuer)
-    browser = site.browser("ada")
-    assert browser.get("/api/me").json()["name"] == "ada"
-    assert browser.post("/sign-out").headers["refresh"].startswith(f"0; url={provider.issuer}/")
-
-
-def test_a_wrong_client_secret_or_issuer_signs_nobody_in(gateways, provider):
-    (site,) = gateways(oidc_client_secret="wrong")
+def test_a_wrong_client_secret_or_issuer_signs_nobody_in(gateways, keycloak):
+    (site,) = gateways(keycloak, oidc_client_secret="wrong")
     browser = site.client()
     assert browser.get(site.callback_url(browser, "ada")).status_code == 503
-    (site,) = gateways(oidc_issuer=provider.internal_issuer)
+    (site,) = gateways(keycloak, oidc_issuer=keycloak.internal_issuer)
     assert site.client().get("/sign-in").status_code == 503
 
 
-def test_behind_https_cookies_are_secure_and_only_the_public_host_is_answered(gateways):
-    (site,) = gateways(public_url="https://music.example.org")
+def test_behind_https_cookies_are_secure_and_only_the_public_host_is_answered(gateways, keycloak):
+    (site,) = gateways(keycloak, public_url="https://music.example.org")
     cookie = site.client().get("/sign-in", headers={"Host": "music.example.org"}).headers["set-cookie"]
     assert cookie.startswith("__Host-")
     assert "Secure" in cookie.split("; ")

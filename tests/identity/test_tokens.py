@@ -28,7 +28,7 @@ def unpadded(text):
 
 
 def test_only_a_current_token_from_the_provider_for_this_api_is_taken(gateways, oidc_provider):
-    (site,), good = gateways(), signed(oidc_provider)
+    (site,), good = gateways(oidc_provider), signed(oidc_provider)
     header, claims, signature = good.split(".")
     bad = {
         "expired": signed(oidc_provider, exp=time.time() - 60),
@@ -56,7 +56,7 @@ def test_only_a_current_token_from_the_provider_for_this_api_is_taken(gateways, 
 
 
 def test_a_user_is_their_subject_and_only_the_realm_role_makes_an_administrator(gateways, oidc_provider):
-    (site,) = gateways()
+    (site,) = gateways(oidc_provider)
 
     def me(**claims):
         return site.client(signed(oidc_provider, **claims)).get("/api/me").json()
@@ -73,7 +73,7 @@ def test_keys_rotate_without_a_restart_and_outlast_an_outage(gateways, monkeypat
     ahead = [0]
     monkeypatch.setattr(provider_module, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + ahead[0]))
     with running_provider() as provider:
-        (site,) = gateways(provider=provider)
+        (site,) = gateways(provider)
         old, old_key = site.user("ada").http, provider.key
         provider.start(new_key(), old_key)
         new = site.user("ada").http

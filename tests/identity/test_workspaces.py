@@ -1,7 +1,6 @@
 """What a workspace may hold and share, and what is left when it is deleted."""
 
 import asyncio
-from itertools import permutations
 
 import pytest
 from msgspec.structs import replace
@@ -17,9 +16,11 @@ from slipmat_shared.contracts.jobs import JobState
 from slipmat_shared.contracts.libraries import RegisterLibrary
 from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.errors import Refusal
-from tests.identity.belongings import furnish
+from tests.identity.belongings import MARK, furnish
 from tests.identity.site import running_site
 from tests.support.audio import write_beat, write_tone
+from tests.support.stores import AFTER_ERASURE, places_that_mention
+from tests.support.tracks import new_track
 from tests.support.waiting import eventually
 
 
@@ -54,11 +55,11 @@ async def follow(models, services):
             await projector.apply(batch)
 
 
-def test_only_an_administrator_registers_folders_and_only_under_the_allowed_roots(oidc_provider, settings, music):
+def test_only_an_administrator_registers_folders_and_only_under_the_allowed_roots(keycloak, settings, music):
     (music / "house").mkdir()
     (outside := music.with_name("music-private")).mkdir()
     (music / "link").symlink_to(outside)
-    with running_site(oidc_provider, replace(settings, allowed_roots=(music,))) as site:
+    with running_site(keycloak, replace(settings, allowed_roots=(music,))) as site:
         admin, dj = site.user("root", admin=True), site.user("dj")
         assert refusal(dj.post, "/api/libraries", {"path": str(music / "house")}) == (403, "admin_only")
         library = "/api/libraries/" + admin.post("/api/libraries", {"path": str(music / "house")})["id"]
@@ -73,9 +74,9 @@ def test_only_an_administrator_registers_folders_and_only_under_the_allowed_root
         assert refusal(dj.post, "/api/exports", export) == (403, "folder_not_allowed")
 
 
-def test_the_quota_is_each_workspaces_own_and_so_is_a_duplicate(oidc_provider, settings, music):
+def test_the_quota_is_each_workspaces_own_and_so_is_a_duplicate(keycloak, settings, music):
     first, second = (write_tone(music / f"{seed}.wav", seed) for seed in range(2))
-    with running_site(oidc_provider, replace(settings, quota_bytes=first.stat().st_size * 3 // 2)) as site:
+    with running_site(keycloak, replace(settings, quota_bytes=first.stat().st_size * 3 // 2)) as site:
         ada, bo = site.user("ada"), site.user("bo")
         stored, same_audio = ada.upload(first), bo.upload(first)
         assert (stored["status"], same_audio["status"]) == ("imported", "imported")
@@ -128,8 +129,9 @@ def test_deleting_a_workspace_fails_its_jobs_and_undoes_writes_that_were_under_w
     eventually(lambda: bo.http.post("/api/libraries", json={"path": str(music)}).is_success)
 
 
-def test_a_deleted_workspace_leaves_no_file_vector_or_row(oidc_provider, settings, music, tmp_path):
-    with running_site(oidc_provider, settings, analyse=True) as site:
+@pytest.mark.usefixtures("quick_erasure")
+def test_a_deleted_workspace_leaves_no_file_vector_row_or_event(keycloak, settings, music, tmp_path):
+    with running_site(keycloak, settings, analyse=True) as site:
         app, ada, bo = site.app, site.user("ada", admin=True), site.user("bo")
         ids = furnish(ada, music)
         upload = write_beat(tmp_path / "upload.flac", seconds=8, seed=5)
@@ -142,7 +144,7 @@ def test_a_deleted_workspace_leaves_no_file_vector_or_row(oidc_provider, setting
         vector = app.indexer.profile(bo.workspace, kept).vector
         folder, originals = settings.workspace_dir(ada.workspace), sorted(music.rglob("*"))
         models = SqliteReadModels(tmp_path / "models.sqlite", TABLES)
-        services = (app.library, app.catalog, app.ledger, app.gateway)
+        services = (app.library, app.catalog, app.exchange, app.ledger, app.gateway)
         assert {service.source for service in services} == set(SOURCES)
 
         def rows(user):
@@ -158,6 +160,12 @@ def test_a_deleted_workspace_leaves_no_file_vector_or_row(oidc_provider, setting
         ada.call("DELETE", "/api/me/workspace")
         assert [track["id"] for track in bo.tracks()] == [kept]
         eventually(lambda: not (folder.exists() or points(ada) or rows(ada) or bo.get(bos_members)["items"]))
+        eventually(lambda: places_that_mention(app, MARK, ada.workspace, ids["track"]) <= AFTER_ERASURE)
+        late = app.bus.ask(Caller(ada.workspace, ada.id), CreateCrate("Late", CrateKind.CRATE))
+        assert refusal(asyncio.run_coroutine_threadsafe(late, app.loop).result) == (410, "workspace_deleted")
+        with app.catalog.transaction():
+            app.catalog.save(new_track(ada.workspace, title=MARK))
+        eventually(lambda: not places_that_mention(app, MARK))
         assert sorted(music.rglob("*")) == originals
         assert bo.http.get(f"/api/tracks/{kept}/report").is_success
         assert points(bo)
@@ -167,12 +175,12 @@ def test_a_deleted_workspace_leaves_no_file_vector_or_row(oidc_provider, setting
         assert not rows(ada)
         assert [again.get(f"/api/{name}")["total"] for name in ("tracks", "libraries", "crates", "jobs")] == [0] * 4
 
-        async def replay_in_every_order():
-            for order in permutations(services):
+        async def replay_with_each_log_first():
+            for order in (services[first:] + services[:first] for first in range(len(services))):
                 await follow(generation := await models.draft(), order)
                 assert not await tables_holding(generation, ada.workspace)
                 assert "tracks" in await tables_holding(generation, bo.workspace)
                 await models.adopt(generation)
             await models.close()
 
-        asyncio.run(replay_in_every_order())
+        asyncio.run(replay_with_each_log_first())

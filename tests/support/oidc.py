@@ -1,14 +1,15 @@
-"""A real OpenID provider on loopback: npm's `oidc-provider`, installed under `.tools/` when first needed.
+"""An imitation provider on loopback: npm's `oidc-provider`, installed under `.tools/` when first needed.
+
+Tests use real Keycloak, except for what it cannot be made to do: sign a faulty token, go down and come back in an
+instant, refuse an address, or allow any name.
 
 with running_provider() as provider:             # or the `oidc_provider` fixture
-    environment = provider.environment("http://127.0.0.1:8765")
     token = provider.token("ada", admin=True)
 """
 
 import hashlib
 import json
 import os
-import re
 import secrets
 import shutil
 import subprocess
@@ -53,14 +54,6 @@ class Provider:
         command = [node, _SOURCE / "server.cjs", self._file]
         self._process = local.Process(command, folder / "log", env=os.environ | {"NODE_PATH": str(modules)})
 
-    def environment(self, public_url):
-        """The gateway's settings. Its URL is `http://127.0.0.1:PORT`."""
-        return {
-            "SLIPMAT_PUBLIC_URL": public_url,
-            "SLIPMAT_OIDC_ISSUER": self.issuer,
-            "SLIPMAT_OIDC_CLIENT_SECRET": self.client_secret,
-        }
-
     def token(self, user, *, admin=False):
         """A bearer token, good for an hour."""
         self.set_user(user, roles=[ADMIN_ROLE] if admin else [])
@@ -87,11 +80,6 @@ class Provider:
             assert response.is_redirect, response.text
             url = response.next_request.url
         return str(url)
-
-    def sign_out(self, browser, url):
-        """Confirm on the provider's sign-out page. Returns the URL that the client is sent back to."""
-        action, xsrf = re.search(r'action="(.+?)".*name="xsrf" value="(.+?)"', browser.get(url).text).groups()
-        return browser.post(action, data={"xsrf": xsrf, "logout": "yes"}).headers["location"]
 
     def set_user(self, user, **facts):
         """Any of `name`, `roles`, `disabled` and `token_seconds`."""
