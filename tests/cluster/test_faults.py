@@ -73,7 +73,7 @@ def test_no_job_is_lost_or_applied_twice_whatever_crashes(cluster):
         similar = client.get(f"/api/tracks/{min(good)}/similar", limit=1000)["items"]
         assert {match["id"] for match in similar} == good - {min(good)}
 
-    measured = Counter(event["track"]["id"] for event in cluster.events("catalog", "catalog.track_measured.v1"))
+    measured = Counter(event["track_id"] for event in cluster.events("catalog", "catalog.track_measured.v2"))
     finished = Counter(event["job"]["track_id"] for event in cluster.events("analysis", "analysis.job_completed.v1"))
     assert (measured, finished) == (dict.fromkeys(completed, 2), dict.fromkeys(completed, 1))
     assert "lease_expired" in {
