@@ -26,6 +26,7 @@ FOR_ADMINISTRATORS = {
     "POST /api/libraries",
     "POST /api/libraries/validate",
     "POST /api/rebuild",
+    *(f"POST /api/move{step}" for step in ("", "/files", "/parts", "/finish")),
     "POST /api/imports/from-path",
     "GET /api/users",
     "DELETE /api/users/{user}/workspace",
