@@ -20,6 +20,7 @@ _MODULES = {
     "cues": "cues",
     "crate": "crate",
     "gigs": "gigs",
+    "duplicates": "duplicates",
     "activity": "activity",
     "undo": "activity",
     "queue": "queue",

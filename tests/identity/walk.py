@@ -59,12 +59,16 @@ FIELD_IDS = {
     "first": "track",
     "last": "track",
     "pinned": "track",
+    "keep": "track",
+    "merge": "track",
+    "source_id": "track",
+    "target_id": "track",
 }
 """By the field's name. A nested field, such as `pool.crate_id`, goes by its last part."""
 _LOOKS_LIKE_AN_ID = re.compile(
     r"(.*_)?(ids?|library|track|crate|search|work|corrections|digests|workspace|owner|collection)"
 )
-_IDS_BY_OTHER_NAMES = {"plan": {"first", "last", "pinned"}, "next": {"before"}}
+_IDS_BY_OTHER_NAMES = {"plan": {"first", "last", "pinned"}, "next": {"before"}, "merge": {"keep", "merge"}}
 """By the path's last segment, since other routes use these words for other things."""
 _NAMES_ONE_THING = {"in_crate", "not_in_crate", "before"}
 _ID_WITHIN_A_THING = re.compile(r"(.*cues\.)?id|entry_ids")
@@ -94,7 +98,7 @@ class Slot(NamedTuple):
         search = f"library_id={id}"
         shapes = {"search": search, "in_search": search, "work": {id: _NO_WORK}, "pinned": {"1": id}}
         shapes |= {"corrections": {id: {"before": {}, "after": {}}}, "digests": {id: ""}}
-        value = shapes.get(self.field, [id] if self.field.endswith("ids") else id)
+        value = shapes.get(self.field, [id] if self.field.endswith(("ids", "merge")) else id)
         for part in reversed(self.name.split(".")):
             value = {part: value}
         return value
@@ -132,6 +136,7 @@ class Route:
 
     def request(self, own, values, slot=None, id=None):
         """Arguments for an HTTP client: `id` in the slot, and the sender's `own` ids wherever else one is needed."""
+        values = values | dict.fromkeys(("source_id", "target_id"), own["track"])
         path = {name: own.get(kind) if kind else values["user"] for name, kind in self.path_ids.items()}
         query, body = (
             {name: _look_up(values, name, f"the values, for {self}") for name in _needed(fields, slot)}
@@ -139,6 +144,8 @@ class Route:
         )
         if "track_ids" in (self.body or {}) and not (slot and slot.name in _SELECTORS):
             body["track_ids"] = [own["track"]]
+        if self.path.endswith("/duplicates/merge"):
+            body |= {"keep": own["track"], "merge": [own["track"]]}
         if "base_path" in (self.body or {}):
             body["base_path"] = "/Users/dj/Set"
         if slot:

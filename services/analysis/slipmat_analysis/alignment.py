@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from librosa.sequence import dtw, transition_loop, viterbi
 
-from slipmat_shared.contracts.sounds import PRINT_FPS, Passage
+from slipmat_shared.contracts.sounds import PRINT_BANDS, PRINT_FPS, Passage
 from slipmat_shared.sound.overlay import STEP_FRAMES, Overlay
 from slipmat_shared.sound.prints import Floats, Sound, best_lag, decibels, exact_shift_seconds
 
@@ -46,8 +46,8 @@ def shared_passages(one: Sound, other: Sound) -> list[Passage]:
 
 def _moves(sound: Sound, step: int) -> Floats:
     """For each step, a unit vector of how the bands move around it. Level and tone cancel out."""
-    power = sound.power[:, : sound.frames // step * step].reshape(len(sound.power), -1, step).mean(axis=2)
-    levels = decibels((power[:, 1:] + power[:, :-1]) / sound.loud_power + _QUIET)
+    power = sound.power(slice(sound.frames // step * step)).reshape(PRINT_BANDS, -1, step).mean(axis=2)
+    levels = decibels(power[:, 1:] + power[:, :-1] + _QUIET)
     levels = np.pad(levels, ((0, 0), (_CONTEXT_STEPS // 2, _CONTEXT_STEPS // 2)), "edge")
     windows = np.lib.stride_tricks.sliding_window_view(levels, _CONTEXT_STEPS + 1, axis=1).transpose(1, 0, 2)
     moves = (windows - windows.mean(axis=2, keepdims=True)).reshape(len(windows), -1)

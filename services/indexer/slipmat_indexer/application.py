@@ -4,6 +4,8 @@ import threading
 import time
 
 from slipmat_indexer.profile import Profile, ProfileChanged
+from slipmat_indexer.sounds import tables as sound_tables
+from slipmat_indexer.sounds.linking import Linker
 from slipmat_indexer.vectors import Point, Vectors
 from slipmat_shared.contracts.messages import Batch, Source, decode_record, new_id
 from slipmat_shared.settings import Settings
@@ -25,11 +27,13 @@ class Indexer(Service):
             "first_tables",
             "CREATE TABLE IF NOT EXISTS profiles (workspace TEXT, track_id TEXT, PRIMARY KEY (workspace, track_id))",
         ),
+        sound_tables.MIGRATION,
     )
 
     def __init__(self, database: Database, settings: Settings, vectors: Vectors) -> None:
         super().__init__(database, settings)
         self.vectors = vectors
+        self.linker = Linker(self)
         self._flushed_at = time.monotonic()
         self._writing = threading.Lock()
         # A crash loses what was not flushed, and a new or emptied Qdrant has nothing at all.

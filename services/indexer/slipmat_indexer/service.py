@@ -4,6 +4,7 @@ import asyncio
 
 from slipmat_indexer import handlers, index_stage
 from slipmat_indexer.application import Indexer
+from slipmat_indexer.sounds import handlers as sounds
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.host import Host
@@ -12,7 +13,7 @@ from slipmat_shared.messaging.stage_worker import StageWorker
 
 
 def host(indexer: Indexer) -> Host:
-    return Host(indexer, [handlers.ROUTES], follows=(Source.CATALOG, Source.GATEWAY))
+    return Host(indexer, [handlers.ROUTES, sounds.ROUTES], follows=(Source.CATALOG, Source.GATEWAY))
 
 
 def stage_worker(indexer: Indexer, bus: Bus) -> StageWorker:
@@ -27,5 +28,7 @@ async def run(indexer: Indexer, bus: Bus) -> None:
 
     with commits(indexer) as committed:
         await together(
-            host(indexer).run(bus), repeat("write vectors", keep_points_current, bus.poll_seconds, committed)
+            host(indexer).run(bus),
+            repeat("write vectors", keep_points_current, bus.poll_seconds, committed),
+            sounds.keep_linking(indexer),
         )

@@ -73,6 +73,8 @@ class FindLinks(Query[Links], tag="indexer.find_links", frozen=True):
     track_ids: list[str]
     every_link: bool = False
     """Also every other track that is linked to any."""
+    up_to_date: bool = True
+    """First compare what has just been analysed. Otherwise that is done only if one of these tracks is among it."""
 
 
 class Comparisons(Struct, frozen=True):

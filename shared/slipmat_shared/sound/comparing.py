@@ -9,6 +9,8 @@ from slipmat_shared.sound.prints import Sound, best_lag, likely_lags
 _SHORTEST_FRAMES = 3 * PRINT_FPS
 _SAME_NOTES, _RELATED_NOTES = 0.9, 0.8
 _START_REACH_FRAMES = 6
+_OPENING_FRAMES = 80 * PRINT_FPS
+_NEARLY_ALL = 0.9
 _LAGS_TRIED = 5
 _EDGE_FRAMES = 8
 """Encoders treat a file's first and last moments as they like."""
@@ -25,10 +27,14 @@ def compare(one: Sound, other: Sound) -> Likeness | None:
     if min(len(one.audible), len(other.audible)) < _SHORTEST_FRAMES or one.notes @ other.notes < _RELATED_NOTES:
         return None
     # Copies start together. Trying that first also keeps a loop from being matched with its own next bar.
-    lag = best_lag(one.onsets, other.onsets, other.audible.start - one.audible.start, _START_REACH_FRAMES)
+    openings = [sound.onsets_until(sound.audible.start + _OPENING_FRAMES) for sound in (one, other)]
+    lag = best_lag(openings[0], openings[1], other.audible.start - one.audible.start, _START_REACH_FRAMES)
     overlays = [(lag, _overlay(one, other, lag))]
     if likeness := _as_copies(one, other, *overlays[0]):
         return likeness
+    # So does a Clean edit, which needs no search for another lag.
+    if overlays[0][1].matching().mean() > _NEARLY_ALL and abs(len(one.audible) - len(other.audible)) < PRINT_FPS / 4:
+        return _as_versions(one, other, overlays)
     for lag in likely_lags(one.onsets, other.onsets, _LAGS_TRIED):
         if abs(lag - overlays[0][0]) > 0.5:
             overlays.append((lag, _overlay(one, other, lag)))

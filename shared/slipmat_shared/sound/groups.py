@@ -64,6 +64,17 @@ def families(links: Links, namesakes: Iterable[Iterable[str]] = ()) -> list[list
     return [[id for place in group for id in links.recordings[place].track_ids] for group in groups]
 
 
+def same_samples(links: Links) -> set[frozenset[str]]:
+    """The pairs of tracks of which one was decoded from the other."""
+    return {
+        frozenset((one, other))
+        for link in links.links
+        if link.likeness.same_samples
+        for one in links.recordings[link.one].track_ids
+        for other in links.recordings[link.other].track_ids
+    }
+
+
 class Partition(Generic[Item]):
     """Items in groups, each alone to begin with."""
 

@@ -51,12 +51,14 @@ class Overlay:
 
     @cached_property
     def mean_db(self) -> float:
-        return float(np.abs(self._differences).mean())
+        return float(np.abs(self._differences[:, ::_SAMPLING_STEP]).mean())
 
     def edited(self) -> NDArray[np.bool_]:
         """The steps at which something as short as a word differs by more than these two files' noise explains."""
-        padded = np.pad(self._differences, ((0, 0), (1, 1)))
-        lasting = np.abs(padded[:, 2:] + padded[:, 1:-1] + padded[:, :-2])
+        lasting = self._differences.copy()
+        lasting[:, 1:] += self._differences[:, :-1]
+        lasting[:, :-1] += self._differences[:, 1:]
+        np.abs(lasting, out=lasting)
         some = np.sort(lasting[:, ::_SAMPLING_STEP], axis=1) / _WORD_STEPS
         # The limit keeps an edit that drops very many words from passing for a noisy copy.
         noise_db = np.minimum(some[:, some.shape[1] * 19 // 20] + _LEAST_NOISE_DB, _MOST_NOISE_DB)
@@ -78,16 +80,23 @@ class Overlay:
 
 def _resampled(sound: Sound, start: int, fraction: float, steps: int) -> Floats:
     """Power relative to the sound's loud moments, a little blurred, with silence beyond its ends."""
-    weights = np.convolve([1 - fraction, fraction], [1, 2, 2, 1]) / 6 / sound.loud_power
-    start, length = start - 1, STEP_FRAMES * steps
-    power = np.zeros((PRINT_BANDS, length + len(weights)), np.float32)
-    low, high = max(start, 0), min(start + power.shape[1], sound.frames)
-    if low < high:
-        power[:, low - start : high - start] = sound.power[:, low:high]
-    blurred = np.zeros((PRINT_BANDS, steps), np.float32)
-    for tap, weight in enumerate(weights):
-        blurred += np.float32(weight) * power[:, tap : tap + length : STEP_FRAMES]
+    weights = np.convolve([1 - fraction, fraction], [1, 2, 2, 1]).astype(np.float32) / 6
+    reach = len(weights) // STEP_FRAMES
+    # The even and the odd frames are taken apart, since arithmetic on every other number is slow.
+    even, odd = (_every_other(sound, start - 1 + offset, steps + reach) for offset in range(STEP_FRAMES))
+    blurred: Floats = weights[0] * even[:, :steps]
+    for tap in range(1, len(weights)):
+        blurred += weights[tap] * (even, odd)[tap % STEP_FRAMES][:, tap // STEP_FRAMES :][:, :steps]
     return blurred
+
+
+def _every_other(sound: Sound, start: int, steps: int) -> Floats:
+    power = np.zeros((PRINT_BANDS, steps), np.float32)
+    early = min(max(-(start // STEP_FRAMES), 0), steps)
+    if early < steps:
+        heard = sound.power(slice(start + STEP_FRAMES * early, start + STEP_FRAMES * steps, STEP_FRAMES))
+        power[:, early : early + heard.shape[1]] = heard
+    return power
 
 
 def _gains(ours: Floats, theirs: Floats) -> Floats:

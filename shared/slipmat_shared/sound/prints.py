@@ -6,7 +6,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from slipmat_shared.contracts.sounds import PRINT_ATTACK_FPS, PRINT_BANDS, PRINT_FPS, PRINT_STEP_DB, SoundPrint
+from slipmat_shared.contracts.sounds import (
+    PRINT_ATTACK_FPS,
+    PRINT_ATTACK_STEP_DB,
+    PRINT_BANDS,
+    PRINT_FPS,
+    PRINT_STEP_DB,
+    SoundPrint,
+)
 
 Floats = NDArray[np.float32]
 
@@ -15,7 +22,6 @@ _AUDIBLE_STEPS = round(35 / PRINT_STEP_DB)
 """How far below a track's loud moments its sound is taken to start and end."""
 _RANGE_STEPS = round(50 / PRINT_STEP_DB)
 _STEEPEST_RISE_STEPS = round(10 / PRINT_STEP_DB)
-_ATTACK_RANGE_STEPS = 20
 
 
 class Sound:
@@ -28,10 +34,9 @@ class Sound:
     def levels(self) -> NDArray[np.uint8]:
         return np.frombuffer(zlib.decompress(self._stored.bands), np.uint8).reshape(PRINT_BANDS, -1)
 
-    @cached_property
-    def power(self) -> Floats:
-        """Shaped (bands, frames)."""
-        return _POWERS.take(self.levels)
+    def power(self, frames: slice) -> Floats:
+        """Shaped (bands, frames), where the track's loud moments are about 1."""
+        return (_POWERS / _POWERS[self.loud_level]).take(self.levels[:, frames], mode="wrap")
 
     @property
     def frames(self) -> int:
@@ -39,17 +44,18 @@ class Sound:
 
     @cached_property
     def loud_level(self) -> int:
-        peaks = self.levels.max(axis=0)
-        return int(np.quantile(peaks[peaks >= int(peaks.max()) - _AUDIBLE_STEPS], 0.9))
+        heard = np.sort(self._peaks[self._peaks >= int(self._peaks.max()) - _AUDIBLE_STEPS], kind="stable")
+        return int(heard[len(heard) * 9 // 10])
 
-    @property
-    def loud_power(self) -> float:
-        return float(_POWERS[self.loud_level])
+    @cached_property
+    def _peaks(self) -> NDArray[np.uint8]:
+        peaks: NDArray[np.uint8] = self.levels.max(axis=0)
+        return peaks
 
     @cached_property
     def audible(self) -> range:
         """The frames from the first sound to the last."""
-        heard = np.flatnonzero(self.levels.max(axis=0) >= self.loud_level - _AUDIBLE_STEPS)
+        heard = np.flatnonzero(self._peaks >= self.loud_level - _AUDIBLE_STEPS)
         return range(heard[0], heard[-1] + 1)
 
     @cached_property
@@ -64,16 +70,22 @@ class Sound:
     @cached_property
     def onsets(self) -> Floats:
         """How much the bands rise at each frame."""
-        levels = np.maximum(self.levels, max(self.loud_level - _RANGE_STEPS, 0)).astype(np.int16)
-        rises = np.diff(levels, axis=1, prepend=levels[:, :1]).clip(-_STEEPEST_RISE_STEPS, _STEEPEST_RISE_STEPS)
-        return rises.sum(axis=0, dtype=np.float32)  # type: ignore[no-any-return]
+        return self.onsets_until(self.frames)
+
+    def onsets_until(self, frame: int) -> Floats:
+        levels = np.maximum(self.levels[:, :frame].astype(np.int16), max(self.loud_level - _RANGE_STEPS, 0))
+        rises = np.minimum(np.maximum(levels[:, 1:] - levels[:, :-1], -_STEEPEST_RISE_STEPS), _STEEPEST_RISE_STEPS)
+        return np.concatenate([[0], rises.sum(axis=0, dtype=np.int16)], dtype=np.float32)
 
     @cached_property
     def attacks(self) -> Floats:
         """The same for the treble alone, at `PRINT_ATTACK_FPS`."""
         steps = np.frombuffer(zlib.decompress(self._stored.attack), np.uint8).astype(np.float32)
-        steps = np.maximum(steps, np.quantile(steps, 0.99) - _ATTACK_RANGE_STEPS)
-        return np.gradient(steps).astype(np.float32) if len(steps) > 1 else steps * 0
+        power = 10 ** ((steps - np.quantile(steps, 0.99)) * np.float32(PRINT_ATTACK_STEP_DB / 10))
+        # Unblurred, a voice's pulses would match their neighbours, a few milliseconds off.
+        blurred = np.convolve(np.pad(power, 3), np.float32([1, 3, 4, 3, 1]), "valid")
+        changes: Floats = np.sqrt(blurred[2:]) - np.sqrt(blurred[:-2])
+        return changes
 
 
 def best_lag(one: Floats, other: Floats, near: float, reach: int, within: range | None = None) -> float:

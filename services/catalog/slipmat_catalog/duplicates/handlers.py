@@ -35,12 +35,12 @@ def start_merge(catalog: Catalog, caller: Caller, command: MergeCopies) -> str:
     ids = [id for group in command.groups for id in (group.keep, *group.merge)]
     if not (command.groups and all(group.merge for group in command.groups)):
         raise invalid("invalid_request", "Name at least one copy to merge.")
+    if catalog.unknown_tracks(caller.workspace, ids):
+        raise not_found("track")
     if len(set(ids)) < len(ids):
         raise invalid("invalid_request", "A track is named twice. It is either kept or merged.")
     if len(ids) > MAX_SELECTED:
         raise invalid("too_many_tracks", f"One request merges at most {MAX_SELECTED:,} tracks.")
-    if catalog.unknown_tracks(caller.workspace, ids):
-        raise not_found("track")
     return catalog.tasks.submit(caller, MERGE, command)
 
 

@@ -148,7 +148,7 @@ class _Copier:
     def __init__(self, transfer: Transfer, destination: CopyTarget, rules: CopyRules) -> None:
         self._transfer, self._destination, self._rules = transfer, destination, rules
         self._summary = ExportSummary(folder=None)
-        self._check = ReadinessCheck(rules.players, transfer.pipelines)
+        self._check = ReadinessCheck(rules.players, transfer)
         self._notes: list[Remark] = []
         self._paths: dict[str, str] = {}
         self._left_out: dict[str, Finding] = {}

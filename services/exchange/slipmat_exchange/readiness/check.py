@@ -11,15 +11,15 @@ from slipmat_exchange.readiness.groups import grouped
 from slipmat_exchange.readiness.inspection import Original, inspect
 from slipmat_exchange.readiness.playability import firmware_findings, format_findings
 from slipmat_exchange.readiness.players import Player, for_stick, named
+from slipmat_exchange.readiness.twins import Twins
 from slipmat_exchange.transfer import Transfer
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import CheckReadiness, Finding, Readiness, ReadinessSummary, TrackReadiness, Verdict
 from slipmat_shared.contracts.tracks import Kind, ReviewStatus, Track
+from slipmat_shared.sound.quality import clipped_share, suspect_cutoff_hz
 
 CLIPPED_SHARE = 0.001
 LOUDNESS_OUTLIER_LU = 4
-TRANSCODE_CUTOFFS = ((256, 19_000), (192, 17_000))
-"""From this many kbps, or in a lossless file, an honest encoding reaches at least this many hertz."""
 
 _REVIEW = "Listen to it with the click, and approve or correct it."
 
@@ -30,15 +30,13 @@ class _Checked(NamedTuple):
     path: str
     findings: list[Finding]
     loudness_lufs: float | None
-    identities: tuple[object, ...]
-    """A track that shares one of these with another is its duplicate."""
 
 
 def check_readiness(transfer: Transfer, command: CheckReadiness) -> Readiness:
     """Of the files as they are in the library."""
     players = for_stick(command.players) if command.folder else named(command.players)
     track_ids = transfer.setlist.track_ids
-    check = ReadinessCheck(players, transfer.pipelines)
+    check = ReadinessCheck(players, transfer)
     transfer.task.total = len(track_ids)
     drive = DriveCheck(transfer, command.folder, players) if command.folder else None
     for track in transfer.tracks(track_ids):
@@ -56,10 +54,10 @@ def check_readiness(transfer: Transfer, command: CheckReadiness) -> Readiness:
 class ReadinessCheck:
     """Takes one track at a time and keeps only what the report needs."""
 
-    def __init__(self, players: Sequence[Player], pipelines: tuple[str, str] | None) -> None:
-        """`pipelines` are today's native and musical ones, if the analysis service could be asked."""
+    def __init__(self, players: Sequence[Player], transfer: Transfer) -> None:
         self._players = players
-        self._pipelines = pipelines
+        self._pipelines = transfer.pipelines
+        self._twins = Twins(transfer)
         self._checked: list[_Checked] = []
 
     def add(self, track: Track, original: Original | Finding, of_format: Iterable[Finding] = ()) -> None:
@@ -67,21 +65,18 @@ class ReadinessCheck:
             findings = [original]
         else:
             findings = [*_damage(track, original), *of_format, *self._preparation(track), *_quality(track)]
-        name, details = name_of(track), track.details
-        song = (name.casefold(), round(track.duration_seconds / 5)) if details.artist and details.title else None
         loudness = track.native.loudness_lufs if track.native and track.kind is Kind.TRACK else None
-        identities = tuple(filter(None, (track.pcm_id, track.file.fingerprint, song)))
-        self._checked.append(_Checked(track.id, name, paths.display(track.file.path), findings, loudness, identities))
+        self._twins.add(track)
+        self._checked.append(_Checked(track.id, name_of(track), paths.display(track.file.path), findings, loudness))
 
     def finish(self) -> Readiness:
         levels = [checked.loudness_lufs for checked in self._checked if checked.loudness_lufs is not None]
         usual_lufs = statistics.median(levels) if len(levels) >= 3 else None
-        first_with: dict[object, _Checked] = {}
+        twins, by_id = self._twins.earlier_ones(), {checked.track_id: checked for checked in self._checked}
         tracks = []
         for checked in self._checked:
             findings = [*checked.findings, *_loudness(checked.loudness_lufs, usual_lufs)]
-            twins = [first_with.setdefault(identity, checked) for identity in checked.identities]
-            if twin := next((twin for twin in twins if twin is not checked), None):
+            if twin := by_id.get(twins.get(checked.track_id, "")):
                 findings.append(_warning("duplicate", f"It seems to be the same as {twin.path}.", "Keep one of them."))
             findings.sort(key=lambda finding: -finding.verdict.severity)
             verdict = findings[0].verdict if findings else Verdict.PLAYS
@@ -169,16 +164,11 @@ def _damage(track: Track, original: Original) -> Iterator[Finding]:
 
 
 def _quality(track: Track) -> Iterator[Finding]:
-    if not (native := track.native):
-        return
-    share = native.clipped_samples / max(native.duration_seconds * native.sample_rate * native.channels, 1)
-    if share >= CLIPPED_SHARE:
+    if (share := clipped_share(track)) >= CLIPPED_SHARE:
         reason = f"{share:.1%} of its samples are clipped."
         yield _warning("clipping", reason, "Listen for distortion, and look for a cleaner master.")
-    kbps = float("inf") if track.file.bit_depth else track.file.bitrate_kbps or 0
-    expected_hz = next((hz for least_kbps, hz in TRANSCODE_CUTOFFS if kbps >= least_kbps), 0)
-    if native.cutoff_hz and native.cutoff_hz < min(expected_hz, 0.45 * native.sample_rate):
-        reason = f"It has nothing above {native.cutoff_hz / 1000:.1f} kHz, so it was probably made from a poorer file."
+    if cutoff_hz := suspect_cutoff_hz(track):
+        reason = f"It has nothing above {cutoff_hz / 1000:.1f} kHz, so it was probably made from a poorer file."
         yield _warning("transcode", reason, "Get it again from the label or a store.")
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackItem
+from slipmat_gateway.duplicates import repeats
 from slipmat_gateway.paging import Page
 from slipmat_gateway.played_pairs import played_after
 from slipmat_gateway.projections.tracks import TRACKS, song
@@ -81,6 +82,8 @@ async def next_tracks(
     for _ in range(_MOST_ROUNDS):
         matches = await workspace.ask_as(owner, query)
         found = await _with_tracks(workspace, matches, is_wanted)
+        repeated = await repeats(workspace, owner, [id, *used], [other for _, other in found])
+        found = [(match, other) for match, other in found if other.id not in repeated]
         if len(found) >= limit or len(matches) < query.limit:
             break
         unwanted = {match.track_id for match in matches} - {match.track_id for match, _ in found}

@@ -2,6 +2,7 @@
 
 import { chooseCrate } from "../crates/crates.js";
 import { mountCues } from "../deck/cues.js";
+import { mountDuplicates } from "../deck/duplicates.js";
 import { mountGridTools } from "../deck/grid-tools.js";
 import { mountHistory } from "../deck/history.js";
 import { mountKeyTools } from "../deck/key-tools.js";
@@ -34,6 +35,7 @@ const PARTS = [
   mountCues,
   mountTags,
   mountMatches,
+  mountDuplicates,
   mountMeasurements,
   mountHistory,
 ];

@@ -1,5 +1,6 @@
 // The drop zone, and the list of uploads.
 
+import { findOwned, ownedSentence, unlessProblem } from "../duplicates/owned.js";
 import { badge, button, h } from "../lib/dom.js";
 import { draw, memo } from "../lib/draw.js";
 import { bytes, number } from "../lib/format.js";
@@ -8,6 +9,7 @@ import { droppedFiles } from "./dropped.js";
 import { isUnderWay, retryUpload, stopUploads, upload, uploads } from "./uploads.js";
 
 /** @typedef {import("./uploads.js").Upload} Upload */
+/** @typedef {import("../duplicates/owned.js").Owned} Owned */
 
 /** @type {Record<string, [label: string, tone: Tone]>} */
 const STATUSES = {
@@ -22,8 +24,8 @@ const STATUSES = {
   stopped: ["Stopped", ""],
 };
 
-/** @param {Upload} upload */
-function line({ id, path, file, status, share, track_id, detail, damage }) {
+/** @param {Upload} upload @param {Owned} [owned] */
+function line({ id, path, file, status, share, track_id, detail, damage }, owned) {
   return h(
     "li",
     {},
@@ -33,6 +35,7 @@ function line({ id, path, file, status, share, track_id, detail, damage }) {
     status === "sending" ? h("progress", { value: share, "aria-label": "Sent" }) : badge(...STATUSES[status]),
     ["failed", "stopped"].includes(status) && button("Try again", () => retryUpload(id)),
     detail && h("p.detail", {}, detail),
+    owned && h("p.detail", {}, ownedSentence(owned)),
   );
 }
 
@@ -68,9 +71,22 @@ export function mountUploads(page) {
   });
   page.commands({ pick: { run: (id) => page.$(`#${id}`).click() }, stopUploads: { run: stopUploads } });
 
+  /** By track. It is known only once an upload has been analysed. @type {Map<string, Owned>} */
+  let owned = new Map();
+  async function lookForCopies() {
+    const imported = uploads.state.all.filter(({ status }) => status === "imported");
+    owned = await findOwned(imported.flatMap(({ track_id }) => track_id ?? []));
+    if (!page.signal.aborted) show();
+  }
+  page.onChange(lookForCopies);
+  lookForCopies().catch(unlessProblem);
+
   function show() {
     const { all } = uploads.state;
-    const lines = all.map((upload) => memo(upload.id, [upload.status, upload.share], () => line(upload)));
+    const lines = all.map((upload) => {
+      const copy = owned.get(upload.track_id ?? "");
+      return memo(upload.id, [upload.status, upload.share, copy], () => line(upload, copy));
+    });
     draw(page.$("#uploads"), lines).hidden = !all.length;
     draw(page.$("#upload-summary"), summary(all));
     page.$("[data-command=stopUploads]").hidden = !all.some(isUnderWay);

@@ -1,0 +1,79 @@
+"""Groups of copies and of versions: the indexer's links by sound, joined with what the read models know of names."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from slipmat_gateway.projections.tracks import TRACKS
+from slipmat_gateway.read_models.store import Condition, In, Is
+from slipmat_gateway.selection import in_batches
+from slipmat_gateway.workspace import Workspace
+from slipmat_shared.contracts.sounds import FindLinks, Links
+from slipmat_shared.contracts.tracks import Kind, Track
+from slipmat_shared.sound import groups
+from slipmat_shared.sound.quality import best_first
+
+
+class GroupKind(StrEnum):
+    COPIES = "copies"
+    VERSIONS = "versions"
+
+
+Group = list[list[Track]]
+"""Each version, as the list of its copies. A group of copies has just one."""
+
+
+class Found(NamedTuple):
+    groups: list[Group]
+    """Those with the latest arrival come first."""
+    links: Links
+
+
+async def find_groups(workspace: Workspace, kind: GroupKind, track_ids: Sequence[str] | None = None) -> Found:
+    """All of the user's own, or those that hold one of these tracks."""
+    namesakes = await _namesakes(workspace, track_ids) if kind is GroupKind.VERSIONS else []
+    asked = [*(track_ids or ()), *(id for ids in namesakes for id in ids)]
+    links = await workspace.send(FindLinks(asked, every_link=track_ids is None))
+    families = [ids for ids in await asyncio.to_thread(groups.families, links, namesakes) if len(ids) > 1]
+    tracks: dict[str, Track] = {}
+    for some in in_batches(sorted(id for ids in families for id in ids)):
+        tracks |= await workspace.rows(TRACKS, some)
+    found = await asyncio.to_thread(_grouped, kind, links, families, tracks)
+    if track_ids is not None:
+        wanted = set(track_ids)
+        found = [group for group in found if any(track.id in wanted for copies in group for track in copies)]
+    return Found(found, links)
+
+
+async def repeats(workspace: Workspace, owner: str, played_ids: Sequence[str], offered: Sequence[Track]) -> set[str]:
+    """The offered tracks that are copies or versions of one that is played, or poorer copies of another on offer."""
+    tracks = {track.id: track for track in offered}
+    links = await workspace.ask_as(owner, FindLinks([*played_ids, *tracks], up_to_date=False))
+    played, decoded = set(played_ids), groups.same_samples(links)
+    heard = {id for ids in groups.families(links) if played.intersection(ids) for id in ids}
+    ranked = (best_first([tracks[id] for id in ids], decoded) for ids in groups.copies(links, tracks) if len(ids) > 1)
+    return heard | {poorer.track.id for copies in ranked for poorer in copies[1:]}
+
+
+def _grouped(kind: GroupKind, links: Links, families: list[list[str]], tracks: dict[str, Track]) -> list[Group]:
+    copies = {ids[0]: [tracks[id] for id in ids] for ids in groups.copies(links, tracks)}
+    if kind is GroupKind.COPIES:
+        found = [[same] for same in copies.values() if len(same) > 1]
+    else:
+        versions = ([copies[id] for id in ids if id in copies] for ids in families)
+        found = [group for group in versions if len(group) > 1]
+    return sorted(found, key=lambda group: max((t.added_at, t.id) for same in group for t in same), reverse=True)
+
+
+async def _namesakes(workspace: Workspace, track_ids: Sequence[str] | None) -> list[list[str]]:
+    """The ids of the tracks that have one song's artist and title, for each song that has several."""
+    where: list[Condition] = [workspace.own, Is("kind", Kind.TRACK.value)]
+    if track_ids is not None:
+        songs = await workspace.models.select(TRACKS, ["song"], [*where, In("id", track_ids)])
+        where.append(In("song", [song for (song,) in songs]))
+    by_song = defaultdict[str, list[str]](list)
+    for id, song in await workspace.models.select(TRACKS, ["id", "song"], where):
+        by_song[song].append(id)
+    return [ids for ids in by_song.values() if len(ids) > 1]
