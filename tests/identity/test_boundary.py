@@ -20,8 +20,8 @@ SHARED_WITH_MEMBERS = re.compile(
 )
 BROWSED_BY_MEMBERS = re.compile(r"GET /api/(libraries|tracks|track-order|track-rows|albums|artists|genres|videos)")
 LISTS_OF_IDS = {"GET /api/track-order", "GET /api/review-order"}
-LISTS_OF_OTHER_SONGS = {"GET /api/tracks/{id}/next"}
-"""The owner's tracks are too short to be offered, so these lists may be empty."""
+LISTS_OF_OTHER_SONGS = {"GET /api/tracks/{id}/next", "GET /api/duplicates"}
+"""The owner's tracks are too short to be offered, and have no copies, so these lists may be empty."""
 FOR_ADMINISTRATORS = {
     "POST /api/libraries",
     "POST /api/libraries/validate",
@@ -40,6 +40,8 @@ OWNER_LACKS = {
     "POST /api/crates/{id}/plan": "There are no tracks to plan with.",
     "PUT /api/tracks/{id}/next/{next_id}": "A track cannot follow itself.",
     "POST /api/tags/write/{id}/stop": "There is no such running write.",
+    "POST /api/duplicates/merge": "A track is named twice.",
+    "POST /api/duplicates/carry-cues": "Choose another track",
     "POST /api/exports/{id}/cancel": "There is no such running export.",
     "PATCH /api/crates/{id}": "A saved search needs a `search`, and nothing else takes one.",
 }

@@ -35,7 +35,7 @@ def compare(one: Sound, other: Sound) -> Likeness | None:
     # So does a Clean edit, which needs no search for another lag.
     if overlays[0][1].matching().mean() > _NEARLY_ALL and abs(len(one.audible) - len(other.audible)) < PRINT_FPS / 4:
         return _as_versions(one, other, overlays)
-    for lag in likely_lags(one.onsets, other.onsets, _LAGS_TRIED):
+    for lag in likely_lags(one, other, _LAGS_TRIED):
         if abs(lag - overlays[0][0]) > 0.5:
             overlays.append((lag, _overlay(one, other, lag)))
             if likeness := _as_copies(one, other, *overlays[-1]):

@@ -21,6 +21,7 @@ _POWERS = (10 ** (np.arange(256) * PRINT_STEP_DB / 10)).astype(np.float32)
 _AUDIBLE_STEPS = round(35 / PRINT_STEP_DB)
 """How far below a track's loud moments its sound is taken to start and end."""
 _RANGE_STEPS = round(50 / PRINT_STEP_DB)
+_TUNEFUL_BANDS = slice(1, 12, 2)
 _STEEPEST_RISE_STEPS = round(10 / PRINT_STEP_DB)
 
 
@@ -67,13 +68,17 @@ class Sound:
         unit: Floats = peaks / max(np.linalg.norm(peaks), 1e-6)
         return unit
 
+    def floored(self, bands: slice, until_frame: int | None = None) -> NDArray[np.int16]:
+        """Levels, where all that is very quiet is alike."""
+        return np.maximum(self.levels[bands, :until_frame].astype(np.int16), max(self.loud_level - _RANGE_STEPS, 0))
+
     @cached_property
     def onsets(self) -> Floats:
         """How much the bands rise at each frame."""
         return self.onsets_until(self.frames)
 
     def onsets_until(self, frame: int) -> Floats:
-        levels = np.maximum(self.levels[:, :frame].astype(np.int16), max(self.loud_level - _RANGE_STEPS, 0))
+        levels = self.floored(slice(None), frame)
         rises = np.minimum(np.maximum(levels[:, 1:] - levels[:, :-1], -_STEEPEST_RISE_STEPS), _STEEPEST_RISE_STEPS)
         return np.concatenate([[0], rises.sum(axis=0, dtype=np.int16)], dtype=np.float32)
 
@@ -100,15 +105,22 @@ def best_lag(one: Floats, other: Floats, near: float, reach: int, within: range 
     return float(lags[0] + peak(scores, int(scores.argmax()))) if scores.any() else near
 
 
-def likely_lags(one: Floats, other: Floats, count: int) -> list[float]:
-    """The lags at which much of `other` repeats `one`, best first."""
-    size = 1 << (len(one) + len(other)).bit_length()
-    circular = np.fft.irfft(np.fft.rfft(other, size) * np.fft.rfft(one, size).conj())
-    scores = np.roll(circular, len(one))[: len(one) + len(other)]
+def likely_lags(one: Sound, other: Sound, count: int) -> list[float]:
+    """The lags at which much of `other` repeats `one`, best first.
+
+    Every rhythm in a band counts alike, however strong. Otherwise the drums would win, and they fit at every bar.
+    """
+    size = 1 << (one.frames + other.frames).bit_length()
+    ours, theirs = (
+        np.fft.rfft(np.diff(sound.floored(_TUNEFUL_BANDS).astype(np.float32)), size) for sound in (one, other)
+    )
+    cross = theirs * ours.conj()
+    whitened = (cross / (np.abs(cross) + 1)).sum(axis=0)
+    # Fading out the quickest rhythms widens each peak, so that a lag between two frames is not missed.
+    circular = np.fft.irfft(whitened * np.hanning(2 * len(whitened))[len(whitened) :])
+    scores = np.roll(circular, one.frames)[: one.frames + other.frames]
     tops = np.flatnonzero((scores[1:-1] > scores[:-2]) & (scores[1:-1] >= scores[2:])) + 1
-    # A lag that falls between two frames has its peak shared between them.
-    heights = scores[tops] + np.maximum(scores[tops - 1], scores[tops + 1]) / 2
-    return [peak(scores, top) - len(one) for top in tops[np.argsort(-heights)[:count]]]
+    return [peak(scores, top) - one.frames for top in tops[np.argsort(-scores[tops])[:count]]]
 
 
 def peak(scores: np.ndarray, top: int) -> float:
