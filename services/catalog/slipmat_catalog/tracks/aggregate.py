@@ -160,6 +160,10 @@ class TrackAggregate(FactAggregate[Track]):
         moved = cues.facts_between(track.cues, cues.shifted(track.cues, command.shift_cues_seconds))
         self._revise(TrackReviewed(*Review.of(track).compare(review)), *moved)
 
+    def correct(self, corrections: Review) -> None:
+        """Settle some of the tempo, grid and key, without approving the rest."""
+        self._revise(*self._review_facts(corrections.over(Review.of(self.state))))
+
     def withdraw_approval(self) -> None:
         """Corrections stay. Values that were only fixed by the approval follow analysis and imports again."""
         track = self.state

@@ -90,6 +90,9 @@ def _sentences(before: Track, after: Track, event: TrackEvent) -> Iterator[str]:
             yield from _music(before, after)
             if before.approval != after.approval:
                 yield "Approved" if after.approval else "No longer approved"
+            elif before.shown == after.shown and before.reviewed != after.reviewed:
+                is_settled = len(after.reviewed.given()) > len(before.reviewed.given())
+                yield "Tempo, grid or key settled as it was" if is_settled else "Tempo, grid or key no longer settled"
         case WorkImported() | format_1.WorkImportedV1():
             yield from _imported(before, after, event.source if isinstance(event, WorkImported) else None)
         case ShelfChanged(taken=()):

@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from slipmat_gateway import comparisons
+from slipmat_gateway.comparisons import Comparison, Confidences
 from slipmat_gateway.projections.jobs import JOBS
 from slipmat_gateway.projections.tracks import confidence
 from slipmat_gateway.read_models.store import In
@@ -90,6 +92,9 @@ class TrackDetail(TrackItem, kw_only=True):
     cues: tuple[Cue, ...]
     provenance: dict[str, str]
     """Where `bpm`, `key` and `grid` come from: reviewed, imported, predicted or tagged. An `energy` may be edited."""
+    confidences: Confidences
+    audit: Comparison | None
+    """Where an import disagrees with the analysis, until somebody chooses between them."""
     edited: tuple[str, ...]
     """The fields that a person has set, which tags no longer change."""
     native: NativeSummary | None
@@ -138,6 +143,8 @@ async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -
             if getattr(source, field)
         }
         | _energy_source(track),
+        confidences=comparisons.shown_confidences(track),
+        audit=comparisons.compare(track),
         edited=tuple(name for name in Details.__struct_fields__ if getattr(track.edited_details, name) is not None),
         native=track.native,
         musical=track.musical,

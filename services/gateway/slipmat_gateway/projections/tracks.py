@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
 
+from msgspec.structs import astuple
+
+from slipmat_gateway.comparisons import shown_confidences
 from slipmat_gateway.read_models.store import Change, Drop, Fold, Is, Put, Table, Value, Write
 from slipmat_gateway.search.track_words import WORD_FIELDS, track_words
 from slipmat_gateway.search_words import sort_text
+from slipmat_shared.contracts.audit import disagreement
 from slipmat_shared.contracts.format_1 import TrackRestoredV1
 from slipmat_shared.contracts.messages import Record
 from slipmat_shared.contracts.track_facts import (
@@ -26,10 +30,8 @@ SORTED_LETTERS = 40
 
 
 def confidence(track: Track) -> float | None:
-    """The weakest of the predictions."""
-    if not (musical := track.musical):
-        return None
-    figures = (musical.tempo_confidence, musical.grid_confidence, musical.key_confidence)
+    """The weakest of the predictions that are shown."""
+    figures = astuple(shown_confidences(track))
     return min((figure for figure in figures if figure is not None), default=None)
 
 
@@ -41,7 +43,7 @@ def song(track: Track) -> str:
 
 def _values(track: Track) -> dict[str, Value]:
     details, shown, native, musical = track.details, track.shown, track.native, track.musical
-    album_id, certainty = track.album_id, confidence(track)
+    album_id, certainty, differs = track.album_id, confidence(track), disagreement(track)
     return {
         "library_id": track.file.library_id,
         "title": sort_text(details.title),
@@ -69,6 +71,8 @@ def _values(track: Track) -> dict[str, Value]:
         "disc_number": details.disc_number or 0,
         "colour": details.colour or "",
         "damaged": int(track.damage is not None),
+        "grid_fault": differs.grid.fault.value if differs.grid else "",
+        "key_differs": int(differs.key),
         "has_art": int(track.art_id is not None),
         "cues": len(track.cues),
         "added": track.added_at,
@@ -105,7 +109,17 @@ SORTABLE = (
     "plays",
     "played",
 )
-_ONLY_SEARCHED = ("sample_rate", "bit_depth", "track_number", "disc_number", "colour", "damaged", "has_art")
+_ONLY_SEARCHED = (
+    "sample_rate",
+    "bit_depth",
+    "track_number",
+    "disc_number",
+    "colour",
+    "damaged",
+    "has_art",
+    "grid_fault",
+    "key_differs",
+)
 
 TRACKS = Table(
     "tracks",

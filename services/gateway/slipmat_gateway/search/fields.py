@@ -14,6 +14,7 @@ from slipmat_gateway.search.ranges import Range, Reader
 from slipmat_gateway.search.track_words import split_values
 from slipmat_gateway.search_words import has_phrase, has_words, is_whole, label_word, starts_words
 from slipmat_shared.contracts.tracks import Colour, Kind, ReviewStatus
+from slipmat_shared.music.grid_comparison import GridFault
 from slipmat_shared.music.keys import Key
 
 SUNG_SHARE = 0.1
@@ -190,6 +191,12 @@ BPM = Tempo("Tempo: 128, 124..128, or ~87 for half and double too", "bpm", range
 KEY = MusicalKey("8A, Am or 1m, or ~8A for the keys that mix with it")
 ENERGY = Number("From 1 to 10", "energy")
 VOCALS = Choice("yes or no", _yes_or_no(Between("vocals", SUNG_SHARE, 1), Between("vocals", 0, SUNG_SHARE - 1e-9)))
+AUDIT = Choice(
+    "How an import disagrees with the analysis",
+    _yes_or_no(AnyOf([Not(Is("grid_fault", "")), Is("key_differs", 1)]))
+    | _one_of("grid_fault", list(GridFault))
+    | {"key": Is("key_differs", 1)},
+)
 ARTIST, GENRE, TAG = Text("Artist", "artist"), Text("Genre", "genre"), Text("One of my tags", "labels")
 
 FIELDS: dict[str, Field] = {
@@ -229,6 +236,7 @@ FIELDS: dict[str, Field] = {
     "vocals": VOCALS,
     "kind": Choice("track or sample", _one_of("kind", list(Kind))),
     "review": Choice("Review status", _one_of("review", list(ReviewStatus))),
+    "audit": AUDIT,
     "available": Choice("no if its file is missing", _yes_or_no(Is("available", 1))),
     "damaged": Choice("yes if it is damaged or cut short", _yes_or_no(Is("damaged", 1))),
     "outdated": LookedUp("yes unless today's pipeline has analysed it"),

@@ -26,7 +26,7 @@ function sourced(text, source, confidence) {
 
 /** @param {Detail} track */
 function musicalFacts(track) {
-  const { bpm, key, camelot, open_key, grid, energy, provenance, musical, second_opinion: second, file } = track;
+  const { bpm, key, camelot, open_key, grid, energy, provenance, confidences, musical, second_opinion: second, file } = track;
   if (!musical && !bpm && !key) return [["Analysis", "Not analysed yet"]];
   const stretches = grid && (grid.segments.length === 1 ? "Constant" : count(grid.segments.length, "tempo marker"));
   const isOverruled = musical && (musical.bpm !== bpm || musical.key !== key);
@@ -36,9 +36,9 @@ function musicalFacts(track) {
     musical.vocals_in_outro && "in the outro",
   ];
   return [
-    ["Tempo", sourced(figure(bpm, "BPM", 2), provenance.bpm, musical?.tempo_confidence)],
-    ["Grid", sourced(stretches, provenance.grid, musical?.grid_confidence)],
-    ["Key", sourced(joined(key, camelot, open_key), provenance.key, musical?.key_confidence)],
+    ["Tempo", sourced(figure(bpm, "BPM", 2), provenance.bpm, confidences.tempo)],
+    ["Grid", sourced(stretches, provenance.grid, confidences.grid)],
+    ["Key", sourced(joined(key, camelot, open_key), provenance.key, confidences.key)],
     ["Predicted", isOverruled && joined(figure(musical.bpm, "BPM", 2), musical.key)],
     ["Second opinion", second && joined(figure(second.bpm, "BPM", 2), second.key, second.analyser)],
     ["Key in the tags", file.key_text],
@@ -110,6 +110,16 @@ function shelf({ revision, work }) {
   );
 }
 
+/** @param {Detail} track */
+const disagreement = ({ id, audit }) =>
+  audit &&
+  h(
+    ".note.warn.row",
+    {},
+    h("span.grow", {}, audit.differences.map(({ what }) => what).join(" ")),
+    h("a.button", { href: `/library/audit?track=${id}` }, "Compare them"),
+  );
+
 /** @param {Page} page */
 export function mountMeasurements(page) {
   session.on(page, "track", (track) => {
@@ -118,7 +128,7 @@ export function mountMeasurements(page) {
       $("#native"),
       facts([...(track.native ? nativeFacts(track.native) : []), ...fileFacts(track), ...playFacts(track)]),
     );
-    draw($("#shelved"), track.editable && track.shelved.map(shelf));
+    draw($("#shelved"), track.editable && [track.shelved.map(shelf), disagreement(track)]);
     Object.assign($("#report"), { href: `/api/tracks/${track.id}/report`, hidden: !track.native });
   });
 }

@@ -46,15 +46,15 @@ function withdrawApproval() {
 
 /** @param {import("./session.js").Detail} track */
 function verdict(track) {
-  const { approval, musical, provenance } = track;
+  const { approval, confidences, provenance } = track;
   if (session.isCorrected) return "Corrections are saved when you approve.";
   if (approval) return `Approved by ${approval.user ?? "you"}, ${moment(approval.at)}.`;
   if (isAnalysing(track)) return "Analysis is still to come. Approving now stops it.";
   // A confidence describes a prediction, and says nothing of a value that came from elsewhere.
   const figures = [
-    provenance.bpm === "predicted" && ["tempo", musical?.tempo_confidence],
-    provenance.grid === "predicted" && ["grid", musical?.grid_confidence],
-    provenance.key === "predicted" && ["key", musical?.key_confidence],
+    provenance.bpm === "predicted" && ["tempo", confidences.tempo],
+    provenance.grid === "predicted" && ["grid", confidences.grid],
+    provenance.key === "predicted" && ["key", confidences.key],
   ].flatMap((figure) => (figure && typeof figure[1] === "number" ? `${figure[0]} ${percent(figure[1])}` : []));
   return figures.length ? `Confidence: ${figures.join(", ")}.` : "";
 }

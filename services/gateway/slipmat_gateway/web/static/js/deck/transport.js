@@ -16,6 +16,8 @@ const START_SECONDS = 0.02;
 /** Emits "change" when it starts, stops, seeks or loops. */
 class Transport extends EventTarget {
   clicks = false;
+  /** Beats to click on in place of the track's own. @type {import("../music/grid.js").Beat[] | null} */
+  clickBeats = null;
   /** @type {Loop | null} */
   loop = null;
   #restingAt = 0;
@@ -103,7 +105,7 @@ class Transport extends EventTarget {
       if (frame >= last) break;
       const channels = await wav.read(frame, Math.min(Math.round(SLICE_SECONDS * rate), last - frame));
       if (run !== this.#run) return;
-      if (this.clicks) mixClicks(channels, frame, rate, session.beats);
+      if (this.clicks) mixClicks(channels, frame, rate, this.clickBeats ?? session.beats);
       const { length } = channels[0];
       if (when <= context.currentTime * rate) when = Math.ceil((context.currentTime + START_SECONDS) * rate);
       run.push({ frame, when, length, node: sound(context, channels, when / rate) });
