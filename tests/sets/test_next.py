@@ -1,5 +1,8 @@
 """What the DJ has said about pairs and about energy, as what to play next and plans see it."""
 
+from slipmat_shared.contracts.tracks import Tags
+from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
+from slipmat_shared.music.keys import Key
 from tests.support.waiting import eventually
 
 
@@ -33,3 +36,42 @@ def test_a_persons_energy_outranks_the_measured_one_and_reaches_the_matches(stud
     eventually(lambda: "Energy up 3" in following(studio, playing, crate, 1)[0]["reasons"])
     studio.undo(action)
     eventually(lambda: "Same energy" in following(studio, playing, crate, 1)[0]["reasons"])
+
+
+def test_a_plan_keeps_a_marked_pair_together_and_says_why(studio):
+    slow, middle, fast = (studio.analysed(bpm) for bpm in (120, 123, 126))
+    studio.write("PUT", f"/tracks/{slow}/next/{fast}")
+    plan = studio.server.post(f"/api/crates/{crate_of(studio, slow, middle, fast)}/plan", {"first": slow})
+    assert plan["track_ids"] == [slow, fast, middle]
+    assert plan["reasons"][0]["reasons"][0] == "You marked this pair"
+
+
+def test_a_pair_that_was_played_is_favoured(studio):
+    playing, near, far = studio.analysed(120), studio.analysed(121), studio.analysed(128)
+    studio.write("POST", "/gigs", crate_id=crate_of(studio, playing, far), venue="The Cellar", played_on="2026-05-01")
+    best = following(studio, playing, crate_of(studio, near, far), 2)[0]
+    assert (best["id"], best["reasons"][0]) == (far, "You played it next at The Cellar")
+
+
+def test_a_bridge_clashes_with_neither_side(studio, run):
+    keys = ("8A", "10B", "9A", "9B", "8B", "2A")
+    playing, then, one_sided, *_ = ids = [studio.analysed(musical={"key": Key.parse(key)}) for key in keys]
+    following(studio, playing, crate_of(studio, *ids, name="Bridges"), 5)
+    bridges = run(f"track next {playing} --before {then} --in Bridges --json")["items"]
+    assert [bridge["camelot"] for bridge in bridges] == ["8B"]  # From there to 10B is a lift.
+    assert one_sided in run(f"track next {playing} --in Bridges")
+
+
+def test_the_energy_in_a_files_tags_outranks_the_measured_one(studio):
+    track = studio.analysed()
+    catalog = studio.server.app.catalog
+    with catalog.transaction():
+        entry = catalog.track(EMBEDDED_WORKSPACE, track)
+        entry.observe(entry.state.file, Tags(energy=8))
+        catalog.save(entry)
+    studio.edit(track, rating=1)
+    assert (studio.answer["energy"], studio.answer["provenance"]["energy"]) == (8, "tagged")
+    studio.edit(track, energy=3)
+    assert (studio.answer["energy"], studio.answer["provenance"]["energy"]) == (3, "edited")
+    studio.edit(track, energy=0)
+    assert studio.answer["energy"] == 8

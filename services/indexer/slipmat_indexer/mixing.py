@@ -1,13 +1,11 @@
 """How well one track follows another, and why. The sums work on arrays, so that a whole pool is judged at once."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from slipmat_shared.music.keys import Key
-
-Score = TypeVar("Score", float, np.ndarray)
 
 PITCH_RANGE = 0.08
 """How far a deck's pitch fader usually goes."""
@@ -79,7 +77,7 @@ def scores(playing: Sounds, following: Sounds, *, key_lock: bool, likeness: np.n
     return np.asarray(np.where(np.abs(change) <= PITCH_RANGE, MIXABLE + (1 - MIXABLE) * fit, out_of_range))
 
 
-def favour(score: Score) -> Score:
+def favour(score: float) -> float:
     """The DJ knows this pair to work, which counts for more than the sums. It still ranks among its like by them."""
     return _FAVOURED + (1 - _FAVOURED) * score
 

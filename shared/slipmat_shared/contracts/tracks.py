@@ -302,7 +302,7 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     @property
     def energy(self) -> int | None:
         """A person's outranks the one in the file's tags, and that outranks the measured one."""
-        return self.details.energy or self.tags.energy or (self.musical and self.musical.energy)
+        return self.details.energy or self.tags.energy or (self.musical.energy if self.musical else None)
 
     @property
     def play_count(self) -> int:

@@ -21,6 +21,7 @@ def test_a_proposal_is_shown_taken_and_undone(page, press, crate):
     dialog = page.get_by_role("dialog")
     proposed = dialog.get_by_role("list", name="Proposed").locator(".plan-track > .grow")
     dialog.get_by_role("combobox", name="Energy").select_option("Warm up")
+    dialog.get_by_role("button", name="Open with Café Noir").click()
     expect(proposed).to_have_text(["Café Noir", "Полночь", "Long Way"])
     expect(dialog).to_contain_text("Beyond a pitch range of 8%")
     dialog.get_by_role("button", name="Find a bridge").click()

@@ -148,7 +148,8 @@ async def _load(workspace: Workspace, ids: list[str], pinned: list[str], is_choo
 
 async def _favoured(workspace: Workspace, ids: list[str]) -> dict[tuple[int, int], str]:
     """It reads each track whole, which a large pool has no time for."""
-    places, favoured = {id: place for place, id in enumerate(ids)}, {}
+    places = {id: place for place, id in enumerate(ids)}
+    favoured: dict[tuple[int, int], str] = {}
     for track in (await workspace.rows(TRACKS, ids)).values():
         after = await favoured_after(workspace, track)
         favoured |= {(places[track.id], places[id]): reason for id, reason in after.items() if id in places}

@@ -58,6 +58,11 @@ export class Audition extends Store {
     return this.#playback.seconds ?? (from <= resting && resting < to ? resting : from);
   }
 
+  /** It should be playing, and its sound has not arrived yet. */
+  get isWaiting() {
+    return this.state.playing && this.#playback.seconds === null;
+  }
+
   /** Shows a seam, and plays it from its beginning. @param {number} index */
   async open(index) {
     if (index < 0 || index >= this.total) return;
@@ -74,9 +79,8 @@ export class Audition extends Store {
   }
 
   toggle() {
-    if (!this.state.playing) return this.state.seam ? this.#play() : this.open(this.state.index);
-    this.#rest();
-    this.set({ playing: false });
+    if (this.state.playing) return this.#pause();
+    return this.state.seam ? this.#play() : this.open(this.state.index);
   }
 
   /** @param {number} seconds */
@@ -110,6 +114,7 @@ export class Audition extends Store {
   keep() {
     const { seam, index, loading } = this.state;
     if (!seam || !this.#isShown(seam)) return;
+    if (!loading && seam.outgoing.is_cued && seam.incoming.is_cued) return;
     const points = { out_bar: seam.outgoing.bar, in_bar: seam.incoming.bar, ...(loading && this.#moved.get(index)) };
     return this.#change(async () => {
       const kept = await write.put(this.#path(index), points, { notice: "Kept the seam's points as cues." });
@@ -179,6 +184,11 @@ export class Audition extends Store {
     this.set({ seam: null, loading: false, playing: false });
   }
 
+  #pause() {
+    this.#rest();
+    this.set({ playing: false });
+  }
+
   #rest() {
     const { seconds } = this.#playback;
     if (seconds !== null && this.state.seam) this.#restingAt = seconds - this.state.seam.outgoing.seconds;
@@ -191,7 +201,7 @@ export class Audition extends Store {
     if (!seam || loading) return;
     return this.#reporting(async () => {
       const heard = this.#playback.play(seam, this.seconds, keyLock).catch((error) => {
-        if (index === this.state.index) this.toggle();
+        if (index === this.state.index) this.#pause();
         throw error;
       });
       this.#prepareNext(index);

@@ -112,7 +112,7 @@ function controls(audition) {
         key: "mark",
         "aria-pressed": String(Boolean(seam?.marked)),
       }),
-      button([icon("flag"), "Keep as cues", hint("K")], () => isCued || audition.keep(), "", {
+      button([icon("flag"), "Keep as cues", hint("K")], () => audition.keep(), "", {
         key: "keep",
         "aria-disabled": String(!seam || isCued),
       }),
@@ -154,6 +154,7 @@ function screen(audition, closed) {
     h("canvas.seam-whole", { role: "img", "aria-label": `The whole of the ${which} track` }),
   );
   const playhead = h(".seam-playhead");
+  const waiting = h("span.badge.seam-waiting", {}, "Loading the sound…");
 
   mix.onclick = (event) => {
     const { seam } = audition.state;
@@ -188,12 +189,13 @@ function screen(audition, closed) {
     const { seam } = audition.state;
     if (closed.aborted) return;
     requestAnimationFrame(onFrame);
+    waiting.classList.toggle("shown", audition.isWaiting);
     if (!seam) return;
     paint();
     const { from, to } = extent(seam);
     playhead.style.left = `${((audition.seconds - from) / (to - from)) * 100}%`;
   })();
-  return h(".seam-screen", {}, wholes[0], h(".seam-middle", {}, mix, playhead), wholes[1]);
+  return h(".seam-screen", {}, wholes[0], h(".seam-middle", {}, mix, playhead, waiting), wholes[1]);
 }
 
 /**
