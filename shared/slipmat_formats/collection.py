@@ -93,6 +93,8 @@ class Collection:
     """The program's name, for people: `Traktor`. `programs.read` fills it in."""
     library_id: str | None = None
     """What tells this library from another of the same program wherever it lies, if the program keeps such an id."""
+    edition: str = ""
+    """Which of Slipmat's exports a stick holds. It is empty if the last one was interrupted."""
     folder: str = ""
     """Where relative paths start, if that is known."""
     whole_library: bool = True

@@ -152,6 +152,7 @@ def test_a_session_counts_each_play_once(drive):
     (gig,) = samples.read(drive).gigs
     assert gig.started_at == datetime(2023, 11, 14, 22, 13, 20, tzinfo=UTC)
     assert [(p.path, p.seconds, p.heard) for p in gig.plays] == [("Music/a.mp3", 200, True), (other, None, False)]
+    assert [found.id for found in samples.read(sessions).gigs] == [gig.id]
 
 
 def test_a_crate_that_is_cut_short_is_refused_by_name(drive):

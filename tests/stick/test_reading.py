@@ -30,6 +30,11 @@ def test_a_stick_is_found_from_any_of_its_folders(stick, part):
     assert list(collection.tracks) == [HARBOUR, DONT]
 
 
+def test_a_database_that_was_copied_off_its_stick_is_read_from_its_folder(stick, tmp_path):
+    folder = stick.database(PDB).parent.rename(tmp_path / "Last summer")
+    assert list(read(folder).tracks) == [HARBOUR, DONT]
+
+
 def test_a_track_has_its_details_grid_and_cues(stick):
     harbour, dont = read(stick.root).tracks.values()
     assert (harbour.details.artist, harbour.details.album, harbour.details.rating) == ("Moss", "Tides", 4)

@@ -99,6 +99,33 @@ def test_cues_from_the_decks_are_merged_with_those_from_home(dj, suffixes):
     assert dj.write()["taken_in"] is None
 
 
+def test_a_cue_that_was_added_last_week_can_be_deleted_on_the_decks(dj):
+    dj.add("a.wav")
+    for cues in ([{"seconds": 1, "pad": 0}], [{"seconds": 1, "pad": 0}, {"seconds": 2, "pad": 1}]):
+        dj.prepare("a.wav", cues=cues)
+        dj.write()
+    dj.save_cues("a", dj.cues_on_stick("a")[:1])
+    dj.write()
+    assert dj.cues("a.wav") == [(0, 1, "")]
+
+
+def test_a_copy_of_a_stick_that_was_played_later_takes_nothing_away(dj):
+    dj.add("a.wav")
+    dj.change("PATCH", "a.wav", rating=1)
+    dj.prepare("a.wav", cues=[{"seconds": 1, "pad": 0}])
+    dj.write()
+    spare = shutil.copytree(dj.out, dj.out.with_name("SPARE"))
+    dj.save_cues("a", [*dj.cues_on_stick("a"), StickCue(2000, pad=1)])
+    dj.change("PATCH", "a.wav", rating=5)
+    dj.write()
+    dj.out = spare
+    dj.play("a")
+    dj.write()
+    assert dj.cues("a.wav") == [(0, 1, ""), (1, 2, "")]
+    assert dj.track("a.wav")["rating"] == 5
+    assert dj.track("a.wav")["play_count"] == 1
+
+
 def test_an_older_stick_does_not_undo_later_work(dj):
     dj.add("a.mp3")
     dj.prepare("a.mp3", cues=[{"seconds": 1, "pad": 0}])

@@ -46,7 +46,8 @@ def play_items(gig: Gig, tracks: Mapping[str, Track]) -> list[PlayItem]:
 
 
 def as_text(gig: Gig, items: Sequence[PlayItem], *, with_times: bool) -> str:
-    lines = [", ".join(map(str, filter(None, (gig.details.name, gig.details.venue, gig.details.played_on)))), ""]
+    name, day = gig.details.name or "", str(gig.details.played_on or "")
+    lines = [", ".join(filter(None, (name, gig.details.venue, "" if day in name else day))), ""]
     for item in items:
         if item.number:
             start = _clock(item.offset_seconds) if with_times else None

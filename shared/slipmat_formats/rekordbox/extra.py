@@ -8,7 +8,8 @@ from slipmat_shared.errors import invalid
 HOW_TO_INSTALL = 'Install it with `pip install ".[rekordbox]"` in Slipmat\'s folder, and start Slipmat again.'
 
 # It prints to the terminal that it finds no rekordbox on this machine, which Slipmat never asks it to look for.
-logging.getLogger("pyrekordbox").disabled = True
+for _module in ("config", "masterdb.database"):
+    logging.getLogger(f"pyrekordbox.{_module}").disabled = True
 
 
 def is_installed() -> bool:

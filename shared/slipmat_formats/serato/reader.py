@@ -25,22 +25,22 @@ _ROW, _PATH, _TITLE, _ARTIST, _START, _END, _PLAYED = (field.to_bytes(4) for fie
 
 def recognises(source: Source) -> bool:
     if source.path.is_dir():
-        return _database_in(source) is not None
+        return bool(files(source))
     return source.opening.startswith(b"vrsn") and "Serato" in source.opening_text
 
 
 def files(source: Source) -> list[Path]:
     database = _database_in(source)
-    if not database:
-        return [source.path]
-    patterns = (records.CRATE_ORDER, f"{records.CRATES}/*.crate", "History/Sessions/*.session")
-    found = (file for pattern in patterns for file in sorted(database.parent.glob(pattern)))
-    # macOS puts a `._` file beside each file on a FAT drive.
-    return [database, *(file for file in found if not file.name.startswith("._"))]
+    if database:
+        patterns = (records.CRATE_ORDER, f"{records.CRATES}/*.crate", "History/Sessions/*.session")
+        return [database, *_files_in(database.parent, patterns)]
+    return _files_in(source.path, ("*.session", "Sessions/*.session")) if source.path.is_dir() else [source.path]
 
 
 def read(source: Source) -> Collection:
-    collection = Collection(folder=_top_of_drive(source), whole_library=source.path.is_dir())
+    collection = Collection(
+        folder=_top_of_drive(source), whole_library=source.path.is_dir() and bool(_database_in(source))
+    )
     crates: dict[str, list[str]] = {}
     order: list[str] = []
     for file in files(source):
@@ -65,6 +65,11 @@ def read(source: Source) -> Collection:
     names = dict.fromkeys([*(name for name in order if name in crates), *crates])
     collection.playlists = tree_of({tuple(name.split(records.NESTING)): crates[name] for name in names})
     return collection
+
+
+def _files_in(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    """macOS puts a `._` file beside each file on a FAT drive."""
+    return [file for pattern in patterns for file in sorted(folder.glob(pattern)) if not file.name.startswith("._")]
 
 
 def _database_in(source: Source) -> Path | None:

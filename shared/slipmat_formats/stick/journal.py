@@ -77,6 +77,8 @@ class Session(Struct, frozen=True, kw_only=True):
 
 class LibraryWritten(Struct, tag="library", frozen=True, kw_only=True):
     stick_id: str
+    edition: str = ""
+    """It is new whenever an export changes anything."""
     track_numbers: dict[str, Number] = {}
     """The id on the stick of every track that it ever held."""
     playlist_numbers: dict[str, Number] = {}
@@ -134,6 +136,11 @@ class Journal:
     @property
     def stick_id(self) -> str | None:
         return self.libraries[-1].stick_id if self.libraries else None
+
+    @property
+    def edition(self) -> str:
+        """An export that ends leaves one library in the journal. With two, it is not known which is on the stick."""
+        return self.libraries[0].edition if len(self.libraries) == 1 else ""
 
     def track_id(self, audio_path: str) -> str | None:
         return self.audio[audio_path].track_id if audio_path in self.audio else None

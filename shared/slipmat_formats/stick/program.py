@@ -27,7 +27,9 @@ def _files(source: Source) -> Iterable[Path]:
 PROGRAM = Program(
     key="stick",
     name="rekordbox stick",
-    recognises=lambda source: bool(stick_at(source.path)) or source.opening.startswith(_PDB_OPENING),
+    recognises=lambda source: (
+        bool(stick_at(source.path)) or (source.path / PDB).is_file() or source.opening.startswith(_PDB_OPENING)
+    ),
     read=_read,
     lead_in=lead_in,
     files=_files,

@@ -53,7 +53,7 @@ def analysis_files(stick: Stick, dat_path: str) -> list[Path]:
 
 def files(source: Source) -> Iterator[Path]:
     if not (stick := stick_at(source.path)):
-        yield source.path
+        yield _lone_database(source)
         return
     databases = (stick.database(name) for name in (PDB, ONE_LIBRARY, f"{ONE_LIBRARY}-wal"))
     analyses = (stick.root / stick.player_folder / "USBANLZ").glob("*/*/ANLZ*.[DE][AX]T")
@@ -65,8 +65,8 @@ def files(source: Source) -> Iterator[Path]:
 def read(source: Source) -> Collection:
     stick = stick_at(source.path)
     journal = Journal.read(stick.root) if stick else Journal()
-    collection = Collection(library_id=journal.stick_id, whole_library=False)
-    libraries = _libraries(collection, stick, source.path)
+    collection = Collection(library_id=journal.stick_id, edition=journal.edition, whole_library=False)
+    libraries = _libraries(collection, stick, _lone_database(source))
     if stick:
         collection.folder = origin_of(source, stick.root)
         if not extra.is_installed() and stick.database(ONE_LIBRARY).is_file():
@@ -91,6 +91,11 @@ def read_back(track: StickTrack, grid: Grid | None, cues: Sequence[StickCue]) ->
     add_work(values, sections_in(write_file(write_grid(grid, track.seconds + 1))), cues)
     texts = {name: displayable(value) for name in (*_TEXTS, "label") if (value := getattr(track, name))}
     return _collection_track(values, replace(track, **texts), None)
+
+
+def _lone_database(source: Source) -> Path:
+    """A database that was copied off its stick, named by itself or by its folder."""
+    return source.path / PDB if source.path.is_dir() else source.path
 
 
 def _libraries(collection: Collection, stick: Stick | None, path: Path) -> dict[str, StickLibrary]:

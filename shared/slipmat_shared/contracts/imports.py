@@ -19,6 +19,8 @@ class CopyKind(StrEnum):
     """The program took in some export of it, but perhaps not the latest."""
     ON_OUR_DRIVE = "on_our_drive"
     """The program works on the export itself."""
+    ON_AN_OLDER_DRIVE = "on_an_older_drive"
+    """It is a stick that lacks the latest export: one that was pulled while it was written, or a copy of a stick."""
 
 
 class ImportedTrack(Struct, frozen=True):

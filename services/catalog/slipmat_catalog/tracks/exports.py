@@ -29,8 +29,11 @@ def base_and_said(track: Track, source: str, incoming: ImportedTrack) -> tuple[S
     if incoming.exports:
         said = _in_our_terms(said, incoming.exports)
         mark = import_marks(track).get(source)
-        if since := [export for export in incoming.exports if export.imports.get(source) == mark]:
-            base = _after_exports(track, base, said, since, incoming.copy)
+        held = [export for export in incoming.exports if export.imports.get(source) == mark]
+        if incoming.copy is CopyKind.ON_AN_OLDER_DRIVE:
+            held = list(incoming.exports)
+        if held:
+            base = _after_exports(track, base, said, held, incoming.copy)
     return base, _with_removals(base, said)
 
 
@@ -141,7 +144,7 @@ def _after_exports(
         if said.work.key and said.work.key == shown.key:
             work = replace(work, key=shown.key)
     held = [_cues_held(export) for export in reversed(taken)]
-    if copy is None or (copy is CopyKind.IN_THEIR_LIBRARY and last != SourceWork()):
+    if copy is None or (copy is not CopyKind.ON_OUR_DRIVE and last != SourceWork()):
         held.append(last.work.cues or ())
     nearest = min(held, key=lambda candidate: _distance(said.work.cues or (), candidate))
     return SourceWork(details=Details(**details), work=replace(work, cues=nearest or None))

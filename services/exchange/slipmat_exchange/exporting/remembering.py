@@ -31,7 +31,9 @@ class Written(NamedTuple):
     sample_rate: int
 
 
-def remember_export(transfer: Transfer, program: Program, written: Iterable[Written], folder: str | None) -> None:
+def remember_export(
+    transfer: Transfer, program: Program, written: Iterable[Written], folder: str | None, edition: str = ""
+) -> None:
     """`folder` is where the copies will lie. None says that the export names the originals.
 
     Call it before the export is finished, so that no export is ever complete without being remembered.
@@ -50,6 +52,7 @@ def remember_export(transfer: Transfer, program: Program, written: Iterable[Writ
                 seconds=track.duration_seconds,
                 sample_rate=sample_rate,
                 start=start,
+                edition=edition,
             )
             lead_in = timeline.lead_in_seconds(program.lead_in(start), sample_rate)
             shown = SourceWork(details=track.details, work=track.shown)

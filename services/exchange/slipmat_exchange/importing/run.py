@@ -26,6 +26,7 @@ from slipmat_formats.program import Source
 from slipmat_shared import paths
 from slipmat_shared.contracts import activity
 from slipmat_shared.contracts.club import ImportChange, ImportCollection, ImportReport, ImportSummary, Remark
+from slipmat_shared.contracts.exported import ExportedWork
 from slipmat_shared.contracts.gigs import ImportGigs
 from slipmat_shared.contracts.imports import CopyKind, ImportedTrack, ImportPlaylists, ImportWork
 from slipmat_shared.contracts.links import Conflict
@@ -152,7 +153,7 @@ class _Import:
                 match.track.track_id,
                 self._work.read(entry, match),
                 noon_of(entry.added_on) if not match.copy else None,
-                exports=versions.get(file, ()) if file else (),
+                exports=self._exports_held(match, versions.get(file, ()) if file else ()),
                 copy=self._kind_of_copy(match),
                 played=gigs.counted_plays(self._player, entry),
             )
@@ -186,9 +187,16 @@ class _Import:
                 conflicts.add(transfer.exchange, transfer.workspace, found)
         transfer.advance(len(batch))
 
+    def _exports_held(self, match: Match, exports: tuple[ExportedWork, ...]) -> tuple[ExportedWork, ...]:
+        """A stick says that it has the latest, so a deck's return to an earlier value is known to be an edit."""
+        is_current = match.copy and match.copy.edition and match.copy.edition == self._collection.edition
+        return exports[-1:] if is_current else exports
+
     def _kind_of_copy(self, match: Match) -> CopyKind | None:
         if not (match.by_path and match.copy and match.copy.program == self._program.key):
             return None
+        if match.copy.edition != self._collection.edition:
+            return CopyKind.ON_AN_OLDER_DRIVE
         # Only a bundle goes through another library, which may not have taken in the latest one.
         return CopyKind.IN_THEIR_LIBRARY if self._program.key == "rekordbox" else CopyKind.ON_OUR_DRIVE
 

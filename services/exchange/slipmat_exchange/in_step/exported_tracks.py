@@ -26,6 +26,8 @@ class ExportedFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seconds: float
     sample_rate: int
     start: AudioStart
+    edition: str = ""
+    """On a stick: the export that last listed it."""
 
     @property
     def key(self) -> str:

@@ -163,9 +163,11 @@ class _Export:
         checksums = {
             name: zlib.crc32(contents[name]) if name in contents else before.checksums[name] for name in libraries
         }
-        written = replace(written, checksums=checksums)
+        written = replace(written, checksums=checksums, edition=before.edition)
         if contents or not files.untouched.issuperset(version.path for version in self._analyses.written.values()):
-            remember_export(self._transfer, PROGRAM, self._as_read_back(copies, tracks), before.stick_id)
+            written = replace(written, edition=new_id())
+            as_read_back = self._as_read_back(copies, tracks)
+            remember_export(self._transfer, PROGRAM, as_read_back, written.stick_id, written.edition)
         files.untouched |= current
         files.switch(written, contents, self._stale_databases(contents))
         return written
