@@ -1,4 +1,4 @@
-// The search form. Its state is the page's query string, which is also the API's.
+// The search form. Its state is the page's query string, which is also the API's. The controls edit its `q`.
 
 import { allItems, api } from "../lib/api.js";
 import { holdKeys, inTurn } from "../lib/commands.js";
@@ -7,51 +7,47 @@ import { draw } from "../lib/draw.js";
 import { count } from "../lib/format.js";
 import { empty } from "../lib/states.js";
 import { findKey } from "../music/keys.js";
+import { adviseOnSearch } from "./advice.js";
+import { offerCompletions } from "./completions.js";
+import { asQuery, IN_QUERY, readFilters, writeFilters } from "./query.js";
 import { TrackTable } from "./table.js";
 
 const TYPING_PAUSE_MS = 90;
-/** Filters that arrive by a link, and have no control of their own. @type {Record<string, (value: string) => string>} */
-const LINKED = {
-  album_id: () => "One album",
-  artist: (name) => `Artist: ${name}`,
-  label: (name) => `Label: ${name}`,
-  available: (value) => (value === "false" ? "Missing files" : "Files present"),
-};
+/** What an address holds beside its query. An album arrives by a link, and has no control of its own. */
+const BESIDE_QUERY = ["library_id", "album_id", "sort"];
 
 /** The page's track table, driven by its filters. @param {Page} page */
 export function filteredTable(page) {
   const form = page.$("form#filters");
   const controls = /** @type {(HTMLInputElement | HTMLSelectElement)[]} */ (page.$$("#filters [name]"));
   const words = page.$("input[name=q]");
-  /** @param {string} name */
-  const isFilter = (name) => name in LINKED || controls.some((control) => control.name === name);
-  const inAddress = () =>
-    Object.fromEntries(Object.entries(page.query).filter(([name, value]) => value.trim() && isFilter(name)));
+  /** @returns {Record<string, string>} */
+  function inAddress() {
+    const given = Object.fromEntries(Object.entries(page.query).filter(([, value]) => value.trim()));
+    const pairs = [["q", asQuery(given)], ...BESIDE_QUERY.map((name) => [name, given[name]])];
+    return Object.fromEntries(pairs.filter(([, value]) => value));
+  }
   const narrowing = () => Object.keys(inAddress()).filter((name) => name !== "sort");
 
   /** The field that is being typed in. A run of typing is one step for the Back button. @type {Element | null} */
   let typedInto = null;
+  /** A tick is in the query only once its tempo or key is. @type {Record<string, string>} */
+  let ticks = {};
+  /** @param {Record<string, string>} filters */
+  const controlValues = (filters) => ({ ...ticks, ...readFilters(filters.q ?? ""), ...filters });
   const store = page.store(
     { filters: inAddress(), choices: /** @type {Record<string, string[][]>} */ ({ genre: [], library_id: [] }) },
     ({ filters, choices }) => {
+      const values = controlValues(filters);
       for (const control of controls) {
-        if (control !== typedInto) showFilter(control, filters[control.name] ?? "", choices[control.name]);
-        control.classList.toggle("set", control.name in filters);
+        if (control !== typedInto) showFilter(control, values[control.name] ?? "", choices[control.name]);
+        control.classList.toggle("set", Boolean(values[control.name]));
       }
-      /** @param {string} name */
-      const chip = (name) =>
-        button([h("span.clip", {}, LINKED[name](filters[name])), icon("close")], () => change({ [name]: "" }), "set");
-      draw(
-        page.$("#linked-filters"),
-        Object.keys(LINKED)
-          .filter((name) => filters[name])
-          .map(chip),
-      );
+      const albumChip = button([h("span.clip", {}, "One album"), icon("close")], () => change({ album_id: "" }), "set");
+      draw(page.$("#linked-filters"), filters.album_id && albumChip);
       page.$("[data-command=clearFilters]").hidden = !narrowing().length;
-      page.$("#show-filters").classList.toggle(
-        "set",
-        narrowing().some((name) => name !== "q"),
-      );
+      const isFiltered = Object.entries(values).some(([name, value]) => value && !["q", "sort"].includes(name));
+      page.$("#show-filters").classList.toggle("set", isFiltered);
     },
   );
   const table = new TrackTable(page, {
@@ -62,7 +58,10 @@ export function filteredTable(page) {
 
   /** @param {Record<string, string>} values @param {Element | null} field */
   function change(values, field = null) {
-    page.setQuery(values, { replace: field !== null && field === typedInto });
+    const before = store.state.filters;
+    const q = values.q ?? writeFilters(before.q ?? "", { ...controlValues(before), ...values }, Object.keys(values));
+    const nowInQuery = Object.fromEntries(IN_QUERY.map((name) => [name, ""]));
+    page.setQuery({ ...values, ...nowInQuery, q }, { replace: field !== null && field === typedInto });
     typedInto = field;
     const filters = inAddress();
     if (JSON.stringify(filters) === JSON.stringify(store.state.filters)) return;
@@ -73,12 +72,24 @@ export function filteredTable(page) {
     });
   }
 
+  /** @param {string} q @param {Record<string, string>} [more] */
+  function search(q, more = {}) {
+    words.value = q;
+    change({ q, ...more });
+  }
+
+  function clear() {
+    ticks = {};
+    search("", Object.fromEntries(BESIDE_QUERY.map((name) => [name, ""])));
+  }
+
   /** @param {Event} event */
   function onEdit({ type, target }) {
     const control = controls.find((control) => control === target);
-    if (!control || (control.name === "key" && type === "input" && control.value && !findKey(control.value))) return;
+    if (!control || (control.name === "key" && control.value && !findKey(control.value))) return;
     const isTick = control instanceof HTMLInputElement && control.type === "checkbox";
     const value = isTick ? String(control.checked || "") : control.value;
+    if (isTick) ticks[control.name] = value;
     change({ [control.name]: value }, control instanceof HTMLInputElement && !isTick ? control : null);
     if (type === "change") typedInto = null;
   }
@@ -96,6 +107,8 @@ export function filteredTable(page) {
   form.addEventListener("input", onEdit);
   form.addEventListener("change", onEdit);
   form.addEventListener("submit", (event) => event.preventDefault());
+  offerCompletions(page, words);
+  adviseOnSearch(page, table.list, () => store.state.filters.q ?? "", search);
   words.addEventListener("keydown", (event) => {
     if (!["ArrowDown", "Enter", "Escape"].includes(event.key) || event.isComposing) return;
     event.preventDefault();
@@ -112,7 +125,7 @@ export function filteredTable(page) {
         words.select();
       },
     },
-    clearFilters: { run: () => change(Object.fromEntries(Object.keys(inAddress()).map((name) => [name, ""]))) },
+    clearFilters: { run: clear },
     showFilters: {
       run: () => page.$("#show-filters").setAttribute("aria-expanded", String(form.classList.toggle("open"))),
     },
