@@ -22,7 +22,19 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.music.keys import Key
 
 TEMPLATES = Path(__file__).parent / "templates"
-PLAIN_PAGES = ("albums", "gigs", "videos", "queue", "analysis", "transfer", "activity", "trash", "tidy")
+PLAIN_PAGES = (
+    "albums",
+    "gigs",
+    "videos",
+    "queue",
+    "audit",
+    "requests",
+    "analysis",
+    "transfer",
+    "activity",
+    "trash",
+    "tidy",
+)
 """Each is at /library/NAME, with templates/NAME.html and static/js/pages/NAME.js."""
 
 
