@@ -9,8 +9,8 @@ from slipmat_shared.sound.prints import Sound, best_lag, likely_lags
 _SHORTEST_FRAMES = 3 * PRINT_FPS
 _SAME_NOTES, _RELATED_NOTES = 0.9, 0.8
 _START_REACH_FRAMES = 6
-_OPENING_FRAMES = 80 * PRINT_FPS
 _NEARLY_ALL = 0.9
+_MOST_DRIFT_FRAMES = 0.35
 _LAGS_TRIED = 5
 _EDGE_FRAMES = 8
 """Encoders treat a file's first and last moments as they like."""
@@ -27,8 +27,7 @@ def compare(one: Sound, other: Sound) -> Likeness | None:
     if min(len(one.audible), len(other.audible)) < _SHORTEST_FRAMES or one.notes @ other.notes < _RELATED_NOTES:
         return None
     # Copies start together. Trying that first also keeps a loop from being matched with its own next bar.
-    openings = [sound.onsets_until(sound.audible.start + _OPENING_FRAMES) for sound in (one, other)]
-    lag = best_lag(openings[0], openings[1], other.audible.start - one.audible.start, _START_REACH_FRAMES)
+    lag = best_lag(one.onsets, other.onsets, other.audible.start - one.audible.start, _START_REACH_FRAMES)
     overlays = [(lag, _overlay(one, other, lag))]
     if likeness := _as_copies(one, other, *overlays[0]):
         return likeness
@@ -57,6 +56,8 @@ def _as_copies(one: Sound, other: Sound, lag: float, overlay: Overlay) -> Likene
         return None
     edited = overlay.edited()
     if not edited.any():
+        if abs(_drift_frames(one, other, lag)) > _MOST_DRIFT_FRAMES:
+            return None
         return Likeness(Relation.SAME, lag / PRINT_FPS, overlay.mean_db < _SAME_SAMPLES_DB)
     first_stop = min(one.audible.stop, other.audible.stop - round(lag))
     if overlay.frames[edited.argmax()] > first_stop - 3 * PRINT_FPS and first_stop < overlay.frames.stop - PRINT_FPS:
@@ -64,6 +65,16 @@ def _as_copies(one: Sound, other: Sound, lag: float, overlay: Overlay) -> Likene
         if not Overlay(one, other, lag, both).edited().any():
             return Likeness(Relation.BEGINNING, lag / PRINT_FPS)
     return None
+
+
+def _drift_frames(one: Sound, other: Sound, lag: float) -> float:
+    """A file that runs a shade faster sounds the same, but no one shift would put its cues right."""
+    start, stop = one.audible.start, one.audible.stop
+    third = (stop - start) // 3
+    early, late = (
+        best_lag(one.onsets, other.onsets, lag, 2, range(first, first + third)) for first in (start, stop - third)
+    )
+    return late - early
 
 
 def _as_versions(one: Sound, other: Sound, overlays: list[tuple[float, Overlay]]) -> Likeness | None:
@@ -82,6 +93,6 @@ def _as_versions(one: Sound, other: Sound, overlays: list[tuple[float, Overlay]]
 
 
 def _first_edits(overlay: Overlay) -> tuple[float, ...]:
-    seconds = np.array(overlay.frames)[overlay.edited()] / PRINT_FPS
+    seconds = np.array(overlay.frames)[overlay.edited()].clip(0) / PRINT_FPS
     starts = seconds[np.diff(seconds, prepend=-np.inf) > 1]
     return tuple(starts[:_DIFFERENCES_NAMED].round(1).tolist())

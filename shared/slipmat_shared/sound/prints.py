@@ -68,17 +68,14 @@ class Sound:
         unit: Floats = peaks / max(np.linalg.norm(peaks), 1e-6)
         return unit
 
-    def floored(self, bands: slice, until_frame: int | None = None) -> NDArray[np.int16]:
+    def floored(self, bands: slice) -> NDArray[np.int16]:
         """Levels, where all that is very quiet is alike."""
-        return np.maximum(self.levels[bands, :until_frame].astype(np.int16), max(self.loud_level - _RANGE_STEPS, 0))
+        return np.maximum(self.levels[bands].astype(np.int16), max(self.loud_level - _RANGE_STEPS, 0))
 
     @cached_property
     def onsets(self) -> Floats:
         """How much the bands rise at each frame."""
-        return self.onsets_until(self.frames)
-
-    def onsets_until(self, frame: int) -> Floats:
-        levels = self.floored(slice(None), frame)
+        levels = self.floored(slice(None))
         rises = np.minimum(np.maximum(levels[:, 1:] - levels[:, :-1], -_STEEPEST_RISE_STEPS), _STEEPEST_RISE_STEPS)
         return np.concatenate([[0], rises.sum(axis=0, dtype=np.int16)], dtype=np.float32)
 

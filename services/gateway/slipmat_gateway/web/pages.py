@@ -34,6 +34,7 @@ PLAIN_PAGES = (
     "activity",
     "trash",
     "tidy",
+    "duplicates",
 )
 """Each is at /library/NAME, with templates/NAME.html and static/js/pages/NAME.js."""
 

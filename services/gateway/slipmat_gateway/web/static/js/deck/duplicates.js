@@ -24,7 +24,11 @@ export function mountDuplicates(page) {
     const showKept = (kept) => kept.id !== id && navigate(trackHref(kept.id), { unguarded: true });
     /** @param {string} title @param {HTMLElement[]} lines */
     const part = (title, lines) => lines.length > 0 && [h("h2", {}, title), h("ul.lines", { key: title }, lines)];
-    const parts = [part("Copies", copyLines(copies[0]?.tracks ?? [], showKept)), copies.length > 0 && dismissButton(copies[0].tracks), part("Versions", versionLines(versions, listed))];
+    const parts = [
+      part("Copies", copyLines(copies[0]?.tracks ?? [], showKept)),
+      copies.length > 0 && dismissButton(copies[0].tracks),
+      part("Versions", versionLines(versions, listed)),
+    ];
     draw(page.$("#duplicates"), parts).hidden = !parts.some(Boolean);
     markPlaying();
   }
@@ -32,7 +36,8 @@ export function mountDuplicates(page) {
   async function load() {
     const { id, editable } = session.track;
     /** @param {string} kind */
-    const groups = async (kind) => (editable ? (await api.list("/api/duplicates", { kind, track_id: id, dismissed: true })).items : []);
+    const groups = async (kind) =>
+      editable ? (await api.list("/api/duplicates", { kind, track_id: id, dismissed: true })).items : [];
     const [copies, versions] = await Promise.all([groups("copies"), groups("versions")]);
     if (id === session.track.id && !page.signal.aborted) show(id, copies, versions[0]?.tracks ?? []);
   }

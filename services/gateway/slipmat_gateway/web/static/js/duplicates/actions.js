@@ -31,7 +31,8 @@ function showRemarks(title, remarks) {
   const lines = remarks.map(({ name, what }) =>
     h("li", {}, h("span.grow.wraps", { dir: "auto" }, name), h("span.muted", {}, what)),
   );
-  if (lines.length) ask({ title, wide: true, body: h("ul.lines.bounded", { tabindex: 0, "aria-label": title }, lines) });
+  if (lines.length)
+    ask({ title, wide: true, body: h("ul.lines.bounded", { tabindex: 0, "aria-label": title }, lines) });
 }
 
 /** @param {RequestBody<"post", "/api/duplicates/merge">} request @param {(progress: Progress) => void} progress */

@@ -71,7 +71,11 @@ export const copyLines = (copies, onMerged) =>
 export function dismissButton(copies) {
   const areKept = copies.every(({ dismissed }) => dismissed);
   const label = areKept ? "List them as duplicates again" : copies.length > 2 ? "Keep them all" : "Keep both";
-  return h(".row", {}, button(label, () => dismiss(copies, !areKept), "quiet"));
+  return h(
+    ".row",
+    {},
+    button(label, () => dismiss(copies, !areKept), "quiet"),
+  );
 }
 
 /** @param {Duplicate[]} all @param {Duplicate[]} [shown] */
