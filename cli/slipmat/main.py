@@ -25,6 +25,7 @@ _MODULES = {
     "activity": "activity",
     "undo": "activity",
     "queue": "queue",
+    "grids": "grids",
     "delete": "delete",
     "trash": "trash",
     "import": "import_",

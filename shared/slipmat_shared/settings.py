@@ -37,6 +37,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     """Notice new music, and disks that go away, without being asked."""
     rescan_minutes: Annotated[float, Meta(ge=0)] | None = None
     """How often every library is scanned again; 0 for never. By default it suits each watched library's size."""
+    reanalyse: bool = True
+    """After an upgrade, analyse every track again, behind all other work."""
     allowed_roots: tuple[Path, ...] = ()
     """Where server folders may be registered. If none are named, embedded mode allows any and a cluster none."""
     quota_bytes: Annotated[int, Meta(ge=0)] | None = None

@@ -21,6 +21,6 @@ def perform_all(tasks):
     return [perform(task) for task in tasks]
 
 
-def analyse_file(file):
+def analyse_file(file, tempo_range):
     misbehave(os.fsencode(file))
     return really_analyse(file)

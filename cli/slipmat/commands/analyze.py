@@ -5,32 +5,49 @@ import os
 import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from slipmat.terminal import printable
+
+if TYPE_CHECKING:
+    from slipmat_shared.contracts.counting import TempoRange
 
 Line = dict[str, Any]
 
 _ROW = "{:>7}  {:<9} {:<4} {:>6} {:>6} {:>7}  {:<6}  {}"
 
 
+def read_tempo_range(text: str) -> "TempoRange":
+    import msgspec
+
+    from slipmat_shared.contracts.counting import TempoRange
+
+    low, _, high = text.partition("-")
+    try:
+        return msgspec.convert({"low": low, "high": high}, TempoRange, strict=False)
+    except msgspec.ValidationError:
+        raise click.BadParameter("Write a tempo range like 90-180, within 40 to 300 BPM.") from None
+
+
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each file.")
 @click.option("--jobs", type=click.IntRange(1, 256), help="Files to analyse at once.  [default: one for each core]")
+@click.option("--tempo-range", metavar="LOW-HIGH", help="Halve or double tempos into this range, such as 90-180.")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False))
-def analyze(as_json: bool, jobs: int | None, paths: tuple[str, ...]) -> None:
+def analyze(as_json: bool, jobs: int | None, tempo_range: str | None, paths: tuple[str, ...]) -> None:
     """Analyse files or folders, with no server and no stored state."""
     from tqdm import tqdm
 
+    wanted = read_tempo_range(tempo_range) if tempo_range else None
     files = [file for path in paths for file in _files_in(path)]
     if not files:
         raise click.ClickException("There are no audio files in those folders.")
     if not as_json:
         click.echo(_ROW.format("BPM", "Key", "", "LUFS", "dBTP", "Length", "Review", "File"))
     failed = False
-    with closing(_analyse_in_workers(files, jobs)) as lines:
+    with closing(_analyse_in_workers(files, jobs, wanted)) as lines:
         for line in tqdm(lines, total=len(files), unit="file", disable=None, leave=False):
             with tqdm.external_write_mode():
                 click.echo(json.dumps(line) if as_json else _table_row(line))
@@ -38,19 +55,22 @@ def analyze(as_json: bool, jobs: int | None, paths: tuple[str, ...]) -> None:
     sys.exit(int(failed))
 
 
-def analyse_file(file: str) -> Line:
+def analyse_file(file: str, tempo_range: "TempoRange | None" = None) -> Line:
     from slipmat_analysis.native.measure import measure
     from slipmat_analysis.neural.interpret import interpret
+    from slipmat_shared.contracts.counting import counted
     from slipmat_shared.media import UndecodableAudio
 
     try:
         native, features = measure(file)
+        tagged_bpm = _tagged_bpm(file)
     except UndecodableAudio as error:
         return {"file": file, "error": str(error)}
     except OSError as error:
         return {"file": file, "error": f"The file cannot be read: {error.strerror}."}
     musical = interpret(features, native)
-    measured, found = native.summary, musical.summary
+    measured = native.summary
+    found = counted(musical.summary, measured.duration_seconds, tempo_range, tagged_bpm)
     beats = list(found.grid.beats(measured.duration_seconds)) if found.grid else []
     return {
         "file": file,
@@ -77,6 +97,15 @@ def analyse_file(file: str) -> Line:
     }
 
 
+def _tagged_bpm(path: str) -> float | None:
+    from slipmat_library.reading import fields, tags
+    from slipmat_shared.media.probe import probe_file
+    from slipmat_shared.media.source import open_file
+
+    with open_file(path) as file:
+        return fields.interpret(tags.read(file, probe_file(file)).texts, os.fsencode(path)).bpm
+
+
 def _files_in(path: str) -> Iterator[str]:
     """A path that is not a folder is always tried, and so is a folder that cannot be listed: both get a reason."""
     if not os.path.isdir(path):
@@ -94,7 +123,9 @@ def _files_in(path: str) -> Iterator[str]:
     yield from (error.filename for error in unreadable)
 
 
-def _analyse_in_workers(files: Sequence[str], jobs: int | None) -> Generator[Line, None, None]:
+def _analyse_in_workers(
+    files: Sequence[str], jobs: int | None, tempo_range: "TempoRange | None"
+) -> Generator[Line, None, None]:
     """Results in the files' order. A worker holds one file at a time, so its death costs that file alone."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -104,7 +135,7 @@ def _analyse_in_workers(files: Sequence[str], jobs: int | None) -> Generator[Lin
 
     def analyse_apart(file: str) -> Line:
         try:
-            return pool.call(analyse_file, file, timeout=DEADLINE_SECONDS)
+            return pool.call(analyse_file, file, tempo_range, timeout=DEADLINE_SECONDS)
         except ProcessLost as loss:
             return {"file": file, "error": str(loss)}
 

@@ -7,6 +7,7 @@ from slipmat_analysis.ledger import (
     following,
     offline_libraries,
     presence,
+    refreshing,
     requests,
     stage_leases,
 )
@@ -32,4 +33,9 @@ def host(ledger: Ledger) -> Host:
 
 
 async def run(ledger: Ledger, bus: Bus) -> None:
-    await together(host(ledger).run(bus), dispatcher.run(ledger, bus), offline_libraries.run(ledger, bus))
+    await together(
+        host(ledger).run(bus),
+        dispatcher.run(ledger, bus),
+        offline_libraries.run(ledger, bus),
+        refreshing.run(ledger, bus),
+    )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from slipmat_catalog.activity import actions
@@ -18,6 +19,7 @@ from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.wording import storable
 from slipmat_shared.contracts.activity import Fact
 from slipmat_shared.contracts.messages import Caller, Record, Source
+from slipmat_shared.contracts.operations import OperationEnded
 from slipmat_shared.errors import conflict, not_found
 from slipmat_shared.storage.aggregate import Aggregate
 from slipmat_shared.storage.database import marks
@@ -88,6 +90,16 @@ def _index_old_crates(catalog: "Catalog") -> None:
             catalog.index.put_crate(crate, latest[0].at)
 
 
+def _list_exported_tracks(catalog: "Catalog") -> None:
+    """Format 1 noted that it exported, and not what. So any track of such a workspace may be on a stick."""
+    query = catalog.database.execute
+    query("CREATE TABLE exported_tracks (id TEXT PRIMARY KEY, workspace TEXT NOT NULL)")
+    ended = query("SELECT state FROM stored_events WHERE topic = 'operation.ended.v1'")
+    records = (msgspec.json.decode(state, type=Record[OperationEnded]) for (state,) in ended)
+    for workspace in {record.workspace for record in records if record.event.operation.kind == "export"}:
+        query("INSERT INTO exported_tracks SELECT id, workspace FROM tracks WHERE workspace = ?", workspace)
+
+
 class Catalog(Service):
     source = Source.CATALOG
     migrations = (
@@ -99,6 +111,7 @@ class Catalog(Service):
         Migration("split_namesake_albums", _split_namesake_albums),
         Migration("gigs", _GIGS),
         actions.GIGS_MIGRATION,
+        Migration("exported_tracks", _list_exported_tracks),
     )
     unmoved_tables = ("action_facts",)
 

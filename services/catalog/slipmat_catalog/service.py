@@ -11,7 +11,7 @@ from slipmat_catalog.duplicates import handlers as duplicates
 from slipmat_catalog.gigs import handlers as gigs
 from slipmat_catalog.intake import handlers as intake
 from slipmat_catalog.intake import written_tags
-from slipmat_catalog.tracks import answering, auditing, history, tidying
+from slipmat_catalog.tracks import answering, auditing, history, predictions, tidying
 from slipmat_catalog.tracks import handlers as tracks
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.messaging import operations
@@ -20,7 +20,15 @@ from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.loops import together
 from slipmat_shared.messaging.task_runner import TaskRunner
 
-TASKS = (tracks.BULK_EDIT, auditing.CHOOSE_SIDES, cue_templates.APPLY_TEMPLATE, *tidying.TASKS, *duplicates.TASKS, UNDO)
+TASKS = (
+    tracks.BULK_EDIT,
+    predictions.ANSWER_OFFERS,
+    auditing.CHOOSE_SIDES,
+    cue_templates.APPLY_TEMPLATE,
+    *tidying.TASKS,
+    *duplicates.TASKS,
+    UNDO,
+)
 
 
 def host(catalog: Catalog) -> Host:
@@ -30,6 +38,7 @@ def host(catalog: Catalog) -> Host:
         tidying,
         tracks,
         cue_templates,
+        predictions,
         history,
         answering,
         auditing,

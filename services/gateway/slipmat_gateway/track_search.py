@@ -44,6 +44,7 @@ class TrackSearch:
     energy_max: FromQuery[float | None] = None
     vocals: FromQuery[bool | None] = None
     available: FromQuery[bool | None] = None
+    offered: Annotated[bool | None, QueryParameter(description="A newer grid is on offer.")] = None
     outdated: Annotated[bool | None, QueryParameter(description="Not analysed by today's pipeline.")] = None
     sort: Annotated[str, QueryParameter(description=f"One of {', '.join(SORTABLE)}; `-` first to reverse.")] = "title"
 
@@ -80,6 +81,7 @@ class TrackSearch:
             "album_id": self.album_id or None,
             "library_id": self.library_id or None,
             "available": None if self.available is None else int(self.available),
+            "offered": None if self.offered is None else int(self.offered),
         }
         where: list[Condition] = [Is(column, value) for column, value in exact.items() if value is not None]
         where.append(await reading.condition(grammar.parse(self.q)))

@@ -53,6 +53,8 @@ class Priority(IntEnum):
 
     PICKED = 0
     BACKLOG = 1
+    REFRESH = 2
+    """An upgrade has outdated the track's analysis."""
 
 
 class StageRun(Struct, frozen=True, kw_only=True, omit_defaults=True):

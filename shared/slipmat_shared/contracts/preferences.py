@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from slipmat_shared.contracts.counting import TempoRange
 from slipmat_shared.contracts.cue_templates import CueSettings
 from slipmat_shared.contracts.messages import Event, Query
 from slipmat_shared.contracts.tidying import Rule
@@ -11,6 +12,7 @@ class Preferences(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rules: tuple[Rule, ...] = ()
     """Fixes for the details of new arrivals, in the order in which they run."""
     cues: CueSettings = CueSettings()
+    tempo_range: TempoRange | None = None
 
 
 class PreferencesChanged(Event, tag="catalog.preferences_changed.v1", frozen=True):

@@ -8,6 +8,7 @@ from slipmat_shared.music.grid import Grid
 from slipmat_shared.music.keys import Key
 
 EMBEDDING_SIZE = 64
+_SURE_GRID, _SURE_KEY = 0.5, 0.25
 
 Span = tuple[float, float]
 """A start and an end, in seconds."""
@@ -117,7 +118,17 @@ class MusicalSummary(Struct, frozen=True, kw_only=True):
     """The share of the track that is sung."""
     vocals_in_intro: bool
     vocals_in_outro: bool
+    octave_confidence: float = 1.0
+    """That the tempo is not half or twice the one that a DJ would count. Tempo and grid confidence include it."""
+    phrase_seconds: float = 0.0
+    """A bar line that starts a phrase, and so stays one if the tempo is halved."""
     needs_review: bool
+
+
+def is_doubtful(grid_confidence: float | None, key_confidence: float | None) -> bool:
+    """Whether a person should look at a prediction. A grid is no surer than its tempo, so that needs no limit."""
+    pairs = (grid_confidence, _SURE_GRID), (key_confidence, _SURE_KEY)
+    return any(confidence is not None and confidence < least for confidence, least in pairs)
 
 
 class MusicalReport(Struct, frozen=True, kw_only=True):

@@ -171,6 +171,8 @@ class TrackMeasured(OutlinedFact, tag="catalog.track_measured.v2", frozen=True, 
     musical: MusicalSummary | None = None
     musical_pipeline: str | None = None
     second_opinion: SecondOpinion | None = None
+    offered: MusicalSummary | None = None
+    """It goes with `musical`: where that is given, None withdraws an earlier offer."""
 
 
 class ResultRefused(Event, tag="catalog.result_refused.v1", frozen=True):
@@ -180,6 +182,18 @@ class ResultRefused(Event, tag="catalog.result_refused.v1", frozen=True):
 
 
 # What people do. `before` and `after` hold only what changed.
+
+
+class Predictions(Struct, frozen=True):
+    musical: MusicalSummary | None
+    offered: MusicalSummary | None = None
+
+
+class OfferAnswered(OutlinedFact, tag="catalog.offer_answered.v1", frozen=True):
+    """A newer grid was taken or turned down, or that answer was undone."""
+
+    before: Predictions
+    after: Predictions
 
 
 class DetailsEdited(TrackFact, tag="catalog.details_edited.v1", frozen=True):
@@ -305,6 +319,8 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return replace(track, edited_details=track.edited_details.changed(fact.before, fact.after))
         case TrackMeasured():
             return _with_result(track, fact)
+        case OfferAnswered():
+            return replace(track, musical=fact.after.musical, offered=fact.after.offered)
         case CueFact():
             gone = {cue.id for cue in fact.before}
             return replace(track, cues=in_order((*(cue for cue in track.cues if cue.id not in gone), *fact.after)))
@@ -377,6 +393,7 @@ def _with_new_audio(track: Track, revision: int) -> Track:
         native_pipeline=None,
         musical=None,
         musical_pipeline=None,
+        offered=None,
         second_opinion=None,
         last_result=None,
         imports={source: SourceWork(details=said.details) for source, said in track.imports.items()},
@@ -393,7 +410,7 @@ def _with_result(track: Track, fact: TrackMeasured) -> Track:
     if fact.other_audio:
         track = _with_new_audio(track, fact.revision)
     elif track.pcm_id not in (None, fact.pcm_id):
-        track = replace(track, musical=None, musical_pipeline=None)
+        track = replace(track, musical=None, musical_pipeline=None, offered=None)
     return replace(
         track,
         pcm_id=fact.pcm_id,
@@ -401,6 +418,7 @@ def _with_result(track: Track, fact: TrackMeasured) -> Track:
         native=fact.native or track.native,
         native_pipeline=fact.native_pipeline or track.native_pipeline,
         musical=fact.musical or track.musical,
+        offered=fact.offered if fact.musical else track.offered,
         musical_pipeline=fact.musical_pipeline or track.musical_pipeline,
         second_opinion=fact.second_opinion or track.second_opinion,
     )

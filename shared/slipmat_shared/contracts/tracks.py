@@ -221,6 +221,8 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     native_pipeline: str | None = None
     musical: MusicalSummary | None = None
     musical_pipeline: str | None = None
+    offered: MusicalSummary | None = None
+    """The latest prediction, while `musical` keeps an earlier tempo and grid because cues or an export rest on them."""
     second_opinion: SecondOpinion | None = None
     last_result: tuple[str, Stage] | None = None
     """The job and stage whose result was applied last, so that a replay changes nothing."""
@@ -277,6 +279,11 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
             grid=next(grids, None),
             cues=self.cues,
         )
+
+    @property
+    def offer(self) -> MusicalSummary | None:
+        """A prediction that awaits an answer. None does while a reviewed or an imported grid is shown."""
+        return None if self.reviewed.grid or self.imported.grid else self.offered
 
     @property
     def album_id(self) -> str | None:

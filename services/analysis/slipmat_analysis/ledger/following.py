@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from slipmat_analysis import identity
 from slipmat_analysis.ledger.application import KnownTrack, Ledger
 from slipmat_analysis.ledger.effects import DiscardAllReports, DiscardReports
 from slipmat_analysis.ledger.pipeline import Pipeline
@@ -144,11 +145,12 @@ def _remember(ledger: Ledger, record: Record[TrackEvent], track: Outline) -> Non
         return
     # The PCM identity comes from our own workers, together with the stamp of the file that gave it.
     ledger.database.execute(
-        "INSERT INTO tracks (id, workspace, revision, basis_revision, library_id, path, removed) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, "
+        "INSERT INTO tracks (id, workspace, revision, basis_revision, library_id, path, removed, checked_for) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, "
         "basis_revision = excluded.basis_revision, library_id = excluded.library_id, path = excluded.path, "
         "removed = excluded.removed",
         *(id, workspace, revision, track.basis_revision, track.library_id, track.path, int(track.deleted)),
+        identity.musical_pipeline(),
     )
 
 

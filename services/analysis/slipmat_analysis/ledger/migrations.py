@@ -33,9 +33,16 @@ CREATE INDEX waiting_in_order ON waiting (stage, lane, priority, requested_at);
 CREATE TABLE offline_libraries (lane TEXT PRIMARY KEY, workspace TEXT NOT NULL, library_id TEXT NOT NULL);
 """
 
+# The musical pipeline for which a track was last found to be current, or was queued.
+_CHECKED_FOR = """
+ALTER TABLE tracks ADD COLUMN checked_for TEXT NOT NULL DEFAULT '';
+CREATE INDEX tracks_by_check ON tracks (checked_for, workspace);
+"""
+
 MIGRATIONS = (
     Migration("first_tables", _FIRST_TABLES),
     Migration("lanes", _LANES),
     Migration("dead_letters", "ALTER TABLE unburied RENAME TO dead_letters"),
     Migration("removed_tracks", "ALTER TABLE tracks ADD COLUMN removed BIGINT NOT NULL DEFAULT 0"),
+    Migration("checked_for", _CHECKED_FOR),
 )

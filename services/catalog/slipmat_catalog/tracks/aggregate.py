@@ -6,7 +6,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from slipmat_catalog.facts import FactAggregate
-from slipmat_catalog.tracks import cues, importing, limits, undoing
+from slipmat_catalog.tracks import cues, importing, keeping, limits, undoing
 from slipmat_shared.contracts.jobs import FileStamp, Job, Stage, StageResult
 from slipmat_shared.contracts.reports import NativeSummary
 from slipmat_shared.contracts.track_facts import (
@@ -21,9 +21,11 @@ from slipmat_shared.contracts.track_facts import (
     FileObserved,
     GigsCounted,
     Imported,
+    OfferAnswered,
     Outline,
     OutlinedFact,
     PairMarked,
+    Predictions,
     Review,
     ReviewChanged,
     ShelfChanged,
@@ -112,7 +114,7 @@ class TrackAggregate(FactAggregate[Track]):
 
     # What analysis finds
 
-    def take_result(self, job: Job, stage: Stage, result: StageResult) -> None:
+    def take_result(self, job: Job, stage: Stage, result: StageResult, *, exported: bool = False) -> None:
         track = self.state
         if track.last_result == (job.id, stage):
             return
@@ -123,6 +125,11 @@ class TrackAggregate(FactAggregate[Track]):
             if stage is not Stage.NATIVE or not result.native:
                 raise conflict("stale", "The file's audio has changed since it was measured.")
             other_audio = not _sound_alike(track.native, result.native)
+        musical, offered, is_relied_on = result.musical, None, exported or bool(track.cues)
+        if musical and not other_audio:
+            musical, offered = keeping.keep_or_replace(track, musical, is_relied_on=is_relied_on)
+        elif is_relied_on and track.pcm_id != result.pcm_id and not other_audio:
+            musical = track.musical  # a new identity for the same sound would otherwise drop the grid
         measured = TrackMeasured(
             job_id=job.id,
             stage=stage,
@@ -130,7 +137,8 @@ class TrackAggregate(FactAggregate[Track]):
             other_audio=other_audio,
             native=None if result.native == track.native else result.native,
             native_pipeline=result.native_pipeline if result.native else None,
-            musical=result.musical,
+            musical=musical,
+            offered=offered,
             musical_pipeline=result.pipeline if result.musical else None,
             second_opinion=result.second_opinion,
         )
@@ -138,6 +146,11 @@ class TrackAggregate(FactAggregate[Track]):
         self._lapse_approval(track)
 
     # What people do
+
+    def answer_offer(self, *, accept: bool) -> None:
+        track = self.state
+        chosen = Predictions(track.offered if accept else track.musical)
+        self._revise(OfferAnswered(Predictions(track.musical, track.offered), chosen))
 
     def review(self, command: ReviewTrack, user: str | None, at: float) -> None:
         """Fix what is shown, with the corrections, so that no later prediction can move it."""

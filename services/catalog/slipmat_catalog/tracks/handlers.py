@@ -5,16 +5,13 @@ from collections.abc import Sequence
 import structlog
 
 from slipmat_catalog.application import Catalog
-from slipmat_catalog.cue_templates.handlers import cue_new_track
 from slipmat_catalog.tracks import limits, sentences
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.tracks.exports import base_and_said
 from slipmat_shared.contracts.activity import Remark
 from slipmat_shared.contracts.cue_templates import Landmark, is_automatic
 from slipmat_shared.contracts.imports import ImportWork, WorkOutcome
-from slipmat_shared.contracts.jobs import StageMeasured
-from slipmat_shared.contracts.messages import Caller, Record
-from slipmat_shared.contracts.track_facts import ResultRefused
+from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.contracts.tracks import (
     AddCue,
     AdoptWork,
@@ -32,31 +29,12 @@ from slipmat_shared.contracts.tracks import (
     Track,
     WithdrawApproval,
 )
-from slipmat_shared.errors import Refusal
 from slipmat_shared.landmarks import CUE_NAMES
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.messaging.task import Task
 from slipmat_shared.storage.tasks import TaskKind
 
 log = structlog.get_logger()
-
-
-def apply_result(catalog: Catalog, record: Record[StageMeasured]) -> None:
-    job = record.event.job
-    assert job.pending
-    try:
-        track = catalog.get(TrackAggregate, job.track_id, record.workspace)
-        was_analysed = track.state.musical is not None
-        track.take_result(job, job.pending.stage, record.event.result)
-    except Refusal as refusal:
-        if refusal.reason not in ("stale", "not_found"):
-            raise
-        catalog.announce(record.workspace, ResultRefused(job.track_id, job.id, refusal.detail))
-    else:
-        if track.state.musical and not was_analysed:
-            cue_new_track(catalog, track)
-        catalog.save(track)
-        log.debug("result_applied", track=job.track_id, revision=track.state.revision)
 
 
 def review(catalog: Catalog, caller: Caller, command: ReviewTrack) -> Track:
@@ -212,7 +190,6 @@ def _has_own_work(track: Track) -> bool:
 
 
 ROUTES: Table = {
-    StageMeasured: apply_result,
     ReviewTrack: review,
     WithdrawApproval: withdraw_approval,
     EditTrack: edit,

@@ -19,6 +19,7 @@ from slipmat_shared.contracts.track_facts import (
     FileLost,
     FileObserved,
     GigsCounted,
+    OfferAnswered,
     PairMarked,
     ReviewChanged,
     ShelfChanged,
@@ -86,6 +87,9 @@ def _sentences(before: Track, after: Track, event: TrackEvent) -> Iterator[str]:
         case TrackReviewed() | format_1.TrackReviewedV1():
             yield from _music(before, after)
             yield "Approved"
+        case OfferAnswered():
+            yield from _music(before, after)
+            yield "Newer grid on offer again" if after.offered else "Offer of a newer grid answered"
         case ReviewChanged():
             yield from _music(before, after)
             if before.approval != after.approval:
@@ -209,6 +213,8 @@ def _gigs(before: Track, after: Track) -> str:
 def _measured(before: Track, after: Track) -> str:
     if after.basis_revision != before.basis_revision:
         return "Measured, and found to hold other audio"
+    if after.offered and after.offered != before.offered:
+        return "Analysed: the grid was kept, and a newer one is on offer"
     if after.second_opinion != before.second_opinion:
         return "Second opinion taken"
     if after.musical and after.last_result and after.last_result[1] != "native":

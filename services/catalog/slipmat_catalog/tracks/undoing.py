@@ -23,7 +23,9 @@ from slipmat_shared.contracts.track_facts import (
     DuplicateDismissed,
     EnergyChanged,
     Imported,
+    OfferAnswered,
     PairMarked,
+    Predictions,
     Review,
     ReviewChanged,
     ReviewFact,
@@ -49,6 +51,10 @@ def inverse(track: Track, fact: TrackFact, later: Sequence[TrackFact]) -> Invers
             return _cues(track, fact, [other for other in later if isinstance(other, CueFact)])
         case ReviewFact():
             return _review(track, fact, [other for other in later if isinstance(other, ReviewFact)])
+        case OfferAnswered() if fact.after == Predictions(track.musical, track.offered):
+            return [OfferAnswered(fact.after, fact.before)], []
+        case OfferAnswered():
+            return [], _changed_since(["analysis"])
         case WorkImported():
             return _import(track, fact)
         case PairMarked():

@@ -12,10 +12,11 @@ from slipmat_exchange.exporting.originals import export_originals
 from slipmat_exchange.exporting.serato import export_serato
 from slipmat_exchange.in_step import links
 from slipmat_exchange.stick.export import export_stick
-from slipmat_exchange.transfer import Transfer
+from slipmat_exchange.transfer import Transfer, in_batches
 from slipmat_formats import rekordbox, traktor
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import ExportKind, ExportReport, ExportTracks
+from slipmat_shared.contracts.offers import TracksExported
 from slipmat_shared.errors import Refusal
 
 
@@ -26,6 +27,7 @@ class Exporter(NamedTuple):
     next_step: str
 
 
+_IDS_PER_EVENT = 1000
 _KEEP_GRIDS = "In rekordbox's Analysis preferences, first untick BPM/Grid and Key, or it overwrites them."
 
 EXPORTERS: dict[ExportKind, Exporter] = {
@@ -57,6 +59,10 @@ EXPORTERS: dict[ExportKind, Exporter] = {
 
 def export(transfer: Transfer, command: ExportTracks) -> ExportReport:
     exporter = EXPORTERS[command.to]
+    # Said first, so that an analysis that ends during the export cannot move a grid that has just been written.
+    for batch in in_batches(transfer.setlist.track_ids, _IDS_PER_EVENT):
+        with transfer.task.transaction():
+            transfer.exchange.announce(transfer.workspace, TracksExported(tuple(batch)))
     try:
         report = exporter.run(transfer, command)
     except OSError as error:

@@ -99,6 +99,8 @@ class TrackDetail(TrackItem, kw_only=True):
     """The fields that a person has set, which tags no longer change."""
     native: NativeSummary | None
     musical: MusicalSummary | None
+    offer: MusicalSummary | None
+    """A newer prediction. The earlier tempo and grid were kept, because cues or an export rest on them."""
     second_opinion: SecondOpinion | None
     approval: ApprovalView | None
     shelved: tuple[ShelvedWork, ...]
@@ -148,6 +150,7 @@ async def detail(workspace: Workspace, track: Track, *, editable: bool = True) -
         edited=tuple(name for name in Details.__struct_fields__ if getattr(track.edited_details, name) is not None),
         native=track.native,
         musical=track.musical,
+        offer=track.offer,
         second_opinion=track.second_opinion,
         approval=ApprovalView(approval.user, approval.revision, moment(approval.at)) if approval else None,
         shelved=track.shelved,

@@ -83,6 +83,7 @@ def _values(track: Track) -> dict[str, Value]:
         # Rising order is the order to review in: flagged tracks, then the rest, each from the most doubtful.
         "confidence": _REVIEW_ORDER.index(track.review) * 2 + (1.5 if certainty is None else certainty),
         "available": int(track.available),
+        "offered": int(track.offer is not None),
         "pipelines": f"{track.native_pipeline} {track.musical_pipeline}",
         "revision": track.revision,
     }
@@ -124,7 +125,17 @@ _ONLY_SEARCHED = (
 TRACKS = Table(
     "tracks",
     Track,
-    columns=(*SORTABLE, *_ONLY_SEARCHED, "library_id", "album_id", "song", "available", "pipelines", "revision"),
+    columns=(
+        *SORTABLE,
+        *_ONLY_SEARCHED,
+        "library_id",
+        "album_id",
+        "song",
+        "available",
+        "offered",
+        "pipelines",
+        "revision",
+    ),
     values=_values,
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
     word_fields=WORD_FIELDS,

@@ -239,6 +239,7 @@ FIELDS: dict[str, Field] = {
     "audit": AUDIT,
     "available": Choice("no if its file is missing", _yes_or_no(Is("available", 1))),
     "damaged": Choice("yes if it is damaged or cut short", _yes_or_no(Is("damaged", 1))),
+    "offered": Choice("yes if a newer grid is on offer", _yes_or_no(Is("offered", 1))),
     "outdated": LookedUp("yes unless today's pipeline has analysed it"),
 }
 FIELDS["has"] = Choice(

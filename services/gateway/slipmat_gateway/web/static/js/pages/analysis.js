@@ -6,6 +6,7 @@ import { count } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { filteredTable } from "../tracks/filters.js";
 import { hasSecondOpinion, modeFields, requestJobs, secondOpinionField } from "../tracks/jobs.js";
+import { answerOffers, chooseTempoRange } from "../tracks/predictions.js";
 
 /** @param {Page} page */
 export function mount(page) {
@@ -17,7 +18,20 @@ export function mount(page) {
   live.watch(() => secondOpinion.toggleAttribute("hidden", !hasSecondOpinion()), page.signal);
   list.watch(({ selected: { size } }) => {
     draw(page.$("button#start"), size ? `Analyse ${count(size, "track")}` : "Choose tracks above").disabled = !size;
+    page.$("#offers").hidden = !size || new URLSearchParams(location.search).get("offered") !== "true";
   }, page.signal);
+
+  /** @param {boolean} accept */
+  function answer(accept) {
+    const chosen = list.chosen();
+    list.selectNone();
+    return chosen && answerOffers(chosen.track_ids, accept);
+  }
+  page.commands({
+    tempoRange: { run: chooseTempoRange },
+    takeOffers: { run: () => answer(true) },
+    keepGrids: { run: () => answer(false) },
+  });
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();

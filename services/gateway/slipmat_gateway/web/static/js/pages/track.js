@@ -8,6 +8,7 @@ import { mountHistory } from "../deck/history.js";
 import { mountKeyTools } from "../deck/key-tools.js";
 import { mountMatches } from "../deck/matches.js";
 import { mountMeasurements } from "../deck/measurements.js";
+import { mountOffer } from "../deck/offer.js";
 import { mountReview } from "../deck/review.js";
 import { mountScreen } from "../deck/screen.js";
 import { session } from "../deck/session.js";
@@ -32,6 +33,7 @@ const PARTS = [
   mountGridTools,
   mountKeyTools,
   mountReview,
+  mountOffer,
   mountCues,
   mountTags,
   mountMatches,
