@@ -2,15 +2,16 @@ import asyncio
 import random
 import socket
 from dataclasses import replace
+from operator import attrgetter
 
 import pytest
 from motor.motor_asyncio import AsyncIOMotorCollection
 from msgspec import Struct
 
-from slipmat_gateway.read_models import mongo
+from slipmat_gateway.read_models import mongo, sqlite_arrays
 from slipmat_gateway.read_models.mongo import MongoReadModels
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
-from slipmat_gateway.read_models.store import AnyOf, Between, Drop, Group, In, Is, NotIn, Order, Put, Table, Words
+from slipmat_gateway.read_models.store import AnyOf, Between, Drop, Group, In, Is, Not, NotIn, Order, Put, Table, Words
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import Refusal
 
@@ -121,6 +122,36 @@ async def test_pages_cover_every_row_once_in_byte_order_with_ties_by_id(store):
         while page := await store.find(SONGS, [], order, 2, after):
             seen, after = seen + "".join(song.id for _, song in page), page[-1][0]
         assert seen == expected
+
+
+async def test_filters_and_orders_keep_up_with_any_writes(open_store, monkeypatch):
+    monkeypatch.setattr(sqlite_arrays, "ROWS_OUT_OF_ORDER", 15)
+    chance, table, songs = random.Random(1), replace(SONGS, free_filters=True), {}
+    store = open_store(table)
+    filters = [
+        (Words(["w1"]), lambda song: song.title.startswith("w1")),
+        (Not(Between("bpm", 2, 5)), lambda song: not 2 <= song.bpm <= 5),
+        (
+            AnyOf([Between("title", "w2", "w4"), Is("id", "7")]),
+            lambda song: "w2" <= song.title <= "w4" or song.id == "7",
+        ),
+    ]
+    for position in range(30):
+        put = [Song(str(chance.randrange(40)), f"w{chance.randrange(15)}", chance.randrange(8)) for _ in range(4)]
+        dropped = chance.randrange(16)
+        writes = [Drop(table, [Is("bpm", dropped)]), *(Put(table, song.id, "home", song) for song in put)]
+        await write(store, CATALOG, position, writes)
+        songs = {id: song for id, song in songs.items() if song.bpm != dropped} | {song.id: song for song in put}
+        if position == 20:
+            await write(draft := await store.draft(), CATALOG, 0, [Put(table, id, "home", songs[id]) for id in songs])
+            await store.adopt(draft)
+        (condition, matches), order = chance.choice(filters), Order(chance.choice(("bpm", "title")), position % 2 == 0)
+        seen, after = [], None
+        while page := await store.find(table, [condition], order, 5, after):
+            seen, after = seen + [song for _, song in page], page[-1][0]
+        expected = sorted(filter(matches, songs.values()), key=attrgetter(order.column, "id"), reverse=order.descending)
+        assert seen == expected
+        assert await store.count(table, [condition]) == len(expected)
 
 
 @pytest.mark.parametrize("order", [Order("bpm"), Order("bpm", descending=True), Order("title")])

@@ -158,6 +158,7 @@ async def found(workspace, search):
     where = [workspace.own, *await search.conditions(workspace)]
     ids = [track.id for _, track in await workspace.models.find(TRACKS, where, search.order, 100)]
     assert await workspace.models.count(TRACKS, where) == len(ids)
+    assert await workspace.models.select(TRACKS, ["id"], where, search.order) == [(id,) for id in ids]
     return "".join(sorted(ids))
 
 

@@ -4,19 +4,22 @@ import asyncio
 import copy
 import queue
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
+
+import msgspec
 
 from slipmat_gateway.read_models import sqlite_conditions, sqlite_tables
-from slipmat_gateway.read_models.sqlite_conditions import NO_INDEX
+from slipmat_gateway.read_models.sqlite_arrays import TableArrays
 from slipmat_gateway.read_models.store import (
     Condition,
     Drop,
     Group,
     In,
+    Is,
     Mark,
     Order,
     Place,
@@ -32,8 +35,9 @@ from slipmat_shared.errors import unavailable
 from slipmat_shared.storage.fair_lock import FairLock
 from slipmat_shared.storage.sqlite import connect
 
+T = TypeVar("T")
+
 READERS = 3  # each may cache 32 MB, which holds the columns of 100,000 tracks
-ROWS_TRIED_PER_MATCH = 20
 
 
 class SqliteReadModels:
@@ -42,6 +46,8 @@ class SqliteReadModels:
     def __init__(self, path: Path, tables: Sequence[Table[Any]]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._tables = tables
+        self._arrays: dict[str, TableArrays] = {}
+        """By the table's name. A draft shares the dictionary, and has no arrays until it is adopted."""
         self._writer, self._write_lock = connect(path), FairLock()
         self._writer.execute("PRAGMA synchronous = NORMAL")  # whatever a power cut loses is still in the logs
         self._writer.execute("PRAGMA cache_size = -32000")
@@ -78,7 +84,9 @@ class SqliteReadModels:
                 if not db.execute(move, (mark.source.value, through, mark.writes)).rowcount:
                     return False
                 for table, table_writes in _by_table(writes).items():
-                    self._write(db, table, table_writes)
+                    rowids = self._write(db, table, table_writes)
+                    if arrays := self._arrays.get(self._name(table)):
+                        arrays.note_written(rowids)
                 return True
 
         return await asyncio.to_thread(write_all)
@@ -95,27 +103,24 @@ class SqliteReadModels:
         limit: int | None = None,
         after: Place | None = None,
     ) -> list[tuple[Place, Row]]:
-        name, (test, parameters) = self._name(table), self._where(table, where)
+        name, arrays = self._name(table), self._arrays_for(table, where)
 
-        async def page(rows: str, order_by: str) -> list[tuple[Place, Row]]:
-            found = await self._read(
+        def page(db: sqlite3.Connection) -> list[tuple[Any, ...]]:
+            if arrays and limit:
+                rowids = msgspec.json.encode(arrays.candidates(db, where, order, limit, after)).decode()
+                rows = f"(SELECT value AS candidate FROM json_each(?)) CROSS JOIN {name} AS t WHERE t.rowid = candidate"
+                parameters: list[Value] = [rowids]
+            else:
+                test, parameters = self._where(table, where)
+                rows = f"{name} AS t WHERE {test}"
+            return db.execute(
                 f'SELECT place, id, document FROM (SELECT t.rowid AS n, "{order.column}" AS place, id FROM {rows} '
-                f"AND {test} {order_by} LIMIT ?) CROSS JOIN {name}_documents AS d ON d.rowid = n "
-                + _order_by(Order("place", order.descending)),
-                [*(after or ()), *parameters, limit or -1],
-            )
-            return [((value, id), table.decode(document)) for value, id, document in found]
+                f"AND {sqlite_conditions.beyond(order) if after else 'true'} {_order_by(order)} LIMIT ?) "
+                f"CROSS JOIN {name}_documents AS d ON d.rowid = n {_order_by(Order('place', order.descending))}",
+                [*parameters, *(after or ()), limit or -1],
+            ).fetchall()
 
-        in_order = f"{name} AS t WHERE {_beyond(order, after)}"
-        if not table.free_filters or order.column == "id":
-            return await page(in_order, _order_by(order))
-        # SQLite cannot know how many rows match. Where many do, the first few in order fill the page.
-        if limit and (order.column,) in table.indexes:
-            first = f"SELECT rowid AS tried FROM {in_order} {_order_by(order)} LIMIT {limit * ROWS_TRIED_PER_MATCH}"
-            found = await page(f"({first}) CROSS JOIN {name} AS t WHERE t.rowid = tried", _order_by(order, NO_INDEX))
-            if len(found) == limit:
-                return found
-        return await page(f"{name} AS t WHERE {_beyond(order, after, NO_INDEX)}", _order_by(order, NO_INDEX))
+        return [((value, id), table.decode(document)) for value, id, document in await self._with_reader(page)]
 
     async def select(
         self, table: Table[Any], columns: Sequence[str], where: Sequence[Condition], order: Order = Order()
@@ -127,6 +132,8 @@ class SqliteReadModels:
         return await self._read(statement, parameters)
 
     async def count(self, table: Table[Any], where: Sequence[Condition], distinct: str | None = None) -> int:
+        if not distinct and (arrays := self._arrays_for(table, where)):
+            return await self._with_reader(lambda db: arrays.count(db, where))
         test, parameters = self._where(table, where)
         counted = f'DISTINCT "{distinct}"' if distinct else "*"
         return int(
@@ -169,40 +176,57 @@ class SqliteReadModels:
     def _name(self, table: Table[Any]) -> str:
         return f"{self._generation}_{table.name}"
 
-    def _write(self, db: sqlite3.Connection, table: Table[Any], writes: Sequence[Write]) -> None:
-        name = self._name(table)
+    def _write(self, db: sqlite3.Connection, table: Table[Any], writes: Sequence[Write]) -> list[int]:
+        """Returns the rowids that it has written or dropped."""
+        name, rowids = self._name(table), []
         for are_puts, run in groupby(writes, key=lambda write: isinstance(write, Put)):
             if are_puts:
-                sqlite_tables.put(db, name, table, cast(Iterable[Put[Any]], run))
+                rowids += sqlite_tables.put(db, name, table, cast(Iterable[Put[Any]], run))
                 continue
             drops = cast(list[Drop], list(run))
             if ids := [drop.only_id for drop in drops if drop.only_id is not None]:
-                sqlite_tables.drop(db, name, table, *self._where(table, [In("id", ids)]))
+                rowids += sqlite_tables.drop(db, name, table, *self._where(table, [In("id", ids)]))
             for drop in (drop for drop in drops if drop.only_id is None):
                 for statement in sqlite_tables.index_statements(name, table):
                     db.execute(statement)  # a draft has none yet, and would be read whole for each drop
-                sqlite_tables.drop(db, name, table, *self._where(table, drop.where))
+                rowids += sqlite_tables.drop(db, name, table, *self._where(table, drop.where))
+        return rowids
 
     def _where(self, table: Table[Any], conditions: Sequence[Condition]) -> tuple[str, list[Value]]:
         return sqlite_conditions.where(self._name(table), table, conditions)
 
+    def _arrays_for(self, table: Table[Any], where: Sequence[Condition]) -> TableArrays | None:
+        """None where an index is as quick: for one row, and in a table that has no free filters."""
+        is_one_row = any(isinstance(condition, Is) and condition.column == "id" for condition in where)
+        return None if is_one_row else self._arrays.get(self._name(table))
+
     async def _read(self, statement: str, parameters: Sequence[Value]) -> list[tuple[Any, ...]]:
-        def read() -> list[tuple[Any, ...]]:
+        return await self._with_reader(lambda db: db.execute(statement, parameters).fetchall())
+
+    async def _with_reader(self, read: Callable[[sqlite3.Connection], T]) -> T:
+        """All that it reads is of one moment."""
+
+        def in_transaction() -> T:
             reader = self._readers.get()
             try:
-                return reader.execute(statement, parameters).fetchall()
+                with reader:
+                    reader.execute("BEGIN")
+                    return read(reader)
             except sqlite3.OperationalError as error:
                 raise unavailable("The library's index cannot be read just now. Try again.") from error
             finally:
                 self._readers.put(reader)
 
-        return await asyncio.to_thread(read)
+        return await asyncio.to_thread(in_transaction)
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._write_lock, self._writer:
-            self._writer.execute("BEGIN IMMEDIATE")
-            yield self._writer
+        with self._write_lock:
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                yield self._writer
+            for arrays in self._arrays.values():
+                arrays.note_commit()
 
     def _create_generation(self) -> str:
         generation = f"g{new_id()[:8]}"
@@ -222,6 +246,9 @@ class SqliteReadModels:
         with self._writing() as db:
             db.execute("DELETE FROM current")
             db.execute("INSERT INTO current VALUES (?, ?)", (generation, fingerprint(self._tables)))
+            self._arrays.clear()
+            for name in (f"{generation}_{table.name}" for table in self._tables if table.free_filters):
+                self._arrays[name] = TableArrays(name)
         self._generation = generation
         others = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'g*' AND name NOT GLOB ?"
         with self._writing() as db:
@@ -238,10 +265,6 @@ def _by_table(writes: Sequence[Write]) -> dict[Table[Any], list[Write]]:
     return tables
 
 
-def _order_by(order: Order, hint: str = "") -> str:
+def _order_by(order: Order) -> str:
     direction = "DESC" if order.descending else "ASC"
-    return f'ORDER BY {hint}"{order.column}" {direction}, {hint}id {direction}'
-
-
-def _beyond(order: Order, place: Place | None, hint: str = "") -> str:
-    return f'({hint}"{order.column}", id) {"<" if order.descending else ">"} (?, ?)' if place else "true"
+    return f'ORDER BY "{order.column}" {direction}, id {direction}'

@@ -14,6 +14,7 @@ from slipmat_gateway.read_models.store import (
     Is,
     Not,
     NotIn,
+    Order,
     Phrase,
     Table,
     Value,
@@ -57,6 +58,11 @@ def where(name: str, table: Table[Any], conditions: Sequence[Condition]) -> tupl
                 return f"NOT {test(excluded)}"
 
     return test(AllOf(conditions)), parameters
+
+
+def beyond(order: Order) -> str:
+    """Tests that a row comes after a place, which is its two parameters."""
+    return f'("{order.column}", id) {"<" if order.descending else ">"} (?, ?)'
 
 
 def split_words(conditions: Sequence[Condition]) -> tuple[str | None, list[Condition]]:

@@ -8,6 +8,8 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import msgspec
+
 from slipmat_gateway.read_models.store import Put, Table
 
 ROWS_PER_STATEMENT = 50
@@ -30,8 +32,11 @@ def index_statements(name: str, table: Table[Any]) -> list[str]:
     ]
 
 
-def put(db: sqlite3.Connection, name: str, table: Table[Any], puts: Iterable[Put[Any]]) -> None:
-    """The rows go to a temporary table first, so that a few statements write them all without holding the GIL."""
+def put(db: sqlite3.Connection, name: str, table: Table[Any], puts: Iterable[Put[Any]]) -> list[int]:
+    """Returns their rowids.
+
+    The rows go to a temporary table first, so that a few statements write them all without holding the GIL.
+    """
     incoming, columns = _stage(db, table, puts), quoted(_columns(table))
     find_targets = f"UPDATE {incoming} AS new SET target = (SELECT rowid FROM {name} WHERE id = new.id)"
     db.execute(find_targets)
@@ -50,12 +55,16 @@ def put(db: sqlite3.Connection, name: str, table: Table[Any], puts: Iterable[Put
             f"REPLACE INTO {name}_words (rowid, {words}) SELECT target, {words} FROM {incoming} AS new "
             f"WHERE ({words}) IS NOT (SELECT {words} FROM {name}_words WHERE rowid = new.target) ORDER BY target"
         )
+    (rowids,) = db.execute(f"SELECT json_group_array(target) FROM {incoming}").fetchone()
+    return msgspec.json.decode(rowids, type=list[int])
 
 
-def drop(db: sqlite3.Connection, name: str, table: Table[Any], test: str, parameters: Sequence[object]) -> None:
+def drop(db: sqlite3.Connection, name: str, table: Table[Any], test: str, parameters: Sequence[object]) -> list[int]:
+    """Returns the rowids that the rows had."""
     rowids = sorted(db.execute(f"DELETE FROM {name} AS t WHERE {test} RETURNING rowid", parameters))
     for part in ("documents", "words") if table.word_fields else ("documents",):
         db.executemany(f"DELETE FROM {name}_{part} WHERE rowid = ?", rowids)
+    return [rowid for (rowid,) in rowids]
 
 
 def quoted(columns: Iterable[str], prefix: str = "") -> str:
