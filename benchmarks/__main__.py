@@ -19,6 +19,7 @@ def plan(folder: Path, scratch: str) -> dict[str, list[list[object]]]:
         "library": [["large_library", "--tracks", tracks, "--music", folder] for tracks in sizes],
         "club": [["club", "bundle", scratch], ["club", "import", scratch]],
         "stick": [["stick", scratch]],
+        "sets": [["sets"]],
         "cluster": [["cluster"], ["many_djs"]],
         "million": [["scan", "unchanged", "--files", 1_000_000, "--rounds", 3]],
     }

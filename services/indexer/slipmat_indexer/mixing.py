@@ -64,7 +64,8 @@ def tempo_ranges(bpm: float) -> list[tuple[float, float]]:
 def scores(playing: Sounds, following: Sounds, *, key_lock: bool, likeness: np.ndarray | None = None) -> np.ndarray:
     """From 0 to 1. `likeness` is how alike they sound, where that is known."""
     factor, change = _tempo_change(playing.bpm, following.bpm)
-    tempo = np.nan_to_num(np.maximum(1 - np.abs(change) / PITCH_RANGE, 0)) * np.where(factor == 1, 1, 0.8)
+    # Nobody hears a percent or two, so that costs far less than a clash of keys.
+    tempo = np.nan_to_num(np.maximum(1 - (change / PITCH_RANGE) ** 2, 0)) * np.where(factor == 1, 1, 0.8)
     heard_key, detuning = _as_heard(following.key, change, key_lock)
     key = _KEY_FITS[playing.key, heard_key] * np.interp(detuning, (0.1, 0.5), (1, 0))
     # A set more often builds than eases off.

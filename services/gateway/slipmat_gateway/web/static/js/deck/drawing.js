@@ -98,7 +98,12 @@ export class Painter {
 
   /** @param {Api["Cue"][]} cues @param {number} top @param {number} height @param {{ named: boolean }} options */
   cues(cues, top, height, { named }) {
-    for (const cue of cues) {
+    // A memory cue that mirrors a hot cue would hide its pad's letter.
+    /** @param {Api["Cue"]} cue */
+    const isMirror = (cue) =>
+      cue.pad == null &&
+      cues.some((other) => other.pad != null && other.seconds === cue.seconds && other.end_seconds === cue.end_seconds);
+    for (const cue of cues.filter((each) => !isMirror(each))) {
       const colour = cueColour(cue);
       if (cue.end_seconds) this.band(cue.seconds, cue.end_seconds, top, height, `${colour}26`);
       this.line(cue.seconds, top, height, colour, 1.5);

@@ -33,11 +33,13 @@ function deck(audition, seam, side) {
     POINT_NAMES[side],
   ];
   /** @param {number} bars */
-  const nudge = (bars) =>
-    button(bars > 0 ? `+${bars}` : `−${-bars}`, () => audition.moveBy(side, bars), "square", {
-      "aria-label": `${name} ${Math.abs(bars) === 1 ? "a bar" : "a phrase"} ${bars > 0 ? "later" : "earlier"}`,
+  function nudge(bars) {
+    const text = bars > 0 ? `+${bars}` : `−${-bars}`;
+    return button(text, () => audition.moveBy(side, bars), "square", {
+      "aria-label": `${name} ${text} ${Math.abs(bars) === 1 ? "bar" : "bars"}`,
       "aria-disabled": String(bar === (bars > 0 ? bar_lines.length : 1)),
     });
+  }
   return [
     art(track),
     h(".seam-names", { dir: "auto" }, h("strong.clip", {}, titleOf(track)), h("span.clip.muted", {}, track.artist)),

@@ -85,6 +85,7 @@ export function drawMix(canvas, seam, waveforms) {
   for (const [start, end] of seam.vocal_clashes) {
     painter.band(start, end, STRIP, painter.height - 2 * STRIP, `${CLASH}38`);
     painter.band(start, end, middle - STRIP / 2, STRIP - 1, CLASH);
+    painter.namedBand("Both sing", start, end, STRIP + 1, CLASH);
   }
   drawMoments(painter, seam, middle - STRIP / 2);
 }
