@@ -3,7 +3,7 @@
 
 import { changeCue, endingAt, movedTo, previewCue, snapped } from "./cue-edits.js";
 import { chooseCue } from "./cues.js";
-import { FLAG_BOTTOM, flagWidth } from "./drawing.js";
+import { FLAG_BOTTOM, flagWidth, withoutMirrors } from "./drawing.js";
 import { session } from "./session.js";
 import { transport } from "./transport.js";
 
@@ -23,9 +23,10 @@ export function allowDragging(canvas, viewSeconds) {
     const reach = pointerType === "mouse" ? REACH_PIXELS.mouse : REACH_PIXELS.touch;
     if (!session.track.editable || offsetY > FLAG_BOTTOM + reach) return null;
     const pixelsPast = (/** @type {number} */ seconds) => (secondsAt(offsetX) - seconds) / secondsPerPixel();
-    const ending = session.cues.findLast((cue) => cue.end_seconds && Math.abs(pixelsPast(cue.end_seconds)) <= reach);
+    const cues = withoutMirrors(session.cues);
+    const ending = cues.findLast((cue) => cue.end_seconds && Math.abs(pixelsPast(cue.end_seconds)) <= reach);
     if (ending) return { cue: ending, isEnd: true };
-    const cue = session.cues.findLast((cue) => {
+    const cue = cues.findLast((cue) => {
       const past = pixelsPast(cue.seconds);
       return past >= -reach && past <= Math.max(flagWidth(canvas, cue), reach);
     });

@@ -32,6 +32,13 @@ const flagText = ({ pad, name = "" }, named = true) =>
 export const flagWidth = (canvas, cue) =>
   (canvas.getContext("2d")?.measureText(flagText(cue)).width ?? 0) + FLAG_PADDING;
 
+/** A memory cue that mirrors a hot cue would hide its pad's letter. @template {Api["Cue"]} Cue @param {Cue[]} cues */
+export function withoutMirrors(cues) {
+  const placeOf = (/** @type {Cue} */ { seconds, end_seconds }) => `${seconds} ${end_seconds}`;
+  const hot = new Set(cues.filter(({ pad }) => pad != null).map(placeOf));
+  return cues.filter((cue) => cue.pad != null || !hot.has(placeOf(cue)));
+}
+
 /** Draws by time, for the view that starts at `from` and lasts `seconds`. */
 export class Painter {
   /** @param {HTMLCanvasElement} canvas @param {number} from @param {number} seconds */
@@ -98,12 +105,7 @@ export class Painter {
 
   /** @param {Api["Cue"][]} cues @param {number} top @param {number} height @param {{ named: boolean }} options */
   cues(cues, top, height, { named }) {
-    // A memory cue that mirrors a hot cue would hide its pad's letter.
-    /** @param {Api["Cue"]} cue */
-    const isMirror = (cue) =>
-      cue.pad == null &&
-      cues.some((other) => other.pad != null && other.seconds === cue.seconds && other.end_seconds === cue.end_seconds);
-    for (const cue of cues.filter((each) => !isMirror(each))) {
+    for (const cue of withoutMirrors(cues)) {
       const colour = cueColour(cue);
       if (cue.end_seconds) this.band(cue.seconds, cue.end_seconds, top, height, `${colour}26`);
       this.line(cue.seconds, top, height, colour, 1.5);

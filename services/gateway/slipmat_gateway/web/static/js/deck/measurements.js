@@ -26,7 +26,19 @@ function sourced(text, source, confidence) {
 
 /** @param {Detail} track */
 function musicalFacts(track) {
-  const { bpm, key, camelot, open_key, grid, energy, provenance, confidences, musical, second_opinion: second, file } = track;
+  const {
+    bpm,
+    key,
+    camelot,
+    open_key,
+    grid,
+    energy,
+    provenance,
+    confidences,
+    musical,
+    second_opinion: second,
+    file,
+  } = track;
   if (!musical && !bpm && !key) return [["Analysis", "Not analysed yet"]];
   const stretches = grid && (grid.segments.length === 1 ? "Constant" : count(grid.segments.length, "tempo marker"));
   const isOverruled = musical && (musical.bpm !== bpm || musical.key !== key);
