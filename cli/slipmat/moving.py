@@ -77,6 +77,8 @@ class _Move:
         for id in folders.keys() - there:
             self._target.post("/api/libraries/validate", {"path": folders[id]})
         states = self._begin()
+        if not (self._files_sent.exists() and all(state.resumed for state in states.values())):
+            self._files_sent.write_text("0")
         if not all(state.finished for state in states.values()):
             announce("uploads, art and reports")
             if not any(state.parts for state in states.values()):
@@ -109,14 +111,12 @@ class _Move:
             raise
 
     def _send_files(self) -> None:
-        """A note of how far it has got saves sending everything again, as long as the workspace is the same one."""
-        user = self._target.get("/api/me")["user"]
-        earlier_user, _, count = (self._files_sent.read_text() if self._files_sent.exists() else "").partition(" ")
-        sent = int(count) if earlier_user == user and count else 0
+        """A note of how far it has got saves sending everything again."""
+        sent = int(self._files_sent.read_text() or 0)
         batches = _batches(self._pieces(), lambda piece: len(piece.content), PIECE_BYTES, PIECES_PER_REQUEST)
         for number, batch in islice(enumerate(batches, 1), sent, None):
             self._post("/api/move/files", batch)
-            self._files_sent.write_text(f"{user} {number}")
+            self._files_sent.write_text(str(number))
 
     def _pieces(self) -> Iterator[FilePiece]:
         for path in _files_in(self._files):

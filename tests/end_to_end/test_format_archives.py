@@ -5,6 +5,7 @@ is released, by `python -m tests.end_to_end.test_format_archives ARCHIVE`.
 """
 
 import json
+import shutil
 import sys
 import tempfile
 import zipfile
@@ -12,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from slipmat import archive
+from slipmat import archive, moving
 from slipmat.data_folder import FORMAT, DataFolder
 from slipmat_shared.settings import Settings
+from tests.support.audio import write_tone
 from tests.support.command import slipmat
 from tests.support.server import start_server
 from tests.support.snapshot import everything, fill, missing
@@ -35,6 +37,22 @@ def test_it_opens_whole_and_can_be_worked_on(settings, path):
         assert server.http.get(f"/api/tracks/{upload['id']}/audio").content == original.read_bytes()
         review = {"expected_revision": upload["revision"], "bpm": 99}
         assert server.post(f"/api/tracks/{upload['id']}/review", review)["revision"] == upload["revision"] + 1
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
+def test_it_moves_to_another_server_with_the_work_on_files_that_are_not_there(server, music, tmp_path, path):
+    with zipfile.ZipFile(path) as stored:
+        answers = json.loads(stored.read(ANSWERS))
+    (root,) = (library["path"] for library in answers["libraries"] if library["name"] != "Uploads")
+    write_tone(music / "other.flac", seed=7, seconds=1)
+    moved = moving.move(Path(shutil.copy(path, tmp_path)), server, [(root, str(music))], announce=lambda _: None)
+    assert moved.not_found == ["one.flac", "two.wav"]
+    for track in answers["tracks"]:
+        work = {name: track[""][name] for name in ("bpm", "key", "cues", "rating", "labels")}
+        assert list(missing(work, server.get(f"/api/tracks/{track['']['id']}"))) == []
+    assert [server.get(f"/api/crates/{crate['id']}")["track_ids"] for crate in answers["crates"]] == [
+        crate["track_ids"] for crate in answers["crates"]
+    ]
 
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path):

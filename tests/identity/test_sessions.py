@@ -21,11 +21,10 @@ def test_sign_in_comes_back_to_the_page_that_was_asked_for(gateways, keycloak):
 
 def test_a_session_works_on_every_replica_and_ends_at_sign_out(replicas, keycloak):
     one, other = replicas(keycloak)
-    browser = one.client()
+    browser, me = one.client(), one.user("ada").get("/api/me")
     assert browser.get("/library").headers["location"] == "/sign-in"
     arrival = browser.get(one.callback_url(browser, "ada").replace(one.url, other.url))
     assert {"httponly", "samesite=lax"} <= set(arrival.headers["set-cookie"].lower().split("; "))
-    me = one.user("ada").get("/api/me")
     assert [browser.get(f"{site.url}/api/me").json() for site in (one, other)] == [me, me]
 
     cookie = browser.cookies["slipmat_session"]

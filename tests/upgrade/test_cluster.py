@@ -37,7 +37,9 @@ class UpgradedCluster(Cluster):
 @pytest.mark.timeout(1200)
 def test_a_rollout_under_load_loses_nothing(release, request, tool, tmp_path):
     objects = chart_objects(tool, {"music": [{"claim": "pool", "path": "/music"}]})
-    cluster = UpgradedCluster(chart_containers(objects, example_secret), tmp_path, request)
+    containers = chart_containers(objects, example_secret)
+    containers["analysis"].environment["SLIPMAT_REANALYSE"] = "false"  # so that each stage has just one result
+    cluster = UpgradedCluster(containers, tmp_path, request)
     cluster.release = release
     with cluster.running():
         old = {name: cluster.start(name) for name in OLD_PARTS}

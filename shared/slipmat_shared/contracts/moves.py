@@ -36,6 +36,7 @@ class MoveState(Struct, frozen=True):
     parts: int = 0
     """How many it has received."""
     finished: bool = False
+    resumed: bool = False
 
 
 class Events(Struct, frozen=True, tag=True):

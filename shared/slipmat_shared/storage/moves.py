@@ -56,7 +56,7 @@ class Moves:
         for backup, copy, parts, finished in earlier:
             if backup != outline.backup or not (finished or copy == outline.copy):
                 raise _not_empty()
-            return MoveState([*tables], parts, bool(finished))
+            return MoveState([*tables], parts, bool(finished), resumed=True)
         theirs = outline.stores.get(self._service.source)
         if not theirs or {*theirs.migrations} != {name for (name,) in self._execute("SELECT name FROM migrations")}:
             raise conflict("other_release", "Run the same release of Slipmat as the server, and try again.")
