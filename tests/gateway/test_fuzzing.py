@@ -38,7 +38,7 @@ def with_real_ids(case, ids, server):
     if "id" in (case.path_parameters or {}):
         case.path_parameters["id"] = ids.get(PATH_IDS[case.path.split("/")[2]], "none")
     if isinstance(case.body, dict):
-        for name in case.body.keys() & FIELD_IDS.keys() - {"search", "work"}:
+        for name in case.body.keys() & FIELD_IDS.keys() - {"search"}:
             real = ids[FIELD_IDS[name]]
             case.body[name] = case.body[name] and ([real] if name.endswith("ids") else real)
         if "expected_revision" in case.body and case.path_parameters:

@@ -48,7 +48,6 @@ FIELD_IDS = {
     "conflict_ids": "conflict",
     "ids": "deleted track",
     "search": "library",
-    "work": "track",
     "corrections": "track",
     "digests": "track",
     "art_id": "art",
@@ -73,9 +72,6 @@ _IDS_BY_OTHER_NAMES = {"plan": {"first", "last", "pinned"}, "next": {"before"}, 
 _NAMES_ONE_THING = {"in_crate", "not_in_crate", "before"}
 _ID_WITHIN_A_THING = re.compile(r"(.*cues\.)?id|entry_ids")
 """A cue or a crate's entry, which is looked for only in the track or crate that the request names."""
-_NO_WORK = {"fingerprint": "", "added_at": 0, "approved": False, "shelved": []} | {
-    name: {} for name in ("imported_details", "edited_details", "imported", "reviewed")
-}
 _SELECTORS = {"track_ids", "album_id", "video_ids", "crate_id", "crate_ids", "search"}
 
 
@@ -96,7 +92,7 @@ class Slot(NamedTuple):
     def holding(self, id):
         """The slot as part of a query or a body."""
         search = f"library_id={id}"
-        shapes = {"search": search, "in_search": search, "work": {id: _NO_WORK}, "pinned": {"1": id}}
+        shapes = {"search": search, "in_search": search, "pinned": {"1": id}}
         shapes |= {"corrections": {id: {"before": {}, "after": {}}}, "digests": {id: ""}}
         value = shapes.get(self.field, [id] if self.field.endswith(("ids", "merge")) else id)
         for part in reversed(self.name.split(".")):

@@ -361,26 +361,6 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
         return hashlib.blake2b(b"\0".join(identity), digest_size=16).hexdigest()
 
 
-class HumanWork(Struct, frozen=True, kw_only=True):
-    """All that people did to a track, as it travels from one Slipmat to another."""
-
-    fingerprint: str
-    added_at: Annotated[float, Meta(ge=0, le=1e11)]
-    imported_details: Details
-    edited_details: Details
-    imported: Preparation
-    reviewed: Preparation
-    approved: bool
-    shelved: Annotated[tuple[ShelvedWork, ...], Meta(max_length=1000)]
-
-    @classmethod
-    def of(cls, track: Track) -> Self:
-        kept = ("added_at", "imported_details", "edited_details", "imported", "shelved")
-        fields = {name: getattr(track, name) for name in kept}
-        reviewed = replace(track.reviewed, cues=track.cues or None)
-        return cls(**fields, reviewed=reviewed, fingerprint=track.file.fingerprint, approved=bool(track.approval))
-
-
 class ReviewTrack(Command[Track], tag="catalog.review_track", frozen=True):
     """Approve the track as shown, with any corrections."""
 
@@ -469,13 +449,6 @@ class RestoreWork(Command[Track], tag="catalog.restore_work", frozen=True):
     track_id: str
     expected_revision: int
     shelved_revision: int
-
-
-class AdoptWork(Command[int], tag="catalog.adopt_work", frozen=True):
-    """Answers with the number of tracks that changed."""
-
-    work: dict[str, HumanWork]
-    """By track id."""
 
 
 class Moment(Struct, frozen=True, kw_only=True):

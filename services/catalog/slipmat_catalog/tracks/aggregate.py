@@ -37,7 +37,6 @@ from slipmat_shared.contracts.track_facts import (
     TrackRestored,
     TrackReviewed,
     evolve,
-    work_on_audio,
 )
 from slipmat_shared.contracts.tracks import (
     MAX_LABELS,
@@ -48,7 +47,6 @@ from slipmat_shared.contracts.tracks import (
     CueChanges,
     Cues,
     Details,
-    HumanWork,
     Plays,
     Preparation,
     ReviewTrack,
@@ -263,35 +261,6 @@ class TrackAggregate(FactAggregate[Track]):
         self._revise(*facts)
         self._lapse_approval(track)
         return conflicts
-
-    def adopt(self, work: HumanWork, user: str | None, at: float) -> None:
-        """From another Slipmat. What has been done here wins, and work on other audio goes on the shelf."""
-        track, facts = self.state, list[TrackFact]()
-        imported = Imported(
-            details=track.imported_details.over(work.imported_details), work=track.imported, added_at=work.added_at
-        )
-        if not (track.approval or track.shelved or work_on_audio(track).given()):
-            listed = (work.imported.cues if work.reviewed.cues is None else work.reviewed.cues) or ()
-            theirs = replace(
-                track,
-                imported=replace(work.imported, cues=None),
-                reviewed=work.reviewed,
-                cues=cues.identify(listed, (), track.revision + 1),
-                approval=Approval(user=user, revision=track.revision, at=at) if work.approved else None,
-            )
-            # Shelved work is named by its revision, which must not clash with one that is still to come.
-            shelved = tuple(replace(old, revision=-number) for number, old in enumerate(work.shelved, 1))
-            if work.fingerprint == track.file.fingerprint:
-                imported = replace(imported, work=theirs.imported)
-                facts += [*self._review_facts(Review.of(theirs)), *cues.facts_between((), theirs.cues)]
-            elif (other := self._shelve(work_on_audio(theirs))) or work.approved:
-                shelved += other
-                facts += self._review_facts(Review(audio_replaced=True))
-            if shelved:
-                facts.append(ShelfChanged(put=shelved))
-        if (edited := track.edited_details.over(work.edited_details)) != track.edited_details:
-            facts.append(DetailsEdited(*track.edited_details.compare(edited)))
-        self._revise(*importing.import_facts(track, None, imported), *facts)
 
     def take_music(self, review: Review, imported: Imported) -> None:
         """The tempo, key and grid of a copy that is merged into it."""

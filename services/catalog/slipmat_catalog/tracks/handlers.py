@@ -14,7 +14,6 @@ from slipmat_shared.contracts.imports import ImportWork, WorkOutcome
 from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.contracts.tracks import (
     AddCue,
-    AdoptWork,
     ChangeCue,
     EditTrack,
     EditTracks,
@@ -133,16 +132,6 @@ def restore_work(catalog: Catalog, caller: Caller, command: RestoreWork) -> Trac
     return _save(catalog, caller, track)
 
 
-def adopt_work(catalog: Catalog, caller: Caller, command: AdoptWork) -> int:
-    tracks = [catalog.track(caller.workspace, track_id) for track_id in command.work]
-    for track in tracks:
-        limits.check_adopted(command.work[track.id])
-        track.adopt(command.work[track.id], caller.user, catalog.now())
-    changed = sum(bool(track.unsaved) for track in tracks)
-    catalog.save_action(caller, *tracks, summary="Took over work from another Slipmat")
-    return changed
-
-
 def import_work(catalog: Catalog, caller: Caller, command: ImportWork) -> WorkOutcome:
     incoming = {imported.track_id: imported for imported in command.tracks}
     tracks, changed, left, reviews_kept = catalog.tracks(caller.workspace, incoming), [], [], 0
@@ -201,7 +190,6 @@ ROUTES: Table = {
     SetMixPoints: set_mix_points,
     MarkPair: mark_pair,
     RestoreWork: restore_work,
-    AdoptWork: adopt_work,
     ImportWork: import_work,
     ReadTracks: read_tracks,
     ListTracks: list_tracks,

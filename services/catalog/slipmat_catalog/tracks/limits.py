@@ -4,7 +4,7 @@ import re
 
 from slipmat_catalog.tracks.sentences import field_name
 from slipmat_catalog.wording import quoted
-from slipmat_shared.contracts.tracks import MAX_CUES, MAX_LABEL_LETTERS, MAX_LABELS, MAX_TEXT, Cues, Details, HumanWork
+from slipmat_shared.contracts.tracks import MAX_CUES, MAX_LABEL_LETTERS, MAX_LABELS, MAX_TEXT, Cues, Details
 from slipmat_shared.errors import invalid
 
 _CUE_ID = re.compile(r"[\w-]{0,40}", re.ASCII)
@@ -38,13 +38,6 @@ def check_cues(cues: Cues) -> None:
     pads = [cue.pad for cue in cues if cue.pad is not None]
     if len(pads) != len(set(pads)):
         raise invalid("pad_taken", "Two hot cues are on the same pad.")
-
-
-def check_adopted(work: HumanWork) -> None:
-    check_details(work.edited_details)
-    check_details(work.imported_details)
-    for music in (work.imported, work.reviewed, *(shelved.work for shelved in work.shelved)):
-        check_cues(music.cues or ())
 
 
 def _check_text(what: str, text: str) -> None:

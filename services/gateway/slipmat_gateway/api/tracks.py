@@ -16,16 +16,14 @@ from slipmat_gateway.api.track_views import TrackDetail, TrackItem
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.responses import Accepted, attachment
-from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection, in_batches
+from slipmat_gateway.selection import Changed, Selection, in_batches
 from slipmat_gateway.track_search import TrackSearch, read_key
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.operations import OperationStatus
 from slipmat_shared.contracts.tracks import (
-    AdoptWork,
     Details,
     EditTrack,
     EditTracks,
-    HumanWork,
     Moment,
     RestoreWork,
     ReviewTrack,
@@ -85,10 +83,6 @@ class SelectionValues(Struct):
 class Restoration(Struct, forbid_unknown_fields=True):
     expected_revision: int
     shelved_revision: int
-
-
-class Adoption(Struct, forbid_unknown_fields=True):
-    work: Annotated[dict[str, HumanWork], Meta(max_length=TRACKS_PER_COMMAND, description="By track id.")]
 
 
 @get("/api/tracks")
@@ -162,12 +156,6 @@ async def restore_work(
     return await track_views.detail(workspace, track)
 
 
-@post("/api/tracks/adopt", status_code=200)
-async def adopt_work(workspace: NamedDependency[Workspace], data: JSONBody[Adoption]) -> Changed:
-    """Take over what was done to the same tracks in another Slipmat. `slipmat restore --to` uses it."""
-    return Changed(await workspace.act(AdoptWork(data.work)))
-
-
 @get("/api/tracks/{id:str}/history")
 async def track_history(
     workspace: NamedDependency[Workspace], id: FromPath[str], paging: NamedDependency[Paging]
@@ -204,7 +192,6 @@ ROUTES = (
     review_track,
     withdraw_approval,
     restore_work,
-    adopt_work,
     track_history,
     export_catalog,
 )
