@@ -1,7 +1,10 @@
 """Telling copies from versions, on real files of a made-up song."""
 
+import zlib
+
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from slipmat_analysis.native.measure import measure
 from slipmat_analysis.sound_print import take_print
@@ -85,3 +88,24 @@ def test_candidates_share_several_landmarks_and_are_limited_in_number():
 
     assert candidate_pairs([marks(1, 2, 3), b"", marks(3, 4), marks(2, 3, 9), marks(3, 4)], [0, 1]) == {(0, 3)}
     assert len(candidate_pairs([marks(1, 2)] * 50, [7])) == MOST_CANDIDATES
+
+
+def test_a_file_that_runs_a_shade_faster_is_no_copy(heard):
+    assert compare(Sound(heard(beat(128, 30))), Sound(heard(beat(128.1, 30)))).relation is Relation.VERSION
+
+
+def test_any_two_prints_can_be_compared(original):
+    """One pair that raised would hold up every comparison after it."""
+    chance, whole = np.random.default_rng(0), Sound(original).levels
+
+    def mangled():
+        start, frames = chance.integers(whole.shape[1]), chance.choice([1, 2, 76, 80, 120, 600])
+        levels = whole[:, start : start + frames].copy()
+        levels[:, chance.integers(levels.shape[1]) :][:, : chance.integers(200)] = chance.choice([0, 255])
+        attack = zlib.compress(bytes(levels.shape[1] * 14))
+        return Sound(replace(original, bands=zlib.compress(levels.tobytes()), attack=attack))
+
+    for _ in range(200):
+        one, other = mangled(), mangled()
+        if likeness := compare(one, other):
+            assert np.isfinite(exact_shift_seconds(one, other, likeness.shift_seconds * PRINT_FPS))

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from slipmat_gateway.projections.tracks import TRACKS
@@ -55,6 +56,15 @@ async def repeats(workspace: Workspace, owner: str, played_ids: Sequence[str], o
     heard = {id for ids in groups.families(links) if played.intersection(ids) for id in ids}
     ranked = (best_first([tracks[id] for id in ids], decoded) for ids in groups.copies(links, tracks) if len(ids) > 1)
     return heard | {poorer.track.id for copies in ranked for poorer in copies[1:]}
+
+
+async def songs_of(workspace: Workspace, named: Mapping[str, str]) -> dict[str, str]:
+    """Takes each track's song by its names, and gives one name to the songs that turn out to share their sound."""
+    songs = groups.Partition(named.values())
+    for ids in groups.families(await workspace.send(FindLinks(list(named), up_to_date=False))):
+        for one, other in pairwise(named[id] for id in ids if id in named):
+            songs.join(one, other)
+    return {id: songs[song][0] for id, song in named.items()}
 
 
 def _grouped(kind: GroupKind, links: Links, families: list[list[str]], tracks: dict[str, Track]) -> list[Group]:

@@ -12,6 +12,8 @@ PRINT_STEP_DB = 0.5
 PRINT_ATTACK_FPS = 350
 PRINT_ATTACK_STEP_DB = 2
 LANDMARKS = 64
+ALIGNMENT_SECONDS = 300
+"""The first alignment on a machine waits for librosa to compile itself."""
 
 
 class SoundPrint(Struct, frozen=True, kw_only=True):

@@ -74,8 +74,8 @@ def carried_music(copy: Track, kept: Track, shift_seconds: float) -> tuple[Revie
     """A review outranks an import, as ever, and within each the kept track's own comes first."""
     reviewed = _filled(kept.reviewed, copy.reviewed, shift_seconds)
     imported = _filled(kept.imported, copy.imported, shift_seconds)
-    # An approval covers what was shown, so it holds only if that is still all that is shown.
-    approval = kept.approval if kept.reviewed.given() else copy.approval
+    # The copy's approval covers the copy's values, so it comes along only if those are what will be shown.
+    approval = kept.approval if kept.reviewed.given() else copy.approval or kept.approval
     review = replace(Review.of(kept), bpm=reviewed.bpm, key=reviewed.key, grid=reviewed.grid, approval=approval)
     return review, replace(Imported.of(kept, None), work=imported, added_at=min(kept.added_at, copy.added_at))
 

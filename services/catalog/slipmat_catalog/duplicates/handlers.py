@@ -19,16 +19,13 @@ from slipmat_shared.contracts.activity import ActionKind, Remark
 from slipmat_shared.contracts.deletions import MAX_SELECTED, CheckDeletion
 from slipmat_shared.contracts.duplicates import CarryCues, CuesCarried, DismissDuplicates, Merge, MergeCopies, Merged
 from slipmat_shared.contracts.messages import Caller
-from slipmat_shared.contracts.sounds import AlignSounds, CompareSounds
+from slipmat_shared.contracts.sounds import ALIGNMENT_SECONDS, AlignSounds, CompareSounds
 from slipmat_shared.contracts.tracks import MAX_PAIRS, Track
 from slipmat_shared.errors import Refusal, conflict, invalid, not_found
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.messaging.task import Task
 from slipmat_shared.sound.groups import are_copies
 from slipmat_shared.storage.tasks import TaskKind
-
-ALIGNMENT_SECONDS = 300
-"""The first alignment on a machine waits for librosa to compile itself."""
 
 
 def start_merge(catalog: Catalog, caller: Caller, command: MergeCopies) -> str:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from slipmat_gateway.api import track_views
 from slipmat_gateway.api.matches import favoured_after
 from slipmat_gateway.api.track_views import TrackItem
+from slipmat_gateway.duplicates import songs_of
 from slipmat_gateway.projections.crates import CRATES
 from slipmat_gateway.projections.tracks import TRACKS, UNKNOWN
 from slipmat_gateway.read_models.store import In
@@ -132,14 +133,15 @@ async def _load(workspace: Workspace, ids: list[str], pinned: list[str], is_choo
     """Putting in order keeps every entry. Choosing takes each song once, and only what can be mixed."""
     columns = ["id", "song", "bpm", "key", "energy", "duration", "kind", "available"]
     rows = {row[0]: row for row in await workspace.models.select(TRACKS, columns, [In("id", ids), workspace.own])}
+    songs = await songs_of(workspace, {id: row[1] for id, row in rows.items()}) if is_choosing else {}
     pool = _Pool()
     for place, id in enumerate(id for id in ids if id in rows):
-        _, song, bpm, key, energy, seconds, kind, available = rows[id]
+        _, _, bpm, key, energy, seconds, kind, available = rows[id]
         if is_choosing and id not in pinned and (bpm == UNKNOWN or kind != Kind.TRACK or not available):
             continue
         known = [None if value == UNKNOWN else value for value in (bpm, energy)]
         pool.ids.append(id)
-        pool.candidates.append(Candidate(song if is_choosing else str(place), known[0], _KEYS.get(key), known[1]))
+        pool.candidates.append(Candidate(songs.get(id, str(place)), known[0], _KEYS.get(key), known[1]))
         pool.seconds.append(seconds)
     if len(pool.ids) <= MAX_SET_TRACKS:
         pool.favoured = await _favoured(workspace, pool.ids)
