@@ -20,6 +20,7 @@ def plan(folder: Path, scratch: str) -> dict[str, list[list[object]]]:
         "club": [["club", "bundle", scratch], ["club", "import", scratch]],
         "stick": [["stick", scratch]],
         "sets": [["sets"]],
+        "duplicates": [["duplicates_grouping"]],
         "cluster": [["cluster"], ["many_djs"]],
         "million": [["scan", "unchanged", "--files", 1_000_000, "--rounds", 3]],
     }
