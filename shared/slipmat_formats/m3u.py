@@ -5,12 +5,11 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-import charset_normalizer
-
 from slipmat_formats.collection import Collection, CollectionTrack, Malformed, PlaylistNode
 from slipmat_formats.locations import is_absolute, plain_path
 from slipmat_formats.names import one_line
 from slipmat_formats.offsets import no_lead_in
+from slipmat_formats.plain_text import decode_text
 from slipmat_formats.program import Program, Source
 from slipmat_shared.contracts.crates import MAX_CRATE_TRACKS
 
@@ -65,8 +64,7 @@ def lines(collection: Collection, playlist: PlaylistNode, way_up: str = "") -> I
 def read_text(source: Source) -> str:
     if source.path.stat().st_size > MAX_BYTES:
         raise Malformed(f"A playlist can be at most {MAX_BYTES >> 20} MiB.")
-    guesses = charset_normalizer.from_path(source.path, threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    text = str(guesses.best() or "")
+    text = decode_text(source.path.read_bytes()) or ""
     if _CONTROLS.search(text) or text.lstrip().startswith(("<", "[playlist]")):
         raise Malformed("This is not an M3U playlist, which is plain text with a path on each line.")
     return text

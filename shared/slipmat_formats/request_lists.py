@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-import charset_normalizer
-
+from slipmat_formats.plain_text import decode_text
 from slipmat_shared.errors import Refusal, invalid
 
 MAX_BYTES = 4 << 20
@@ -22,6 +21,7 @@ _HEADINGS = {
     "version": ("mixname", "mix", "version"),
 }
 """Each in the order in which they are preferred, without spaces or punctuation."""
+_NOT_TEXT = "This is not text. Save a spreadsheet as CSV first."
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\x1a]")
 # A number or a time counts only with its punctuation, since `50 Cent` and `2 Unlimited` are artists.
@@ -39,15 +39,16 @@ class Request(NamedTuple):
 def decode(data: bytes) -> str:
     if len(data) > MAX_BYTES:
         raise _too_long()
-    guesses = charset_normalizer.from_bytes(data, threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    return str(guesses.best() or "\0")
+    if (text := decode_text(data)) is None:
+        raise _unreadable(_NOT_TEXT)
+    return text
 
 
 def read_requests(text: str) -> list[Request]:
     if len(text) > MAX_BYTES:
         raise _too_long()
     if _CONTROLS.search(text):
-        raise _unreadable("This is not text. Save a spreadsheet as CSV first.")
+        raise _unreadable(_NOT_TEXT)
     text = re.sub(r"\r\n?", "\n", _INVISIBLE.sub("", text))
     try:
         requests = list(islice(_from_table(text) or _from_lines(text), MAX_REQUESTS + 1))
@@ -98,7 +99,8 @@ def _rows(text: str, delimiter: str, columns: dict[str, int], lines_above: int) 
         if any(re.search(f"\n.*{re.escape(delimiter)}", row[place]) for place in columns.values() if place < len(row)):
             raise csv.Error(f"a name runs on to line {lines_above + rows.line_num}")
         cells = {field: _tidy(row[place]) for field, place in columns.items() if place < len(row)}
-        if (title := cells.get("title")) and _columns(row) != columns:
+        title = cells.get("title", "")
+        if (title or cells.get("artist")) and _columns(row) != columns:
             named = f"{title} ({cells['version']})" if cells.get("version") else title
             yield Request(lines_above + rows.line_num, cells.get("artist", "")[:MAX_LETTERS] or None, named)
 

@@ -97,6 +97,12 @@ def test_a_list_reads_the_same_however_it_was_saved(text, encoding):
     assert [(request.artist, request.title) for request in read_requests(decode(text.encode(encoding)))] == TWO
 
 
+def test_utf_8_is_never_taken_for_another_encoding_and_no_row_is_dropped():
+    title = "黎扣峨番" * 5
+    text = f"Track Name,Artist Name(s),Album Name\n{title},Moss,Routes\nCafé Noir,Zoë,Lamps\n,Lichen,\n"
+    assert read_requests(decode(text.encode())) == [(2, "Moss", title), (3, "Zoë", "Café Noir"), (4, "Lichen", "")]
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
