@@ -17,6 +17,7 @@ def plan(folder: Path, scratch: str) -> dict[str, list[list[object]]]:
         "analysis": [[f"analysis_{name}", folder] for name in ("speed", "throughput", "long_mix", "loudness")],
         "scan": [["scan", "first"], ["scan", "first", "--serato"], ["scan", "unchanged"], ["scan", "watched"]],
         "library": [["large_library", "--tracks", tracks, "--music", folder] for tracks in sizes],
+        "search": [["search", "--music", folder]],
         "club": [["club", "bundle", scratch], ["club", "import", scratch]],
         "stick": [["stick", scratch]],
         "sets": [["sets"]],

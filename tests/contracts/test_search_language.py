@@ -256,7 +256,7 @@ def test_the_deepest_and_the_longest_queries_are_answered(ask, term):
     for _ in range(grammar.MAX_DEPTH):
         deepest = f"night OR bus -{term.lstrip('-')} -({deepest})"
     assert ask(found, deepest) == "abcd"
-    assert ask(found, " OR ".join(["night", *[term] * 20])) == "abcd"
+    assert ask(found, " OR ".join(["night", *[term] * 16])) == "abcd"
 
 
 def test_any_text_is_a_query(ask):
@@ -288,7 +288,7 @@ def test_any_text_is_a_query(ask):
 
 @pytest.mark.parametrize(
     ("query", "reason"),
-    [("a" * 1001, "search_too_long"), ("a " * 65, "search_too_long"), ("(" * 9 + "a" + ")" * 9, "search_too_deep")],
+    [("a" * 1001, "search_too_long"), ("a-" * 101, "search_too_long"), ("(" * 9 + "a" + ")" * 9, "search_too_deep")],
 )
 def test_a_query_past_a_limit_is_refused(query, reason):
     with pytest.raises(Refusal) as refused:

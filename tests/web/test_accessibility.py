@@ -33,6 +33,8 @@ def views(page, press, crate_id, track_id):
         "/queue": ".job",
         "/transfer": ".library",
         "/analysis": ".track-rows a",
+        "/audit": "#disagreements strong",
+        "/requests": "textarea",
         "/activity": ".action",
         "/trash": ".removed",
         f"/tracks/{track_id}": ".match",

@@ -54,7 +54,7 @@ def test_a_saved_search_in_a_folder_follows_its_filters(page, press, site):
     expect(page.get_by_role("heading", level=1)).to_have_text("Quick Zoë")
     expect(titles(page)).to_have_text(["Café Noir", "Long Way"])
 
-    page.get_by_role("link", name="Gigs").click()
+    page.locator("#crate-tree").get_by_role("link", name="Gigs").click()
     expect(page.locator("#contents")).to_have_text("Quick Zoë")
     page.get_by_role("button", name="Delete this folder").click()
     page.get_by_role("button", name="Delete", exact=True).click()

@@ -11,7 +11,7 @@ from lark.lark import PostLex
 from slipmat_shared.errors import invalid
 
 MAX_LETTERS = 1000
-MAX_WORDS = 64
+MAX_WORDS = 100
 MAX_DEPTH = 8
 
 # A sign counts only at the start of a word, so `Jay-Z` and `12"` are words. Phones type curly quotes.
@@ -32,6 +32,8 @@ _OPEN: "("
 _CLOSE: ")"
 %ignore /\s+/
 """
+# Each part of `a-b-c`, and each emoji, is looked up by itself.
+_COUNTED_WORD = re.compile(r"[^\W_]+|[\u2190-\u2bff\U0001f000-\U0001faff]")
 _FIELD = re.compile(r"([A-Za-z_]+)(.+)")
 
 
@@ -68,7 +70,7 @@ Query = Term | All | Either | Excluded
 
 def parse(text: str) -> Query:
     """Refuses only a query that is too long or too deeply nested."""
-    if len(text) > MAX_LETTERS or len(re.findall(r"[^\s()]+", text)) > MAX_WORDS:
+    if len(text) > MAX_LETTERS or len(_COUNTED_WORD.findall(text)) > MAX_WORDS:
         raise invalid("search_too_long", f"Search for at most {MAX_WORDS} words or {MAX_LETTERS} letters.")
     if not text.strip():
         return All(())
