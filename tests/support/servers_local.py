@@ -95,7 +95,7 @@ class Postgres(Process):
 class Mongo(Process):
     def __init__(self, folder, port, _password):
         command = [program("mongod"), "--bind_ip", "127.0.0.1", "--port", port, "--dbpath", folder, "--nounixsocket"]
-        thrift = ["--wiredTigerCacheSizeGB", 0.25, "--setParameter", "diagnosticDataCollectionEnabled=false"]
+        thrift = ["--wiredTigerCacheSizeGB", 1, "--setParameter", "diagnosticDataCollectionEnabled=false"]
         environment = os.environ | {"GLIBC_TUNABLES": "glibc.pthread.rseq=1"}  # compose.yaml says why
         super().__init__([*command, *thrift, "--quiet"], folder / "log", env=environment)
 

@@ -120,7 +120,7 @@ class Moves:
         versions = self._latest(list({record.originator_id for record in records}), workspace)
         for record in records:
             stream = record.originator_id
-            if record.originator_version == 1 and versions.pop(stream, None):
+            if record.originator_version == 1 and versions.pop(stream, 0) > 0:
                 rename = "UPDATE stored_events SET originator_id = ? WHERE originator_id = ?"
                 self._execute(rename, f"replaced/{new_id()}", stream)
                 self._execute("DELETE FROM snapshots WHERE stream = ?", stream)
