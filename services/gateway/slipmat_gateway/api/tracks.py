@@ -50,7 +50,7 @@ class Review(Struct, forbid_unknown_fields=True):
 
 
 class Edit(Details, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Fields left out stay as they are; "" and 0 blank one. Edits stay in Slipmat and never touch the file."""
+    """Fields left out stay as they are; "" and 0 blank one. An edit does not touch the file."""
 
     expected_revision: int | None = None
     revert: Fields = ()
