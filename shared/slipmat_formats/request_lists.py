@@ -92,8 +92,9 @@ def _columns(cells: list[str]) -> dict[str, int]:
 def _rows(text: str, delimiter: str, columns: dict[str, int], lines_above: int) -> Iterator[Request]:
     # Apple Music separates with tabs, and leaves the quotation marks in a title as they are.
     is_unquoted = delimiter == "\t" and re.search(r'(^|\t)"[^"\t\n]*("[^"\t\n]|\t|\n)', text, re.MULTILINE)
-    quoting = csv.QUOTE_NONE if is_unquoted else csv.QUOTE_MINIMAL
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, quoting=quoting)
+    rows = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, quotechar=None if is_unquoted else '"'
+    )
     for row in rows:
         # An unclosed quotation mark takes the rows below it into its own cell.
         if any(re.search(f"\n.*{re.escape(delimiter)}", row[place]) for place in columns.values() if place < len(row)):

@@ -64,7 +64,10 @@ def compare(track: Track) -> Comparison | None:
         return None
     differences = []
     if grid := differs.grid:
-        differences.append(Difference(grid.fault.value, _worded(grid, shown.bpm or 0, found.bpm or 0), grid.seconds))
+        # No click sounds before a grid's first marker.
+        starts = [side.segments[0].start_seconds for side in (shown.grid, found.grid) if side]
+        what = _worded(grid, shown.bpm or 0, found.bpm or 0)
+        differences.append(Difference(grid.fault.value, what, max([grid.seconds, *starts])))
     if differs.key and shown.key and found.key:
         what = f"The imported key is {_key_name(shown.key)}, and analysis hears {_key_name(found.key)}."
         differences.append(Difference("key", what, track.duration_seconds / 2))

@@ -109,7 +109,7 @@ def _parts(text: str) -> list[str]:
     letters = _fold(text)
     if letters.isascii():
         return [part[:MAX_WORD_LETTERS] for part in _ASCII_WORD.findall(letters)]
-    parts = []
+    parts: list[str] = []
     for script, run in groupby(letters, _script):
         if script == "emoji":
             parts += map(_symbol_word, run)

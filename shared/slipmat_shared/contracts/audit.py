@@ -6,7 +6,7 @@ from slipmat_shared.contracts.messages import Command
 from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.music.grid_comparison import GridDifference, GridFault, compare_grids, tempo_fault
 
-SURE_KEY = 0.25
+SURE_KEY = 0.5
 """Analysis that is less sure than this does not contradict an import whose key is a near neighbour of its own."""
 
 Side = Literal["ours", "theirs"]

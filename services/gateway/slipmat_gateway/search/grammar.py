@@ -25,7 +25,7 @@ _GRAMMAR = r"""
 
 _OR.4: /OR(?![^\s("“])/
 _MINUS.3: /-(?=[^\s)-])/
-FIELD.2: /[A-Za-z_]+(<=|>=|[:=<>~])(?=[^\s)])/
+FIELD.2: /[A-Za-z_]+(:?[<>]=?|:?~|[:=])(?=[^\s)])/
 QUOTED.1: /["“„]([^"“”]|"")*["“”]/
 WORD: /[^\s()]+/
 _OPEN: "("
@@ -34,7 +34,8 @@ _CLOSE: ")"
 """
 # Each part of `a-b-c`, and each emoji, is looked up by itself.
 _COUNTED_WORD = re.compile(r"[^\W_]+|[\u2190-\u2bff\U0001f000-\U0001faff]")
-_FIELD = re.compile(r"([A-Za-z_]+)(.+)")
+# `rating:>=4`, which completing the field's name leads to, is `rating>=4`.
+_FIELD = re.compile(r"([A-Za-z_]+):?(.+)")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import { drawn, mountTimeline } from "../deck/timeline.js";
 import { transport } from "../deck/transport.js";
 import { $, h } from "../lib/dom.js";
 import { draw } from "../lib/draw.js";
-import { clock, percent, sentence } from "../lib/format.js";
+import { clock, percent } from "../lib/format.js";
 import { beatsOf } from "../music/grid.js";
 import { titleOf, trackHref } from "../tracks/parts.js";
 import { onPlay, pause as pausePreview } from "../tracks/player.js";
@@ -55,7 +55,12 @@ export function mountComparison(page) {
       if (page.signal.aborted || !question()) return;
       const scene = { ...drawn, cues: session.cues, loop: null, playhead: transport.seconds, seconds: viewSeconds };
       for (const side of SIDES) {
-        drawDetail($("canvas", page.$(`#${side}`)), { ...scene, grid: gridOf(side), beats: beats[side] });
+        drawDetail($("canvas", page.$(`#${side}`)), {
+          ...scene,
+          grid: gridOf(side),
+          beats: beats[side],
+          boldGrid: true,
+        });
       }
       page.$("#clock").textContent = clock(transport.seconds);
       Object.assign(position, {
@@ -93,7 +98,10 @@ export function mountComparison(page) {
     const name = [track.artist, titleOf(track)].filter(Boolean).join(" – ");
     const heading = h("h2", {}, h("a", { href: trackHref(track.id), dir: "auto" }, name));
     draw(page.$("#question"), heading, h("p", {}, difference.what));
-    const names = { theirs: audit.programs.map(sentence).join(", ") || "Imported", ours: "Slipmat's analysis" };
+    const names = {
+      theirs: audit.programs.length ? `From ${audit.programs.join(", ")}` : "Imported",
+      ours: "Slipmat's analysis",
+    };
     for (const side of SIDES) {
       page.$(`#${side} .claim-name`).textContent = names[side];
       page.$(`#${side} .claim-value`).textContent = claimed(audit[side], difference.kind === "key");

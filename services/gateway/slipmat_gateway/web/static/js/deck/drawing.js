@@ -114,18 +114,19 @@ export class Painter {
     }
   }
 
-  /** @param {Beat[]} beats @param {number} top @param {number} height */
-  grid(beats, top, height) {
+  /** @param {Beat[]} beats @param {number} top @param {number} height @param {boolean} isBold */
+  grid(beats, top, height, isBold) {
+    const [barColour, beatColour, thickness] = isBold ? [MARKER, `${MARKER}c0`, 2] : ["#ffffffb0", "#ffffff48", 1];
     const shown = beats.slice(Math.max(beatAt(beats, this.from) - 4, 0), beatAt(beats, this.from + this.seconds) + 1);
     const beatPixels = shown.length > 1 ? this.x(shown[1].seconds) - this.x(shown[0].seconds) : Infinity;
     const barsApart = [1, 4, 16].find((bars) => bars * 4 * beatPixels > 36) ?? 64;
     for (const { seconds, place, bar } of shown) {
       const isNumbered = place === 1 && (bar - 1) % barsApart === 0;
       if (isNumbered) {
-        this.line(seconds, 0, top + height, "#ffffffb0");
+        this.line(seconds, 0, top + height, barColour, thickness);
         this.text(String(bar), this.x(seconds), 0, "#c6cad4");
       } else if (beatPixels > 6 || (place === 1 && beatPixels > 2)) {
-        this.line(seconds, top, height, "#ffffff48");
+        this.line(seconds, top, height, beatColour, thickness);
       }
     }
   }
@@ -133,16 +134,19 @@ export class Painter {
 
 /**
  * @param {HTMLCanvasElement} canvas
- * @param {Scene & { grid: import("../music/grid.js").Grid | null, beats: Beat[], loop: import("./transport.js").Loop | null, playhead: number, seconds: number }} scene
+ * @param {Scene & { grid: import("../music/grid.js").Grid | null, beats: Beat[], loop: import("./transport.js").Loop | null, playhead: number, seconds: number, boldGrid?: boolean }} scene
  */
-export function drawDetail(canvas, { waveform, timeline, grid, beats, cues, loop, playhead, seconds }) {
+export function drawDetail(
+  canvas,
+  { waveform, timeline, grid, beats, cues, loop, playhead, seconds, boldGrid = false },
+) {
   const painter = new Painter(canvas, playhead - seconds / 2, seconds);
   const [top, bottom] = [STRIP, painter.height - STRIP];
   if (loop) painter.band(loop.seconds, loop.end_seconds, top, bottom - top, "#55d48f38");
   if (waveform) drawWaveform(painter, waveform, { from: painter.from, seconds, top: top + 4, bottom: bottom - 4 });
   painter.sections(timeline.sections, bottom + 1);
   for (const [start, end] of timeline.vocals) painter.namedBand("Vocals", start, end, bottom - STRIP + 1, VOCALS);
-  painter.grid(beats, top, bottom - top);
+  painter.grid(beats, top, bottom - top, boldGrid);
   let clearFrom = -Infinity;
   for (const { start_seconds, bpm } of grid && grid.segments.length > 1 ? grid.segments : []) {
     if (painter.x(start_seconds) < clearFrom) continue;

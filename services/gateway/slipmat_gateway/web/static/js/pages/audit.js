@@ -24,6 +24,8 @@ export async function mount(page) {
   /** @type {Api["AuditItem"][]} */
   let items = [];
   let latest = Symbol();
+  /** One that returns to the list has been undone, and is asked about again. @type {Set<string>} */
+  const settled = new Set();
 
   /** @param {Api["AuditItem"]} item */
   const row = ({ track, crates, differences }) =>
@@ -68,8 +70,9 @@ export async function mount(page) {
     const rest = answer.total > items.length ? `, of which the first ${items.length} are listed` : "";
     draw(page.$("#total"), answer.total > 0 && count(answer.total, "track") + rest);
     page.$("button#keep-all").disabled = !answer.total;
-    const next = items[place] ?? items[0];
-    if (!question() && next) await open(next.track.id);
+    const undone = items.find(({ track }) => settled.delete(track.id));
+    const next = undone ?? items[place] ?? items[0];
+    if (next && (undone || !question())) await open(next.track.id);
     else show();
   }
 
@@ -82,13 +85,15 @@ export async function mount(page) {
     ]);
     const notice = `Kept the ${side === "ours" ? "analysed" : "imported"} ${part} of “${titleOf(session.track)}”.`;
     const saving = write.post(`/api/tracks/${id}/audit`, { keep: side, part, expected_revision: revision }, { notice });
-    await session
-      .save(() => ({}), saving)
-      .catch(async (error) => {
-        if (error instanceof Problem && error.reason === "stale_revision") await session.reload();
-        throw error;
-      })
-      .finally(load);
+    try {
+      await session.save(() => ({}), saving);
+    } catch (error) {
+      if (error instanceof Problem && error.reason === "stale_revision") await session.reload().then(load);
+      throw error;
+    }
+    if (!question()) settled.add(id);
+    const loaded = load();
+    if (!question()) await loaded; // A second question about this track is ready at once.
   }
 
   function skip() {

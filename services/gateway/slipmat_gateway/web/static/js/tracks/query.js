@@ -24,8 +24,8 @@ const unquoted = (value) => (new RegExp(`^${QUOTED}$`).test(value) ? value.slice
 /** @param {string} name @param {string} [loosely] The tick box that the operator `~` stands for. @returns {Filter} */
 function range(name, loosely = "") {
   const [low, high] = [`${name}_min`, `${name}_max`];
-  const between = new RegExp(`^${name}([:~])(${NUMBER})?\\.\\.(${NUMBER})?$`, "i");
-  const beyond = new RegExp(`^${name}([<>])=(${NUMBER})$`, "i");
+  const between = new RegExp(`^${name}:?([:~])(${NUMBER})?\\.\\.(${NUMBER})?$`, "i");
+  const beyond = new RegExp(`^${name}:?([<>])=(${NUMBER})$`, "i");
   return {
     names: [low, high, loosely].filter(Boolean),
     read(term) {
@@ -67,7 +67,7 @@ const FILTERS = [
   {
     names: ["key", "compatible"],
     read(term) {
-      const [, operator, value = ""] = /^key([:=~])(.+)$/i.exec(term) ?? [];
+      const [, operator, value = ""] = /^key:?([:=~])(.+)$/i.exec(term) ?? [];
       return findKey(unquoted(value)) ? { key: unquoted(value), compatible: operator === "~" ? "true" : "" } : null;
     },
     write: ({ key, compatible }) => (key ? `key${compatible === "true" ? "~" : ":"}${written(key.trim())}` : ""),
