@@ -43,6 +43,8 @@ class Media(mediafile.MediaFile):
         for name, value in tags.items():
             if name == "rating":
                 self._set_rating(value or 0)
+            elif name == "art":
+                self.images = [mediafile.Image(value, type=mediafile.ImageType.front)]
             elif value is None:
                 delattr(self, name)
             else:

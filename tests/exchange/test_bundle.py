@@ -113,6 +113,19 @@ def test_conversion_keeps_every_sample_and_the_tags_and_art(dj):
     assert tags.mgfile.tags.version == (2, 3, 0)
 
 
+def test_a_cover_that_was_set_is_in_copied_and_converted_files(dj):
+    for seed, name in enumerate(("a.mp3", "b.ogg")):
+        write_tone(dj.music / name, seed, seconds=1)
+    dj.scan()
+    cover = io.BytesIO()
+    Image.new("RGB", (8, 8), "red").save(cover, "PNG")
+    art = dj.server.call("POST", "/api/art", content=cover.getvalue())
+    dj.server.finish(dj.server.post("/api/tracks/art", {"search": ""} | art))
+    dj.export("cdj-2000nxs")
+    shown = dj.server.http.get(f"/api/tracks/{dj.server.tracks()[0]['id']}/art").content
+    assert [mediafile.MediaFile(path).art for path in dj.exported()] == [shown, shown]
+
+
 @pytest.mark.parametrize(("player", "rate"), [("cdj-3000", 96_000), ("any", 48_000)])
 def test_conversion_picks_the_best_rate_and_never_clips_a_float(dj, player, rate):
     time = np.arange(192_000) / 192_000

@@ -78,6 +78,20 @@ def test_a_changed_file_with_the_same_fingerprint_is_checked_in_full_but_a_moved
     assert offered(world) == [track]
 
 
+def test_tags_that_slipmat_wrote_into_the_file_that_was_decoded_need_no_new_decoding(world):
+    track = world.analysed_track()
+    file = world.track(track).file
+
+    def write_tags(modified_ns, over):
+        written = replace(file, modified_ns=modified_ns)
+        world.change_track(track, lambda entry: entry.observe(written, Tags(), (file.size_bytes, over)))
+
+    write_tags(20, over=file.modified_ns)
+    assert offered(world) == []
+    write_tags(40, over=30)
+    assert offered(world) == [track]
+
+
 async def refuse():
     raise invalid("undecodable", "It is not audio.")
 

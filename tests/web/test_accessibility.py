@@ -35,6 +35,7 @@ def views(page, press, crate_id, track_id):
         "/analysis": ".track-rows a",
         "/audit": "#disagreements strong",
         "/requests": "textarea",
+        "/tidy": ".apply-bar",
         "/activity": ".action",
         "/trash": ".removed",
         f"/tracks/{track_id}": ".match",

@@ -44,7 +44,9 @@ def undo_in_library(task: UndoTask, target: ActionRow) -> list[Remark]:
     """Returns what was left."""
     catalog, workspace = task.service, task.workspace
     if target.kind == ActionKind.TAG_WRITE:
-        left = (carry_out(task, RestoreTags(target.id)).result or {})["left"]
+        result = carry_out(task, RestoreTags(target.id)).result or {}
+        left = result["left"]
+        task.saved["left_total"] += result["left_total"] - len(left)  # the library names only the first of them
         return [Remark(track_id=file["id"], name=catalog.track_name(file["id"]), what=file["detail"]) for file in left]
     noted = catalog.actions.entries(workspace, target.id)
     if not noted:

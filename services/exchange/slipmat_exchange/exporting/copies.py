@@ -32,6 +32,7 @@ from slipmat_formats.collection import Collection, CollectionTrack
 from slipmat_formats.offsets import AudioStart
 from slipmat_formats.program import Program
 from slipmat_shared import paths
+from slipmat_shared.art_store import art_path
 from slipmat_shared.contracts.club import (
     ExportReport,
     ExportSummary,
@@ -193,7 +194,7 @@ class _Copier:
             suffix, size_bytes = ".aiff", target.size_bytes(seconds)
         in_tags = (track.shown, track.details.colour) if self._rules.program else None
         shown_tags = tags.shown_tags(track) if self._rules.correct_tags else None
-        ingredients = msgspec.json.encode((original.stamp, target, shown_tags, in_tags))
+        ingredients = msgspec.json.encode((original.stamp, target, shown_tags, in_tags, track.chosen_art_id))
         recipe = hashlib.blake2b(ingredients, digest_size=12).hexdigest()
         return _Plan(original, self._rules.name(track, suffix, recipe), target, recipe, size_bytes)
 
@@ -265,15 +266,15 @@ class _Copier:
     def _prepare(self, copy: Copy, plan: _Plan, draft: Path) -> Path:
         """The file to place: the draft or, where nothing about it has to change, the original."""
         track, original, program = copy.track, plan.original, self._rules.program
-        corrections = {}
+        corrections, cover = {}, self._chosen_cover(track)
         if plan.target:
             limit_seconds = 120 + _seconds(track, original) / 2
             self._transfer.decode(
-                limit_seconds, aiff.convert, original.path, draft, plan.target, tags.shown_tags(track)
+                limit_seconds, aiff.convert, original.path, draft, plan.target, tags.shown_tags(track, cover)
             )
         elif not self._rules.correct_tags:
             return original.path
-        elif (corrections := tags.corrections(original.path, track)) or program:
+        elif (corrections := tags.corrections(original.path, track, cover)) or program:
             shutil.copyfile(original.path, draft)
         else:
             return original.path
@@ -286,6 +287,10 @@ class _Copier:
             self._notes.append(Remark(plan.name, f"Its tags could not be written, and stay as they were: {error}"))
             return draft if plan.target else original.path
         return draft
+
+    def _chosen_cover(self, track: Track) -> bytes | None:
+        folder = self._transfer.exchange.settings.workspace_dir(self._transfer.workspace)
+        return art_path(folder, track.chosen_art_id).read_bytes() if track.chosen_art_id else None
 
     def _count(self, track: Track, plan: _Plan | Finding, future: Future[Copy | Finding]) -> Iterator[Copy]:
         copy = future.result()

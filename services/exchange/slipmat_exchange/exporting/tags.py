@@ -21,14 +21,15 @@ DAMAGE = (mutagen.MutagenError, mediafile.UnreadableFileError)
 """Raised for tags that are too broken to be written back."""
 
 
-def shown_tags(track: Track) -> Tags:
+def shown_tags(track: Track, cover: bytes | None = None) -> Tags:
+    """`cover` is the picture that a person has set."""
     details, shown = my_tags.into_comment(track.details), track.shown
     tags = {name: value or None for field, name in TAG_NAMES.items() if (value := getattr(details, field)) is not None}
     musical = {"bpm": shown.bpm and round(shown.bpm), "initial_key": shown.key and shown.key.short_name}
-    return tags | {name: value for name, value in musical.items() if value}
+    return tags | {name: value for name, value in (musical | {"art": cover}).items() if value}
 
 
-def corrections(original: Path, track: Track) -> Tags:
+def corrections(original: Path, track: Track, cover: bytes | None) -> Tags:
     """What Slipmat shows and the file does not say. Nothing for a format without tags, such as raw AAC."""
     try:
         media = Media(original)
@@ -44,7 +45,7 @@ def corrections(original: Path, track: Track) -> Tags:
         # The scan reads some tags in its own way: it joins two artists, and takes 8A for Am.
         return held == value or (held is not None and value is not None and value == scanned.get(name))
 
-    return {name: value for name, value in shown_tags(track).items() if not says(name, value)}
+    return {name: value for name, value in shown_tags(track, cover).items() if not says(name, value)}
 
 
 def write_tags(copy: Path, tags: Tags) -> None:
