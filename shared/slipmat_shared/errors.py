@@ -27,6 +27,13 @@ class NewerData(Refusal):
         super().__init__(409, "newer_data", detail)
 
 
+class NotRunning(Refusal):
+    """No replica took the command, so it is sure not to have begun."""
+
+    def __init__(self, service: str) -> None:
+        super().__init__(503, "unavailable", f"The {service} service is not running. Try again.")
+
+
 def not_found(what: str) -> Refusal:
     """Also the answer for what belongs to another workspace, so that ids reveal nothing."""
     return Refusal(404, "not_found", f"There is no such {what}.")

@@ -203,7 +203,7 @@ async def test_rabbit_waits_for_a_slow_receiver_but_not_for_a_dead_one(rabbit, c
     monkeypatch.setattr(rabbit_commands, "SIGN_OF_LIFE_SECONDS", 0.1)
     async with running(rabbit, rabbit.answer(CATALOG, lambda request: asyncio.sleep(2, request))):
         assert await rabbit.call(CATALOG, b"slow", 3600) == b"slow"
-    mute = await channel.declare_queue(f"{broker_prefix}.commands.library", durable=True, auto_delete=True)
+    mute = await channel.declare_queue(f"{broker_prefix}.commands.2.library", durable=True, auto_delete=True)
     await mute.consume(echo, no_ack=True)
     assert (await refusal_of(rabbit.call(Source.LIBRARY, b"", 3600))).status == 503
 

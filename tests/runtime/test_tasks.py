@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
@@ -9,7 +10,8 @@ from slipmat_gateway.application import Gateway
 from slipmat_gateway.projector import wait_until
 from slipmat_shared.contracts.messages import AwaitProjection, Caller, decode_record
 from slipmat_shared.contracts.operations import OperationEnded, Progress
-from slipmat_shared.errors import Refusal, conflict
+from slipmat_shared.errors import NotRunning, Refusal, conflict, unavailable
+from slipmat_shared.messaging import task as task_module
 from slipmat_shared.messaging.host import Host
 from slipmat_shared.messaging.task_runner import TaskRunner
 from slipmat_shared.storage.tasks import LEASE_SECONDS, TaskKind
@@ -200,3 +202,16 @@ async def test_each_chunk_waits_for_the_read_models(listener, open_database, set
             listener.tasks.submit(HOME, kind, NUMBERS)
         await wait_until(lambda: asyncio.to_thread(lambda: not listener.tasks.waiting()), 60)
     assert steps[:4] == ["saved 2", "projected 2", "saved 3", "projected 3"]
+
+
+def test_a_task_waits_for_a_service_that_is_being_restarted(listener, monkeypatch):
+    monkeypatch.setattr(task_module, "RETRY_SECONDS", 0)
+    bus = Mock(
+        **{"ask.side_effect": [NotRunning("catalog"), NotRunning("catalog"), "answer", unavailable("Too slow.")]}
+    )
+    work = Work(listener)
+    work.submit()
+    task = work.runner.claim(bus)
+    assert task.ask("question") == "answer"
+    with pytest.raises(Refusal, match="Too slow"):  # that one may have been carried out, so it is not sent again
+        task.ask("question")

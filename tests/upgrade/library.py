@@ -74,6 +74,9 @@ def do_work(server, music, hold_transfers):
         reports={path: server.get(path) for path in reports},
         bundle=(bundle, server.http.get(bundle).content),
     )
+    # That release gave a corrected or imported tempo the confidence of the one that its analysis had found.
+    for title in ("Reviewed", "Imported"):
+        del work.answers[f"/api/tracks/{ids[title]}"]["confidence"]
     hold_transfers()
     work.unfinished = start_transfers(music / "late.wav", "Late list", CUE)
     return work

@@ -19,7 +19,7 @@ from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
 from aio_pika.exceptions import DeliveryError
 
 from slipmat_shared.contracts.messages import Source, new_id
-from slipmat_shared.errors import Refusal, unavailable
+from slipmat_shared.errors import NotRunning, Refusal, unavailable
 from slipmat_shared.messaging.bus import Reply
 from slipmat_shared.messaging.rabbit_link import BROKER_SECONDS, Link, broker_away, broker_errors, open_channel
 
@@ -63,7 +63,7 @@ class Commands:
                     try:
                         await exchange.publish(message, self._queue(receiver), mandatory=True)
                     except DeliveryError:
-                        raise unavailable(f"The {receiver} service is not running. Try again.") from None
+                        raise NotRunning(receiver) from None
                 while reply := await _next_reply(replies):
                     if reply.type != _WORKING:
                         return _body(reply)
@@ -101,7 +101,8 @@ class Commands:
         return Link(f"answer as {receiver}", connect)
 
     def _queue(self, receiver: Source) -> str:
-        return f"{self._prefix}.commands.{receiver}"
+        """The first release had no number here. It answers a command that it does not know with a lasting error."""
+        return f"{self._prefix}.commands.2.{receiver}"
 
     @asynccontextmanager
     async def _connect_caller(self, lost: asyncio.Event) -> AsyncIterator[AbstractChannel]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from slipmat_shared.contracts.messages import Caller, Command
+from slipmat_shared.errors import NotRunning
 from slipmat_shared.messaging.bus import BlockingBus
 from slipmat_shared.messaging.pacing import Pacer
 from slipmat_shared.storage.service import TRANSACTION_SECONDS, Service
@@ -20,6 +21,7 @@ R = TypeVar("R")
 
 FIRST_CHUNK_ITEMS = 16
 MAX_CHUNK_ITEMS = 500
+RESTART_SECONDS, RETRY_SECONDS = 300, 1
 
 
 class Stopped(Exception):
@@ -66,9 +68,18 @@ class Task(Generic[S, Request]):
         self.check()
 
     def ask(self, command: Command[R], **options: Any) -> R:
-        """Send a command as the task's caller, and wait for the answer. It takes the options of `Bus.send`."""
+        """Send a command as the task's caller, and wait for the answer. It takes the options of `Bus.send`.
+
+        A service that is being restarted or rolled out is waited for.
+        """
         assert self._bus, "This runner was given no bus"
-        return self._bus.ask(self.caller, command, **options)
+        give_up_at = time.monotonic() + RESTART_SECONDS
+        while True:
+            try:
+                return self._bus.ask(self.caller, command, **options)
+            except NotRunning:
+                if self.stop.wait(RETRY_SECONDS) or time.monotonic() > give_up_at:
+                    raise
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
