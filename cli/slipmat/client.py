@@ -116,9 +116,10 @@ def _join(stack: ExitStack, folder: DataFolder, analyse: bool) -> Address | None
 
 
 def _start(stack: ExitStack, settings: Settings, analyse: bool) -> Address | None:
-    from slipmat.embedded import in_background
+    from slipmat.embedded import in_background, tune_garbage_collection
 
     logs.configure("warning", as_json=settings.log_json)
+    tune_garbage_collection()
     try:
         app = stack.enter_context(in_background(settings, analyse=analyse, for_one_command=True))
     except Refusal as refusal:

@@ -1,6 +1,7 @@
 """Embedded mode: all six services in one process, on SQLite, Qdrant Edge and an in-process bus."""
 
 import asyncio
+import gc
 import math
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -129,6 +130,12 @@ async def running(
         await app.reads_show_everything()  # they may be behind after a crash, a restore or an upgrade
         folder.advertise(app.address)
         yield app
+
+
+def tune_garbage_collection() -> None:
+    """For a process that is about to run the services."""
+    gc.freeze()  # every full collection in a bulk edit would otherwise walk all that has been imported
+    gc.set_threshold(20_000)  # a batch of events is freed by its reference counts before it need be walked at all
 
 
 @contextmanager

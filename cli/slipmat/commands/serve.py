@@ -52,15 +52,13 @@ def serve(
 async def _serve(settings: "Settings", network: "Network", folders: list[Path], *, demo: bool, analyse: bool) -> int:
     """A signal cancels it. It returns when a backup is to be restored, with the port to come back on."""
     import asyncio
-    import gc
 
     from slipmat.data_folder import DataFolder
-    from slipmat.embedded import running
+    from slipmat.embedded import running, tune_garbage_collection
     from slipmat.invitation import print_invitation
     from slipmat.restoring import is_offered
 
-    gc.freeze()  # every full collection in a bulk edit would otherwise walk all that has been imported
-    gc.set_threshold(20_000)  # a batch of events is freed by its reference counts before it need be walked at all
+    tune_garbage_collection()
     _cancel_at_signal()
     async with running(settings, analyse=analyse, network=network) as app:
         if demo:
