@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from slipmat_catalog.tracks.handlers import apply_result
+from slipmat_catalog.tracks.predictions import apply_result
 from slipmat_shared.contracts.jobs import Mode, RequestJobs, Stage, StageMeasured
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.reports import EMBEDDING_SIZE

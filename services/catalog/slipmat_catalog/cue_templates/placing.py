@@ -23,11 +23,12 @@ def place(template: CueTemplate, landmarks: Landmarks, held: Cues) -> Placed:
     found = [cue for wanted in template.cues if (cue := _cue(wanted, landmarks))]
     free = [cue for cue in found if not any(_gives_way(cue, other) for other in theirs)]
     cues = [*theirs, *(cue for cue in free if cue.pad is not None)]
-    for cue in free:
-        if cue.pad is None or template.memory_cues:
-            memory = _identified(replace(cue, pad=None))
-            if not any(other.id == memory.id or (other.pad is None and _starts_with(other, cue)) for other in cues):
-                cues.append(memory)
+    # Of several cues on one bar, the first gives the memory cue its name.
+    mirrored = {cue.seconds: cue for cue in reversed(free) if cue.pad is None or template.memory_cues}
+    for cue in mirrored.values():
+        memory = _identified(replace(cue, pad=None))
+        if not any(other.id == memory.id or (other.pad is None and _starts_with(other, cue)) for other in theirs):
+            cues.append(memory)
     return Placed(tuple(cues[:MAX_CUES]), len(found) - len(free))
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from slipmat_catalog import preferences
 from slipmat_catalog.application import Catalog
+from slipmat_catalog.cue_templates.handlers import cue_new_track
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_shared.contracts.counting import counted
 from slipmat_shared.contracts.jobs import StageMeasured
@@ -31,12 +32,15 @@ def apply_result(catalog: Catalog, record: Record[StageMeasured]) -> None:
             wanted, state = preferences.of(catalog, record.workspace).tempo_range, track.state
             result = replace(result, musical=counted(result.musical, state.duration_seconds, wanted, state.tags.bpm))
         exported = catalog.database.execute("SELECT 1 FROM exported_tracks WHERE id = ?", track.id)
+        was_analysed = track.state.musical is not None
         track.take_result(job, job.pending.stage, result, exported=bool(exported))
     except Refusal as refusal:
         if refusal.reason not in ("stale", "not_found"):
             raise
         catalog.announce(record.workspace, ResultRefused(job.track_id, job.id, refusal.detail))
     else:
+        if track.state.musical and not was_analysed:
+            cue_new_track(catalog, track)
         catalog.save(track)
         log.debug("result_applied", track=job.track_id, revision=track.state.revision)
 
