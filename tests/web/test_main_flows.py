@@ -74,6 +74,7 @@ def work_through_an_evening(tab, api, music):
     see(tab, ".cursor .title-cell", "Set One")
 
     tab.press("Shift+Delete")
+    see(tab, "dialog .primary:enabled", "Remove from the library")  # the box moves as the preview arrives
     tab.click("dialog input[type=checkbox]")
     see(tab, "dialog .primary:enabled", "Move to the trash")
     tab.click("dialog .primary")

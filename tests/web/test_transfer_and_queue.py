@@ -63,6 +63,7 @@ def test_a_listed_folder_is_backlog_until_imported_and_a_removed_track_can_be_re
 
 def test_a_chosen_job_that_fails_shows_its_reason_and_can_be_cancelled_and_retried(page, site, own_music):
     file = write_tone(own_music / "flaky.flac", 9, title="Flaky")
+    write_tone(own_music / "steady.flac", 10, title="Steady")  # an empty folder passes for an unplugged disk
     site.scan(own_music)
     site.drain()
     aside = file.rename(own_music.parent / "aside")
