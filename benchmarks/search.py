@@ -159,6 +159,15 @@ def requests(server: Client, chance: random.Random) -> dict[str, Callable[[], ob
     return calls
 
 
+def slower_requests(server: Client) -> dict[str, Callable[[], object]]:
+    owned = server.get("/api/tracks", sort="added")["items"]
+    lines = [f"{track['artist']} - {track['title'][:: -1 if place % 2 else 1]}" for place, track in enumerate(owned)]
+    return {
+        "nearest spelling": lambda: server.get("/api/search/advice", q="orignal"),
+        "100 requests, half of them missing": lambda: server.post("/api/request-list", {"text": "\n".join(lines)}),
+    }
+
+
 @click.command(help=__doc__)
 @click.option("--tracks", default=100_000, show_default=True)
 @click.option("--music", type=click.Path(exists=True, path_type=Path), help="Tracks to keep analysis busy.")
@@ -176,8 +185,7 @@ def main(tracks: int, music: Path | None, data: Path | None, seed: int) -> None:
             calls = requests(server, chance)
             time_calls(calls, "just started")  # The first query to name a column or an order reads it into memory.
             time_calls(calls, "idle")
-            misspelt = {"nearest spelling": lambda: server.get("/api/search/advice", q="orignal")}
-            time_calls(misspelt, "idle", repeats=5)
+            time_calls(slower_requests(server), "idle", repeats=5)
             if music:
                 library = server.scan(many_times_over(music, Path(scratch) / "music"))
                 time_calls(calls, "analysing")

@@ -22,6 +22,8 @@ OWNED = [
     ("Bracken", "Home", {}),
     ("Heather", "Home", {}),
     ("50 Steps", "Stand By You", {}),
+    (None, "Sorrel - First Light", {}),
+    ("Yarrow", "Old Road - 2011 Remaster", {}),
     ("Мира", "Полночь", {}),
 ]
 TWO = [("Zoë", "Café, Noir"), ("Moss", "Night Bus")]
@@ -50,6 +52,8 @@ def test_a_song_is_found_however_a_guest_writes_it(desk):
         "dirty water lichen": ("found", "Dirty Water"),
         "50 Steps - Stand By You": ("found", "Stand By You"),
         "stand by you": ("found", "Stand By You"),
+        "Sorrel - First Light": ("found", "Sorrel - First Light"),
+        "Yarrow - Old Road": ("found", "Old Road - 2011 Remaster"),
         "[01:02] мира — полночь": ("found", "Полночь"),
         "Moss - Night Bus - Fern Remix": ("found", "Night Bus (Fern Remix)"),
         "Moss - Night Bus (Instrumental)": ("found", "Night Bus (Instrumental)"),
@@ -63,6 +67,7 @@ def test_a_doubtful_match_is_marked_and_another_song_is_never_taken(desk):
         "Lichin - Low Tied": ("check", "Low Tide"),
         "Lichen - Long Way": ("check", "Long Way (Dub)"),
         "Moss - Night Bus (Gorse Remix)": ("check", "Night Bus (Dirty)"),
+        "lichen dirty watr": ("check", "Dirty Water"),
         "Home": ("check", "Home"),
         "Gorse - Home": ("missing", None),
         "Lichen - Chapter 2": ("missing", None),

@@ -22,7 +22,7 @@ MAX_NAMESAKES = 200
 _OTHER_ARTISTS = re.compile(r"\s(?:feat|ft|featuring|vs|with|and|x)\b\.?|[&,;/+(]", re.IGNORECASE)
 _BY = re.compile(r"(.+) by (.+)", re.IGNORECASE)
 _FEATURING = re.compile(r"[(\[](?:feat|ft|featuring|with|from)\b[^)\]]*[)\]]|\s(?:feat|ft)\b[^(\[]*", re.IGNORECASE)
-_REISSUE = re.compile(r"\s-\s[^-]*\b(remaster(ed)?|live|mono|stereo|single|from|bonus|acoustic|explicit)\b.*", re.I)
+_REISSUE = re.compile(r"\s-\s[^-]*\b(live|mono|stereo|single|from|bonus|acoustic|explicit)\b.*", re.I)
 _CLEAN, _EXPLICIT = {"clean", "censored"}, {"dirty", "explicit", "uncensored"}
 _SAME_PIECE = re.compile(
     r"\d+|original|mix|version|radio|edit|extended|single|album|main|intro|outro|remaster(ed)?|mono|stereo|club|"
@@ -69,21 +69,22 @@ class Songs:
         self._titles, self._lines = list(self._by_title), list(self._by_line)
 
     def likely_ids(self, request: Request) -> list[str]:
+        """Looking for a slip means comparing with every title, so it is done only for a song that is not there."""
         readings = _readings(request)
-        titles = [names.title for names in readings if names.title in self._by_title]
-        tracks = [pair for title in titles for pair in self._by_title[title]]
         artists = {artist for names in readings for artist in names.artists}
-        if not any(artist in artists for artist, _ in tracks):
-            near = (title for names in readings for title in _nearest(names.title, self._titles, ALIKE))
-            tracks += [pair for title in near if title not in titles for pair in self._by_title[title]]
+        # A track with no artist may have both names in its title.
+        titles = {artist + names.title for names in readings for artist in ("", *names.artists)}
+        lines = set() if request.artist else set(_as_lines(request.title))
+        is_there = any(
+            artist in artists or not request.artist for title in titles for artist, _ in self._by_title.get(title, ())
+        )
+        if not (is_there or lines & self._by_line.keys()):
+            titles |= {title for names in readings for title in _nearest(names.title, self._titles, ALIKE)}
+            lines |= {near for line in lines for near in _nearest(line, self._lines, ALIKE_AS_A_LINE)}
+        tracks = sorted(pair for title in titles for pair in self._by_title.get(title, ()))
         tracks.sort(key=lambda pair: -max((fuzz.ratio(pair[0], artist) for artist in artists), default=0))
-        ids = [id for _, id in tracks[:MAX_NAMESAKES]]
-        if not request.artist:
-            lines = (
-                line for whole in _as_lines(request.title) for line in _nearest(whole, self._lines, ALIKE_AS_A_LINE)
-            )
-            ids += [id for line in lines for id in self._by_line[line][:MAX_NAMESAKES]]
-        return list(dict.fromkeys(ids))
+        whole = [id for line in sorted(lines) for id in self._by_line.get(line, ())]
+        return list(dict.fromkeys((*whole, *(id for _, id in tracks))))[:MAX_NAMESAKES]
 
 
 def match(request: Request, likely: Sequence[Track], *, prefer_clean: bool) -> Match:
@@ -132,7 +133,10 @@ def _names(artist: str | None, title: str | None) -> Names:
 
 
 def _names_of(track: Track) -> Names:
-    return _names(track.details.artist, track.details.title)
+    artist, title = track.details.artist, track.details.title or ""
+    if not artist and " - " in title:
+        artist, title = title.split(" - ", 1)
+    return _names(artist, title)
 
 
 def _squeezed(words: str) -> str:

@@ -49,6 +49,8 @@ def tempo_fault(one: float, other: float) -> GridFault | None:
 
 def compare_grids(one: Grid, other: Grid, start_seconds: float, end_seconds: float) -> GridDifference | None:
     """Looks at evenly spaced places between the two times, so a long mix costs no more than a single."""
+    if _agree_throughout(one, other, start_seconds, end_seconds):
+        return None
     step = (end_seconds - start_seconds) / PLACES
     beats = [_nearest_beat(other, start_seconds + (place + 0.5) * step) for place in range(PLACES)]
     pairs = [(_nearest_beat(one, beat.seconds), beat) for beat in beats]
@@ -74,6 +76,16 @@ def compare_grids(one: Grid, other: Grid, start_seconds: float, end_seconds: flo
         a, b = middle(other_bars)
         return GridDifference(GridFault.BAR, b.seconds, late_beats=(b.place - a.place) % b.beats_per_bar)
     return None
+
+
+def _agree_throughout(one: Grid, other: Grid, start_seconds: float, end_seconds: float) -> bool:
+    """A quick answer for most of an import: constant grids that stay together need only be compared at their ends."""
+    if len(one.segments) > 1 or len(other.segments) > 1:
+        return False
+    drift = abs(one.segments[0].bpm / other.segments[0].bpm - 1) * (end_seconds - start_seconds)
+    ends = [(_nearest_beat(one, seconds), _nearest_beat(other, seconds)) for seconds in (start_seconds, end_seconds)]
+    together = all(a.place == b.place and abs(a.seconds - b.seconds) <= AUDIBLE_SECONDS for a, b in ends)
+    return together and drift <= 2 * AUDIBLE_SECONDS
 
 
 def _nearest_beat(grid: Grid, seconds: float) -> _Beat:

@@ -3,7 +3,8 @@
 import re
 
 _VERSION = re.compile(
-    r"\([^)]*\)|\[[^\]]*\]|\s(feat|ft|featuring)\b.*|\s-\s[^-]*\b(mix|remix|edit|version|dub|clean|dirty|intro)\b.*",
+    r"\([^)]*\)|\[[^\]]*\]|\s(feat|ft|featuring)\b.*"
+    r"|\s-\s[^-]*\b(mix|remix|edit|version|dub|clean|dirty|intro|remaster|remastered)\b.*",
     re.IGNORECASE,
 )
 _OTHER_ARTISTS = re.compile(r"(\s(feat|ft|featuring|vs)\b|\s[&x]\s|[,;]).*", re.IGNORECASE)
