@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from slipmat import archive, moving
 from slipmat.data_folder import FORMAT, DataFolder
@@ -30,7 +31,7 @@ def test_it_opens_whole_and_can_be_worked_on(settings, path):
     with zipfile.ZipFile(path) as stored:
         stored.extractall(settings.data_dir)
     answers = json.loads((settings.data_dir / ANSWERS).read_text())
-    with start_server(settings) as server:
+    with start_server(replace(settings, reanalyse=False)) as server:
         assert list(missing(answers, everything(server))) == []
         (upload,) = server.tracks(q="upload")
         (original,) = settings.data_dir.glob("workspaces/*/uploads/**/*.mp3")

@@ -9,6 +9,7 @@ import pytest
 from slipmat_shared.settings import Settings
 from tests.support.command import contents, signed_in, slipmat
 from tests.support.server import start_server
+from tests.support.waiting import eventually
 from tests.upgrade import library
 
 
@@ -30,7 +31,7 @@ def old(release, tmp_path_factory):
 @pytest.fixture(scope="module")
 def upgraded(old, tmp_path_factory):
     data = shutil.copytree(old.data, tmp_path_factory.mktemp("upgraded") / "data")
-    with start_server(Settings(data_dir=data, port=0, workers=1)) as server:
+    with start_server(Settings(data_dir=data, port=0, workers=1, reanalyse=False)) as server:
         yield server
 
 
@@ -38,7 +39,7 @@ def upgraded(old, tmp_path_factory):
 def restored(old, tmp_path_factory):
     data = tmp_path_factory.mktemp("restored")
     slipmat(data, "restore", old.backup)
-    with start_server(Settings(data_dir=data, port=0, workers=1)) as server:
+    with start_server(Settings(data_dir=data, port=0, workers=1, reanalyse=False)) as server:
         yield server
 
 
@@ -56,6 +57,17 @@ def test_unfinished_transfers_are_carried_out(upgraded, old):
 
 def test_an_old_track_can_be_edited(upgraded, old):
     library.check_work_goes_on(upgraded, old.work)
+
+
+def test_old_tracks_are_analysed_again_and_no_grid_moves_since_that_release_has_exported(old, tmp_path):
+    data = shutil.copytree(old.data, tmp_path / "data")
+    with start_server(Settings(data_dir=data, port=0, workers=1), analyse=True) as server:
+        eventually(lambda: not server.tracks(outdated="true"), seconds=240)
+        assert server.drain()["failed"] == 0
+        assert len(server.app.catalog.database.execute("SELECT id FROM exported_tracks")) == 4
+        for title in ("Reviewed", "Imported", "Upload"):
+            path = f"/api/tracks/{old.work.ids[title]}"
+            assert server.get(path)["grid"] == old.work.answers[path]["grid"]
 
 
 def test_a_backup_restores_whole(restored, old):

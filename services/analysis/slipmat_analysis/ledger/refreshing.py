@@ -14,10 +14,13 @@ from slipmat_shared.contracts.messages import Caller, new_id
 from slipmat_shared.contracts.tracks import ReadTracks, Track
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.loops import repeat
+from slipmat_shared.settings import RunMode
 
 MOST_WAITING = 50
 """For each workspace. Those that wait for an absent disk are not counted."""
 BUSY_SECONDS, IDLE_SECONDS = 0.5, 60
+ROLLOUT_SECONDS = 15 * 60
+"""A cluster waits this long, since workers of the older release would only give the old results again."""
 
 _UNCHECKED = "(checked_for < ? OR checked_for > ?) AND removed = 0"  # unlike `<>`, this can use the index
 _REACHABLE = "NOT IN (SELECT lane FROM offline_libraries)"
@@ -31,6 +34,7 @@ async def run(ledger: Ledger, bus: Bus) -> None:
         busy = await refresh_some(ledger, bus)
 
     if ledger.settings.reanalyse:
+        await asyncio.sleep(ROLLOUT_SECONDS if ledger.settings.mode is RunMode.CLUSTER else 0)
         await repeat("analyse outdated tracks", step, lambda: BUSY_SECONDS if busy else IDLE_SECONDS)
 
 
