@@ -4,6 +4,7 @@ import fcntl
 import sys
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from llvmlite import binding as llvm
 
@@ -11,7 +12,7 @@ from slipmat_analysis import compiling
 from slipmat_analysis.kernels import Kernel, store
 from slipmat_shared.files import replacing
 
-_BARE = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_BARE: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 """Code with none of these needs neither Numba nor Python to run."""
 
 
