@@ -8,7 +8,6 @@ from litestar.di import NamedDependency
 from litestar.params import FromPath, QueryParameter
 from msgspec import Struct
 
-from slipmat_gateway.api import move
 from slipmat_gateway.workspace import Backend, Workspace
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.contracts.operations import Operation
@@ -65,4 +64,4 @@ async def rebuild(workspace: NamedDependency[Workspace]) -> Status:
     return Status()
 
 
-ROUTES = (healthz, readyz, me, get_operation, rebuild, *move.ROUTES)
+ROUTES = (healthz, readyz, me, get_operation, rebuild)
