@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from slipmat_shared.contracts.messages import Source
 from tests.deploy.rendering import PROJECT, group_requirements, image_distributions
 
-OPTIONAL_OR_EMBEDDED = {"essentia", "pyrekordbox", "qdrant_edge", "sqlalchemy", "sqlcipher3"}
+OPTIONAL_OR_EMBEDDED = {"essentia", "psutil", "pyrekordbox", "qdrant_edge", "sqlalchemy", "sqlcipher3"}
 
 
 @pytest.fixture(scope="module")

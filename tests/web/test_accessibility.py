@@ -21,7 +21,9 @@ RUN_AXE = """async () => (await axe.run({ resultTypes: ["violations"] })).violat
 def crate_id(site):
     crate = site.post("/api/crates", {"name": "Friday", "track_ids": [track["id"] for track in site.tracks()]})
     site.call("DELETE", f"/api/crates/{site.post('/api/crates', {'name': 'Last week'})['id']}")
+    gig = site.post("/api/gigs", {"crate_id": crate["id"], "venue": "Loft"})
     yield crate["id"]
+    site.call("DELETE", f"/api/gigs/{gig['id']}")
     site.call("DELETE", f"/api/crates/{crate['id']}")
 
 
@@ -29,6 +31,7 @@ def views(page, press, crate_id, track_id):
     """Brings up each view in turn, and yields its name."""
     places = {
         "/albums": ".albums li",
+        "/gigs": ".gig",
         "/videos": "#videos strong",
         "/queue": ".job",
         "/transfer": ".library",

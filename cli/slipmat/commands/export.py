@@ -88,6 +88,8 @@ def _describe(fields: Any) -> Iterator[str]:
     if report.taken_in and report.taken_in.action:
         changed = f"{report.taken_in.tracks_changed:,} tracks and {report.taken_in.crates_changed:,} crates"
         yield f"First took in what was done on the drive, which changed {changed}."
+        if report.taken_in.gigs_added or report.taken_in.gigs_changed:
+            yield "What you played from it is now in `slipmat gigs`."
     if report.readiness:
         kinds = ("copied", "converted", "unchanged", "removed", "set_aside", "left_out")
         counts = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind in kinds if (count := getattr(summary, kind)))

@@ -26,7 +26,7 @@ _FORMAT_IT = "Copy what you need off it, and format it as FAT32 with an MBR part
 
 
 def mounted_drives() -> list[Drive]:
-    import psutil
+    import psutil  # only embedded mode has drives, so a cluster's image leaves it out
 
     drives = {}
     for mount in psutil.disk_partitions(all=True):

@@ -13,13 +13,13 @@ import { write } from "../lib/writes.js";
 import { keyChip } from "../music/keys.js";
 import { trackHref } from "../tracks/parts.js";
 
-/** @param {string} address @param {Api["PlayItem"]} play */
-function line(address, play) {
+/** @param {string} gigId @param {Api["PlayItem"]} play */
+function line(gigId, play) {
   const { id, number, track_id, offset_seconds } = play;
   const name = [play.artist, play.title].filter(Boolean).join(" - ");
-  const [label, edit, notice] = number
-    ? ["Leave out", { leave_out: [id] }, `Left out “${play.title}”.`]
-    : ["Put back", { put_back: [id] }, `Put back “${play.title}”.`];
+  const label = number ? "Leave out" : "Put back";
+  const notice = `${number ? "Left out" : "Put back"} “${play.title}”.`;
+  const toggle = () => write.patch(`/api/gigs/${gigId}`, number ? { leave_out: [id] } : { put_back: [id] }, { notice });
   return h(
     number ? "li.play" : "li.play.left-out",
     { key: id },
@@ -33,7 +33,7 @@ function line(address, play) {
     h("span.figure.muted.wide-only", {}, offset_seconds !== null && clock(offset_seconds)),
     h("span.figure.wide-only", {}, tempo(play.bpm)),
     h("span.figure.wide-only", {}, keyChip(play)),
-    button(label, () => write.patch(address, edit, { notice }), "quiet", { "aria-label": `${label}: ${name}` }),
+    button(label, toggle, "quiet", { "aria-label": `${label}: ${name}` }),
   );
 }
 
@@ -72,7 +72,7 @@ export function mount(page) {
     draw(page.$("h1"), gig.name);
     page.setTitle(gig.name);
     draw(page.$("#about"), [whenPlayed(gig), gig.venue, count(gig.tracks, "track")].filter(Boolean).join(" · "));
-    const lines = gig.plays.map((play) => line(address, play));
+    const lines = gig.plays.map((play) => line(gig.id, play));
     draw(page.$("#plays"), h("ul.lines", {}, lines));
   });
   const load = async () =>

@@ -81,7 +81,8 @@ function wirePlayers(form) {
       any.checked = !named.some(({ checked }) => checked);
     });
   }
-  return () => /** @type {Api["SetRequest"]["players"]} */ (boxes.filter((box) => box.checked).map((box) => box.value));
+  return () =>
+    /** @type {Api["ExportRequest"]["players"]} */ (boxes.filter((box) => box.checked).map((box) => box.value));
 }
 
 /** Each part of the form names the kinds of export, and the place, that it is for. @param {HTMLFormElement} form */
