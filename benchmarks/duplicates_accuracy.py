@@ -30,6 +30,7 @@ from slipmat_indexer.application import Indexer
 from slipmat_indexer.qdrant_server import ServerVectors
 from slipmat_indexer.sounds.handlers import compare_sounds, find_links
 from slipmat_indexer.sounds.tables import note_track
+from slipmat_shared import logs
 from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.contracts.sounds import CompareSounds, FindLinks
 from slipmat_shared.contracts.track_facts import Outline
@@ -141,6 +142,7 @@ def show_carrying(files: list[Known], reports: ReportStore) -> None:
 @click.option("--every", default=1, help="Take only every Nth track.")
 @click.option("--keep", type=click.Path(path_type=Path), help="Keep the prints here, so that a later run reuses them.")
 def main(folder: Path, every: int, keep: Path | None) -> None:
+    logs.configure("warning", as_json=False)
     with tempfile.TemporaryDirectory() as scratch, closing(SqliteDatabase(Path(scratch, "indexer"))) as database:
         settings = Settings(data_dir=keep or Path(scratch))
         reports, files = ReportStore(settings.workspace_dir(WORKSPACE)), list[Known]()

@@ -8,6 +8,7 @@ original for real, by the prints of one made-up song of four minutes.
 
 import tempfile
 import time
+import zlib
 from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
@@ -24,9 +25,10 @@ from slipmat_analysis.sound_print import take_print
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_indexer.sounds.tables import State
+from slipmat_shared import logs
 from slipmat_shared.contracts.jobs import Mode, RequestJobs, Stage
 from slipmat_shared.contracts.messages import Source, new_id
-from slipmat_shared.contracts.sounds import LANDMARKS, SoundPrint
+from slipmat_shared.contracts.sounds import LANDMARKS, PRINT_BANDS, SoundPrint
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE as WORKSPACE
 from slipmat_shared.report_store import ReportStore
 from slipmat_shared.settings import Settings
@@ -54,7 +56,7 @@ def made_up_prints() -> dict[str, SoundPrint]:
             kind: take_print(measure(write_audio(Path(folder, "a.wav"), audio))[1]) for kind, audio in sounds.items()
         }
     # No other track is compared, unless by chance, so theirs can be small and spare the disk.
-    return prints | {"alone": replace(prints["song"], notes=prints["song"].notes[::-1], bands=b"", attack=b"")}
+    return prints | {"alone": replace(prints["song"], bands=zlib.compress(bytes(PRINT_BANDS)), attack=b"")}
 
 
 def fill(settings: Settings, tracks: int) -> None:
@@ -93,6 +95,7 @@ def measured_track(number: int) -> TrackAggregate:
 @click.option("--tracks", default=100_000, show_default=True)
 @click.option("--keep", type=click.Path(path_type=Path), help="Keep the library here, so that a later run reuses it.")
 def main(tracks: int, keep: Path | None) -> None:
+    logs.configure("warning", as_json=False)
     with tempfile.TemporaryDirectory() as scratch:
         settings = Settings(data_dir=keep or Path(scratch, "data"), port=0, watch=False, reanalyse=False)
         fill(settings, tracks)

@@ -24,7 +24,7 @@ _DIFFERENCES_NAMED = 5
 
 def compare(one: Sound, other: Sound) -> Likeness | None:
     """Its shift is good to a few milliseconds. `prints.exact_shift_seconds` makes it exact."""
-    if min(len(one.audible), len(other.audible)) < _SHORTEST_FRAMES or one.notes @ other.notes < _RELATED_NOTES:
+    if one.notes @ other.notes < _RELATED_NOTES or min(len(one.audible), len(other.audible)) < _SHORTEST_FRAMES:
         return None
     # Copies start together. Trying that first also keeps a loop from being matched with its own next bar.
     lag = best_lag(one.onsets, other.onsets, other.audible.start - one.audible.start, _START_REACH_FRAMES)

@@ -85,14 +85,14 @@ class Sound:
         steps = np.frombuffer(zlib.decompress(self._stored.attack), np.uint8).astype(np.float32)
         power = 10 ** ((steps - np.quantile(steps, 0.99)) * np.float32(PRINT_ATTACK_STEP_DB / 10))
         # Unblurred, a voice's pulses would match their neighbours, a few milliseconds off.
-        blurred = np.convolve(np.pad(power, 3), np.float32([1, 3, 4, 3, 1]), "valid")
+        blurred = np.convolve(np.pad(power, 3), np.array([1, 3, 4, 3, 1], np.float32), "valid")
         changes: Floats = np.sqrt(blurred[2:]) - np.sqrt(blurred[:-2])
         return changes
 
 
 def best_lag(one: Floats, other: Floats, near: float, reach: int, within: range | None = None) -> float:
     """The lag, at most `reach` frames from `near`, at which `other` best repeats `one`, or its part `within`."""
-    lags = np.arange(round(near) - reach, round(near) + reach + 1)
+    lags = range(round(near) - reach, round(near) + reach + 1)
     start, stop = (max(within.start, 0), min(within.stop, len(one))) if within else (0, len(one))
     scores = np.zeros(len(lags))
     for number, lag in enumerate(lags):

@@ -54,7 +54,8 @@ class Merging:
     def run(self) -> Merged:
         task, groups = self._task, self._task.request.groups
         task.total = 2 * len(groups)
-        task.saved = {"merged": 0, "cues": 0, "left": [], "left_total": 0, "notes": [], "unmerged": []} | task.saved
+        if not task.saved:
+            task.saved.update(merged=0, cues=0, left=[], left_total=0, notes=[], unmerged=[])
         ids = [id for group in groups for id in group.merge]
         if task.request.remove and not task.resumed and (refusal := task.ask(CheckDeletion(ids, False)).refusal):
             raise refusal.error()

@@ -171,7 +171,7 @@ def _duplicates(group: Group, views: dict[str, TrackItem], evidence: _Evidence) 
             yield Duplicate(
                 **asdict(views[track.id]),
                 size_bytes=track.file.size_bytes,
-                cutoff_hz=track.native and track.native.cutoff_hz,
+                cutoff_hz=track.native.cutoff_hz if track.native else None,
                 faults=faults,
                 version=version,
                 dismissed=track.dismissed_as_duplicate,

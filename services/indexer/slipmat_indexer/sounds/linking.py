@@ -61,7 +61,7 @@ class Linker:
         @lru_cache(_SOUNDS_HELD)
         def sound(pcm_id: str) -> Sound | None:
             stored = reports.read_print(pcm_id)
-            return stored and Sound(stored)
+            return Sound(stored) if stored else None
 
         links = []
         for pcm_id, other_id in self._unlinked_pairs(workspace, [id for id, marks in read.items() if marks]):

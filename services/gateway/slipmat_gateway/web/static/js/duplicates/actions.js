@@ -60,7 +60,6 @@ export function confirmMerge(kept, copies) {
       h("p.wraps", {}, h("strong", {}, kept.path), ` gets the ${WHAT_MOVES} of:`),
       others.map(({ id, path, dismissed }) => checkbox(id, path, !dismissed)),
       kept.id !== copies[0].id && h("p.note.warn.wraps", {}, `${copies[0].path} is the better file.`),
-      h("hr"),
       removal(),
     ],
     submit(values, { progress }) {

@@ -82,13 +82,13 @@ export function dismissButton(copies) {
 export const versionLines = (all, shown = all) =>
   shown.map((track) => {
     const sources = all.filter(({ version, cue_count }) => cue_count && version !== track.version);
-    const isCopy = all.find(({ version }) => version === track.version) !== track;
+    const isCopy = shown.find(({ version }) => version === track.version) !== track;
     return line(
       track,
       isCopy && badge("Copy of the one above"),
       sources.length > 0 &&
         button("Get cues", () => confirmCarryingCues(track, sources), "", {
-          "aria-label": `Carry another version's cues to ${track.path}`,
+          "aria-label": `Get cues for ${track.path}`,
         }),
     );
   });
