@@ -37,7 +37,8 @@ class Sound:
 
     def power(self, frames: slice) -> Floats:
         """Shaped (bands, frames), where the track's loud moments are about 1."""
-        return (_POWERS / _POWERS[self.loud_level]).take(self.levels[:, frames], mode="wrap")
+        power: Floats = (_POWERS / _POWERS[self.loud_level]).take(self.levels[:, frames], mode="wrap")
+        return power
 
     @property
     def frames(self) -> int:
