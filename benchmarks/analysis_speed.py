@@ -2,8 +2,8 @@
 
     python -m benchmarks.analysis_speed FOLDER
 
-Times the folder's MP3 and FLAC files separately. Every contender is warmed up first, and they take turns on each
-file, so that all meet the same machine.
+Times the folder's MP3, AAC, AIFF and FLAC files separately. Every contender is warmed up first, and they take
+turns on each file, so that all meet the same machine.
 """
 
 import resource
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
+import av
 import click
 import numpy as np
 import soundfile
@@ -19,9 +20,20 @@ from threadpoolctl import threadpool_limits
 
 from slipmat.commands.analyze import analyse_file
 from slipmat_analysis.native.measure import measure
+from slipmat_shared.media.decode import Decoder
+
+
+def duration_seconds(path: Path) -> float:
+    with Decoder(path) as decoder:
+        return decoder.info.duration_seconds or 0
 
 
 def bare_decoding(path: str) -> None:
+    if path.endswith(".m4a"):  # libsndfile has no AAC
+        with av.open(path) as container:
+            for _ in container.decode(audio=0):
+                pass
+        return
     with soundfile.SoundFile(path) as sound:
         buffer = np.empty((65_536, sound.channels), np.float32)
         while len(sound.read(out=buffer)):
@@ -75,11 +87,11 @@ def cpu_seconds(work: Callable[[str], object], path: Path) -> float:
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--repeats", default=3, show_default=True, help="Each file's best time counts.")
-@click.option("--peers/--no-peers", default=True)
-def main(folder: Path, repeats: int, peers: bool) -> None:
+@click.option("--peer", "peers", multiple=True, type=click.Choice(PEERS), default=PEERS, help="By default, all.")
+def main(folder: Path, repeats: int, peers: tuple[str, ...]) -> None:
     contenders = {"bare decoding": bare_decoding, "Slipmat, native stage": measure, "Slipmat, everything": analyse_file}
-    contenders |= {name: work for name, work in PEERS.items() if peers and find_spec(name)}
-    for suffix in ("mp3", "flac"):
+    contenders |= {name: work for name, work in PEERS.items() if name in peers and find_spec(name)}
+    for suffix in ("mp3", "m4a", "aiff", "flac"):
         if not (files := sorted(folder.rglob(f"*.{suffix}"))):
             continue
         for work in contenders.values():
@@ -87,7 +99,7 @@ def main(folder: Path, repeats: int, peers: bool) -> None:
         with threadpool_limits(1):
             times = [[[cpu_seconds(w, file) for w in contenders.values()] for _ in range(repeats)] for file in files]
         totals = np.min(times, axis=1).sum(axis=0)
-        audio_seconds = sum(soundfile.info(file).duration for file in files)
+        audio_seconds = sum(duration_seconds(file) for file in files)
         print(f"\n{suffix.upper()}: {len(files)} files, {audio_seconds:,.0f} s of audio")
         for name, total in zip(contenders, totals, strict=True):
             print(

@@ -24,6 +24,7 @@ Block = NDArray[np.float32]
 BLOCK_FRAMES = 131_072
 
 _LENGTH_TOLERANCE_SECONDS = 0.25  # stated lengths may include the codec's padding
+_PLAIN_CODECS = ("pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be")
 _OGG_PAGE_BYTES = 65_307
 
 
@@ -77,12 +78,16 @@ class Decoder:
         offset = audio_offset(self._file)
         kind = self.info.container, self.info.codec
         opened = damaged = False
-        if kind == ("flac", "flac") or (kind == ("mp3", "mp3") and _is_regular_mp3(self._file, offset)):
+        is_plain = kind[0] in ("wav", "aiff") and kind[1] in _PLAIN_CODECS
+        if is_plain or kind == ("flac", "flac") or (kind == ("mp3", "mp3") and _is_regular_mp3(self._file, offset)):
             try:
                 self._file.seek(offset)
                 with _ForwardSoundFile(self._file.fileno(), closefd=False) as sound:
                     opened = True
-                    if (sound.samplerate, sound.channels) == (self.info.sample_rate, self.info.channels):
+                    # Where a header misstates its length, the two mend it differently.
+                    stated_frames = round((self.info.duration_seconds or 0) * sound.samplerate)
+                    alike = (sound.samplerate, sound.channels) == (self.info.sample_rate, self.info.channels)
+                    if alike and not (is_plain and sound.frames != stated_frames):
                         self.can_seek = True
                         if self.frames and self.frames >= sound.frames:
                             return
