@@ -1,14 +1,21 @@
 """Training clips: features with their labels, stored one file each in a folder per source."""
 
+import multiprocessing
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from slipmat_analysis.features import FeatureExtractor, Features
+from slipmat_shared.settings import usable_cores
+
+T = TypeVar("T")
 
 RATE = 22_050
+_JOBS: list[Callable[[], object]] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +36,28 @@ class Clip:
         partial.rename(folder / f"{self.name}.npz")
 
 
+def load_clip(path: Path) -> Clip:
+    with np.load(path) as stored:
+        return Clip(path.stem, Features.load(stored), stored["beats"], stored["places"], str(stored["key"]))
+
+
 def load_clips(folder: Path) -> list[Clip]:
-    clips = []
-    for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as stored:
-            clips.append(Clip(path.stem, Features.load(stored), stored["beats"], stored["places"], str(stored["key"])))
-    return clips
+    return [load_clip(path) for path in sorted(folder.glob("*.npz"))]
+
+
+def map_clips(work: Callable[[Clip], T], folder: Path) -> list[T]:
+    return on_every_core([lambda path=path: work(load_clip(path)) for path in sorted(folder.glob("*.npz"))])
+
+
+def on_every_core(jobs: list[Callable[[], T]]) -> list[T]:
+    """The workers are forked and so inherit the jobs, which need not pickle."""
+    _JOBS[:] = jobs
+    with multiprocessing.get_context("fork").Pool(usable_cores()) as pool:
+        return pool.map(_run, range(len(jobs)), chunksize=1)
+
+
+def _run(number: int) -> object:
+    return _JOBS[number]()
 
 
 def decode(path: Path, rate: int = RATE, max_seconds: float = 300) -> np.ndarray:

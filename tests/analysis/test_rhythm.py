@@ -8,6 +8,7 @@ from slipmat_analysis.features import FeatureExtractor
 from slipmat_analysis.neural.network import run_network
 from slipmat_analysis.neural.rhythm import Rhythm, track_rhythm
 from slipmat_analysis.neural.rhythm.pulse import CONTEXT_FRAMES, TEMPO_STRIDE, levelled
+from slipmat_shared.contracts.reports import is_doubtful
 
 RATE = 22_050
 HOUSE = {"kick": "x...x...x...x...", "snare": "....x.......x...", "hat": "..x...x...x...x."}
@@ -85,12 +86,12 @@ def test_a_produced_track_gets_one_exact_grid_counted_as_djs_count_it(bpm, patte
 
 def test_a_track_that_can_be_counted_two_ways_is_right_or_flagged_with_the_other():
     rhythm = analyse(play(steady(72, 16), lambda bar: HIP_HOP))
-    assert rhythm.bpm == 72 or (rhythm.doubtful and rhythm.bpm_alternatives[0] == 72)
+    assert rhythm.bpm == 72 or (is_doubtful(rhythm.grid_confidence, None) and rhythm.bpm_alternatives[0] == 72)
 
 
 def test_a_clear_track_is_trusted_and_offers_the_other_octaves():
     rhythm = analyse(play(steady(124, 24)))
-    assert not rhythm.doubtful
+    assert not is_doubtful(rhythm.grid_confidence, None)
     assert min(rhythm.tempo_confidence, rhythm.grid_confidence) > 0.8
     assert {62, 248} <= set(rhythm.bpm_alternatives)
 
@@ -141,7 +142,14 @@ def test_an_odd_bar_keeps_one_grid_and_is_flagged():
     cut = round(opening[-3] * RATE)
     rhythm = analyse(np.concatenate([play(opening)[:cut], play(steady(126, 24, start=0))]))
     assert len(rhythm.grid.segments) == 1
-    assert rhythm.doubtful
+    assert is_doubtful(rhythm.grid_confidence, None)
+
+
+def test_the_bars_are_counted_from_after_a_short_intro_of_odd_length():
+    intro = steady(126, 4)
+    cut = round(intro[-3] * RATE)
+    grid = analyse(np.concatenate([play(intro)[:cut], play(steady(126, 48, start=0))])).grid
+    np.testing.assert_allclose(grid.bar_lines(intro[-3] + 20)[-11:], steady(126, 10, intro[-3])[::4], atol=0.005)
 
 
 def test_gain_makes_no_difference():

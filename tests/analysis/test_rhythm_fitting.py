@@ -73,3 +73,9 @@ def test_a_clear_change_of_tempo_near_the_end_is_kept():
 def test_a_long_track_just_off_a_round_tempo_is_not_rounded():
     beats = 0.2 + np.arange(1000) * 60 / 127.98
     assert [segment.bpm for segment in fit(beats, 0.9, beats[-1]).grid.segments] == [127.98]
+
+
+def test_a_passage_heard_off_the_beat_does_not_break_a_grid_that_the_music_returns_to():
+    beats = 0.2 + np.arange(400) * 60 / 134
+    beats[150:200] += np.r_[np.linspace(0, 0.2, 25), np.linspace(0.2, 0, 25)]
+    assert [segment.bpm for segment in fit(beats, 0.9, 180).grid.segments] == [134]

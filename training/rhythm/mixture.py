@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.random import Generator
 
-from training.corpus import Clip, load_clips
+from training.corpus import Clip, map_clips
 
 Example = TypeVar("Example")
 
@@ -27,18 +28,27 @@ class Source:
 
 
 OPEN_SOURCES = (
-    Source("generated", 26, 30, stretch=0.04),
-    Source("bands", 27, 19, stretch=0.15, spread_frames=1.1),
-    Source("midi", 6, 9),
-    Source("modules", 9, 14),
-    Source("self-labelled", 29, 26, stretch=0.15),
+    Source("generated", 30, 34, stretch=0.04),
+    Source("bands", 25, 22, stretch=0.12, spread_frames=1.1),
+    Source("midi", 5, 7),
+    Source("modules", 7, 10),
+    Source("self-labelled", 26, 24, stretch=0.12),
+    Source("self-labelled-songs", 4, 3, stretch=0.15),
     Source("beatless", 3, 0, stretch=0.2),
 )
 LABELLED_SETS = (
-    Source("gtzan", 42, 25, stretch=0.22, spread_frames=1.3, lag_seconds=0.012),
-    Source("spcup", 18, 0, stretch=0.2, spread_frames=1.4),
+    Source("gtzan", 42, 25, stretch=0.18, spread_frames=1.3, lag_seconds=0.012),
+    Source("spcup", 18, 10, stretch=0.16, spread_frames=1.4),
 )
 """Heard only in the finishing steps, which are short enough to repeat for each fold of a cross-validation."""
+
+
+_FOLDS = 4
+
+
+def folds(clips: Path) -> list[list[Path]]:
+    labelled = [path for source in LABELLED_SETS for path in sorted((clips / source.name).glob("*.npz"))]
+    return [labelled[first::_FOLDS] for first in range(_FOLDS)]
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,19 @@ class Diet:
     left_out: frozenset[str] = frozenset()
 
 
+def _prepared(clips: Path, source: Source, prepare: Callable[[Clip], Example]) -> list[tuple[str, Example]]:
+    folder = clips / source.name
+    return _prepared_since(folder, folder.stat().st_mtime_ns, source.lag_seconds, prepare)
+
+
+@cache
+def _prepared_since(
+    folder: Path, _changed_at: int, lag_seconds: float, prepare: Callable[[Clip], Example]
+) -> list[tuple[str, Example]]:
+    """Kept for the next run of training, unless the folder has been labelled anew."""
+    return map_clips(lambda clip: (clip.name, prepare(replace(clip, beats=clip.beats - lag_seconds))), folder)
+
+
 class Mixture(Generic[Example]):
     """Draws from those sources that have been prepared so far."""
 
@@ -58,9 +81,7 @@ class Mixture(Generic[Example]):
         self._odds = np.array([odds(source) for source in self._sources], float)
         self.examples = {
             source.name: [
-                prepare(replace(clip, beats=clip.beats - source.lag_seconds))
-                for clip in load_clips(diet.clips / source.name)
-                if clip.name not in diet.left_out
+                example for name, example in _prepared(diet.clips, source, prepare) if name not in diet.left_out
             ]
             for source in self._sources
         }

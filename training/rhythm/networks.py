@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from slipmat_analysis.features import MEL_BANDS
-from slipmat_analysis.neural.rhythm.bars import PLACES
+from slipmat_analysis.neural.rhythm.bars import PLACES, VERDICTS
 from slipmat_analysis.neural.rhythm.pulse import TEMPO_BPMS
 
 
@@ -70,13 +70,13 @@ class PulseNetwork(nn.Module):
 
 
 class BarNetwork(nn.Module):
-    """From a description of each beat to logits for its place in the bar."""
+    """From a description of each beat to logits for its place in the bar, and for the verdict on the beats."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.stem = nn.Linear(inputs, 64)
-        self.blocks = blocks(64, 1, 2, 1, 4, 3, 8, 16, 12, 4, 1)
-        self.head = nn.Linear(64, len(PLACES))
+        self.stem = nn.Linear(inputs, 80)
+        self.blocks = blocks(80, 1, 2, 1, 4, 3, 8, 16, 12, 32, 4, 1)
+        self.head = nn.Linear(80, len(PLACES) + len(VERDICTS))
 
     def forward(self, beats: Tensor) -> Tensor:
         return self.head(self.blocks(self.stem(beats)))

@@ -12,11 +12,12 @@ from slipmat_analysis.features import MEL_BANDS, MEL_FPS
 from slipmat_analysis.neural.network import WEIGHTS
 from slipmat_analysis.neural.rhythm.pulse import TEMPO_BINS_PER_OCTAVE, TEMPO_BPMS, TEMPO_STRIDE, levelled
 from training.corpus import Clip
-from training.rhythm.fitting import export, fit
+from training.rhythm.fitting import DEVICE, batches, export, fit
 from training.rhythm.mixture import Diet, Mixture, Source
 from training.rhythm.networks import PulseNetwork
+from training.sources.harmony import pick
 
-_FRAMES, _BATCH = 600, 12
+_FRAMES, _BATCH = 600, 128
 _BANDS = np.arange(MEL_BANDS)
 
 
@@ -29,18 +30,18 @@ class _Example:
 
 def train_pulse(start: PulseNetwork, diet: Diet, steps: int, rate: float, rng: Generator) -> PulseNetwork:
     """Leaves `start` as it is, and puts the result where the analysis reads its weights."""
-    mixture, network = Mixture(diet, lambda source: source.pulse_odds, _example), deepcopy(start)
+    mixture, network = Mixture(diet, lambda source: source.pulse_odds, _example), deepcopy(start).to(DEVICE)
+    backdrops = mixture.examples["beatless"]
+    stream = batches(lambda rng: _excerpt(rng, *mixture.draw(rng), pick(rng, *backdrops)), _BATCH, rng)
 
     def batch_loss() -> torch.Tensor:
-        rows = [_excerpt(rng, *mixture.draw(rng), rng.choice(mixture.examples["beatless"])) for _ in range(_BATCH)]
-        mel, events, known, tempo = (
-            torch.from_numpy(np.stack(part, dtype=np.float32)) for part in zip(*rows, strict=True)
-        )
+        mel, events, known, tempo = (part.float() for part in next(stream))
         event_logits, tempo_log_odds = network(mel)
         event_loss = binary_cross_entropy_with_logits(event_logits, events, known)
         return 4 * event_loss - 0.08 * (tempo * tempo_log_odds).sum(2).mean()
 
     fit(network, batch_loss, steps, rate, diet.clips / "pulse.pt")
+    stream.close()
     export(network, MEL_BANDS, WEIGHTS / "pulse.onnx")
     return network
 
@@ -70,7 +71,7 @@ def _excerpt(rng: Generator, source: Source, example: _Example, backdrop: _Examp
         bpm = 60 * MEL_FPS / np.gradient(beats)[nearest[::TEMPO_STRIDE], None]
         tempo = np.exp(-0.5 * (np.log2(bpm / TEMPO_BPMS) * TEMPO_BINS_PER_OCTAVE / 0.7) ** 2)
         tempo *= (labelled & ~outside)[::TEMPO_STRIDE, None] / (tempo.sum(axis=1, keepdims=True) + 1e-6)
-    return mel, events, known, tempo * (tempo > 1e-4)
+    return tuple(part.astype(np.float32, order="C") for part in (mel, events, known, tempo * (tempo > 1e-4)))
 
 
 def _resampled(rows: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from slipmat_analysis.features import ATTACK_FPS, MEL_FPS, PITCH_FPS, Features
-from slipmat_analysis.neural.rhythm.bars import PLACES, find_bars
-from slipmat_analysis.neural.rhythm.confidence import tempo_confidence
+from slipmat_analysis.neural.rhythm.bars import PLACES, RIGHT, find_bars
+from slipmat_analysis.neural.rhythm.confidence import clarity
 from slipmat_analysis.neural.rhythm.pulse import hear_pulse, levelled
 from slipmat_analysis.neural.rhythm.steady import settle
 from slipmat_analysis.neural.rhythm.stretches import Timing, divide
@@ -19,7 +19,7 @@ from training.corpus import Clip
 
 _SHORTEST_SECONDS = 24
 _CLEAR_BEAT, _SURE_TEMPO = 0.3, 0.68
-_SURE_BAR_MARGIN = 2.0
+_SURE_BAR_MARGIN, _SURE_VERDICT = 2.0, 0.6
 
 
 def label(clip: Clip) -> Clip | None:
@@ -33,9 +33,11 @@ def label(clip: Clip) -> Clip | None:
     stretch = settle(max(stretches, key=lambda s: s.stop - s.start), pulse, clip.features.attack)
     start, stop, beats = int(stretch.start) + 1, int(stretch.stop), stretch.beats()
     beats = beats[(beats >= start) & (beats < stop)]
-    if pulse.beat_at(beats).mean() < _CLEAR_BEAT or tempo_confidence(pulse, beats, np.gradient(beats)) < _SURE_TEMPO:
+    if pulse.beat_at(beats).mean() < _CLEAR_BEAT or clarity(pulse, beats, np.gradient(beats)) < _SURE_TEMPO:
         return None
     bars = find_bars(mel, clip.features.pitch, beats, pulse)
+    if bars.verdicts[:, RIGHT].mean() < _SURE_VERDICT:
+        return None
     places = np.array(PLACES)[bars.places, 0] * (bars.margin > _SURE_BAR_MARGIN)
     return Clip(clip.name, _cropped(clip.features, start, stop), beats - start, places)
 

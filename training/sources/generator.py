@@ -13,6 +13,7 @@ from training.sources.harmony import Scale, contour, pick, rhythm
 from training.sources.soundfont import SoundFont, installed_fonts
 
 _SECONDS = 60
+_ODD_BAR_ODDS = 0.1
 _ODDS = {".": 0.0, "x": 1.0} | {str(digit): digit / 10 for digit in range(10)}
 
 
@@ -37,9 +38,15 @@ def tracks(packages: Path, rng: Generator, count: int) -> Iterator[Clip]:
     for number in range(count):
         style = styles.STYLES[rng.choice(len(odds), p=odds / odds.sum())]
         track = Track(rng, packages, pick(rng, *fonts), style)
-        features, counts = extract(track.render()), np.arange(track.steps // 4)
-        beats = track.seconds(4 * counts)
-        yield Clip(f"{number:04}_{style.name}", features, beats, counts % style.beats_per_bar + 1, track.scale.key)
+        sound, counts = track.render(), np.arange(track.steps // 4)
+        beats, places = track.seconds(4 * counts), counts % style.beats_per_bar + 1
+        if len(track.sections) > 1 and rng.random() < _ODD_BAR_ODDS:
+            restart = pick(rng, *track.sections[1:]).start // 4
+            missing = slice(restart - pick(rng, 1, 2, 2, 2, style.beats_per_bar - 1), restart)
+            start, stop = np.rint((beats[[missing.start, restart]] - 0.01) * RATE).astype(int)
+            beats[restart:] -= (stop - start) / RATE
+            sound, beats, places = np.delete(sound, slice(start, stop)), *np.delete([beats, places], missing, axis=1)
+        yield Clip(f"{number:04}_{style.name}", extract(sound), beats, places.astype(int), track.scale.key)
 
 
 class Track:
@@ -52,19 +59,23 @@ class Track:
         swing = rng.uniform(0.08, 0.33) * (rng.random() < style.swing_odds)
         shuffled = rng.random() < 0.05
         self.groove = np.array([0, 1 / 3, 2 / 3, 1 / 3] if shuffled else [0, swing, 0, swing])
-        self.scale = Scale.random(rng, 0.68)
+        self.is_band = rng.random() < style.band_odds
+        self.looseness_seconds = pick(rng, 0, 0.003, 0.007) * self.is_band
+        drift = np.cumsum(rng.normal(0, pick(rng, 0, 0, 0.0008) * self.is_band, self.steps + 1))
+        self.clock = np.r_[0, np.cumsum(np.exp(drift - np.log(np.exp(drift).mean())))]
+        self.scale = Scale.random(rng, 0.4 if self.is_band else 0.68)
         self.chord_at = [self._chord_changes() for _ in range(2)]
         self.sections = list(self._sections())
 
     def seconds(self, steps: np.ndarray) -> np.ndarray:
-        return self.lead_in_seconds + (steps + self.groove[steps % 4]) * self.step_seconds
+        return self.lead_in_seconds + (self.clock[steps] + self.groove[steps % 4]) * self.step_seconds
 
     def render(self) -> np.ndarray:
         rng = self.rng
         kick, kick_seconds = self._drum("kick", self.style.kicks, 0, half_time=styles.HALF_TIME_KICKS)
         drums = kick + self._drum("snare", self.style.snares, -4, half_time=styles.HALF_TIME_SNARES)[0]
         for role, patterns, gain_db, odds in (
-            ("hat", styles.HATS, -13, 0.9),
+            ("hat", self.style.hats or styles.HATS, -13, 0.9),
             ("open_hat", styles.OPEN_HATS, -13, 0.6),
             ("percussion", styles.PERCUSSION, -11, 0.6),
             ("snare", styles.PERCUSSION, -14, 0.3),
@@ -73,6 +84,7 @@ class Track:
                 drums += self._drum(role, patterns, gain_db)[0]
         parts = ((self._bass, 0.95), (self._chords, 0.85), (self._chords, 0.3), (self._arpeggio, 0.55))
         parts += ((self._tune, 0.75), (self._tune, 0.25), (self._voice, 0.5))
+        parts += ((self._song, 0.85 if self.is_band else 0.35),)
         music = sum((part() for part, odds in parts if rng.random() < odds), self._transitions())
         music = studio.reverberated(rng, music + drums * np.float32(0.1), rng.uniform(0.05, 0.7))
         music *= self._ducking(kick_seconds) * np.float32(10 ** rng.uniform(-0.3, 0.45))
@@ -114,13 +126,15 @@ class Track:
         stop = min(section.rest if self.rng.random() < 0.6 else section.stop, section.stop)
         steps = section.start + np.flatnonzero(np.resize(loop, max(stop - section.start, 0)))
         places, lengths = (steps - section.start) % len(loop), np.diff(steps, append=stop)
-        return zip(steps.tolist(), self.seconds(steps).tolist(), places.tolist(), lengths.tolist(), strict=True)
+        times = self.seconds(steps) + self.rng.normal(0, self.looseness_seconds, len(steps))
+        return zip(steps.tolist(), times.tolist(), places.tolist(), lengths.tolist(), strict=True)
 
     def _drum(
         self, role: str, patterns: tuple[str, ...], gain_db: float, half_time: tuple[str, ...] = ()
     ) -> tuple[np.ndarray, list[float]]:
         rng, stem, times = self.rng, self._silence(), []
-        sound = instruments.drum(rng, self.packages, role) * np.float32(10 ** (rng.normal(gain_db, 3.5) / 20))
+        sound = instruments.drum(rng, self.packages, role, recorded=self.is_band)
+        sound *= np.float32(10 ** (rng.normal(gain_db, 3.5) / 20))
         loops = [self._pattern(patterns) for _ in range(2)]
         accents = np.ones(4) if half_time else rng.uniform(0.4, 1, 4)
         for section in self.sections:
@@ -137,9 +151,9 @@ class Track:
         """`lines` give, for each step of a loop, the scale degrees above the chord's root to play."""
         rng, stem = self.rng, self._silence()
         wobbles = role == "bass" and rng.random() < self.style.wobble_odds
-        voices = [instruments.instrument(rng, self.font, role, 4 * self.step_seconds, wobbles) for _ in range(3)]
+        voices = [self._instrument(role, wobbles) for _ in range(3)]
         gate, longest = pick(rng, 0.5, 0.8, 1, 1), pick(rng, 2, 4, 16, 16, 16)
-        follows_chords, changes_voice = role != "lead" or rng.random() < 0.4, rng.random() < 0.5
+        follows_chords, changes_voice = role in ("bass", "chords") or rng.random() < 0.4, rng.random() < 0.5
         gain = 10 ** (rng.normal(gain_db, 3.5) / 20)
         for section in self.sections:
             if rng.random() > (0.35 if role == "bass" and not section.has_drums else section.energy):
@@ -149,12 +163,21 @@ class Track:
                 root = self.chord_at[theme][step - section.start] * follows_chords
                 octave = low + (self.scale.semitones(root) - low) % 12 - self.scale.semitones(root)
                 play = voices[place * 7 // 9 % 3 if wobbles else theme * changes_voice]
+                if role == "singer":
+                    time += rng.normal(0, 0.018)
                 for degree in lines[theme][place]:
                     note = int(octave + self.scale.semitones(root + degree))
                     studio.add(stem, play(note, min(length, longest) * gate * self.step_seconds), time, gain)
         if role != "bass" and rng.random() < 0.35:
             studio.add(stem, stem.copy(), pick(rng, 2, 3, 3, 4, 6) * self.step_seconds, rng.uniform(0.2, 0.55))
         return stem
+
+    def _instrument(self, role: str, wobbles: bool) -> instruments.Instrument:
+        if role == "singer":
+            return instruments.singer(self.rng)
+        if self.is_band:
+            return instruments.band_instrument(self.rng, self.font, role)
+        return instruments.instrument(self.rng, self.font, role, 4 * self.step_seconds, wobbles)
 
     def _bass(self) -> np.ndarray:
         rng, loops = self.rng, [self._pattern(styles.BASS_LINES) for _ in range(2)]
@@ -190,6 +213,17 @@ class Track:
         rng, loops = self.rng, [self._phrase() for _ in range(2)]
         lines = [contour(rng, len(loop) + 1)[np.cumsum(loop).astype(int), None] for loop in loops]
         return self._part("lead", -7, loops, lines, rng.integers(52, 68))
+
+    def _song(self) -> np.ndarray:
+        """A singer is never quite in time, and syllables come at much the same pace at any tempo."""
+        rng, beats = self.rng, self.bar // 4 * pick(self.rng, 2, 2, 4)
+        steps_per_beat = 4 if self.step_seconds > rng.uniform(0.11, 0.17) else 2
+        loops = [np.zeros(4 * beats) for _ in range(2)]
+        for loop in loops:
+            starts = rhythm(rng, steps_per_beat, beats - rng.integers(3), rng.uniform(0.8, 1.6), rng.uniform(0.3, 1))
+            loop[starts * (4 // steps_per_beat) - pick(rng, 0, 0, 2, 4)] = 1
+        lines = [contour(rng, len(loop) + 1)[np.cumsum(loop).astype(int), None] for loop in loops]
+        return self._part("singer", -1, loops, lines, rng.integers(46, 62))
 
     def _voice(self) -> np.ndarray:
         """Speech, either running free or chopped to the rhythm."""
@@ -234,7 +268,7 @@ class Track:
         """The gain of a compressor keyed by the kick."""
         dips = self._silence()
         dip = np.linspace(1, 0, int(self.rng.uniform(1, 3.5) * self.step_seconds * RATE), dtype=np.float32)
-        depth = pick(self.rng, 0, 0, 0.4, 0.7, 0.95)
+        depth = 0 if self.is_band else pick(self.rng, 0, 0, 0.4, 0.7, 0.95)
         for time in kick_seconds:
             studio.add(dips, dip, time, depth)
         return np.maximum(1 - dips, 0)

@@ -31,6 +31,11 @@ _PROGRAMS = {
     "chords": (*range(8), *range(16, 32), *range(48, 56), 61, 62, 63, *range(88, 96)),
     "lead": (*range(16), *range(24, 31), 40, 45, 46, 52, 53, 54, *range(56, 88), *range(104, 109)),
 }
+_BAND_PROGRAMS = {
+    "bass": (32, 33, 33, 34, 34, 35, 36, 38),
+    "chords": (0, 0, 0, 1, 4, 5, 16, 18, 24, 25, 25, 26, 27, 27, 28, 29, 29, 30, 30, 30, 48, 49, 52, 61),
+    "lead": (0, 0, 9, 25, 27, 29, 30, 40, 48, 56, 65, 73, 80, 81),
+}
 
 
 @cache
@@ -50,8 +55,8 @@ def _is_readable(path: Path) -> bool:
         return False
 
 
-def drum(rng: Generator, packages: Path, role: str) -> np.ndarray:
-    if rng.random() < (0.5 if role == "kick" else 0.25):
+def drum(rng: Generator, packages: Path, role: str, *, recorded: bool = False) -> np.ndarray:
+    if rng.random() < (0.5 if role == "kick" else 0.25) and not recorded:
         sound = _synthesised_drum(rng, role)
     else:
         paths, odds = _drum_files(packages, role)
@@ -87,6 +92,28 @@ def instrument(rng: Generator, font: SoundFont, role: str, seconds_per_beat: flo
         wobble_hz = pick(rng, 1, 2, 2, 3, 4) / seconds_per_beat if wobbles else 0
         play = _synthesiser(rng, role, wobble_hz)
     return cache(play)
+
+
+def band_instrument(rng: Generator, font: SoundFont, role: str) -> Instrument:
+    return cache(_sampled(font, pick(rng, *_BAND_PROGRAMS[role])))
+
+
+def singer(rng: Generator) -> Instrument:
+    """Each note is another syllable: perhaps a consonant, then a vowel that scoops up to its pitch."""
+    harmonics, vibrato, size = np.arange(1, 129), pick(rng, 0.005, 0.015, 0.03), rng.uniform(0.9, 1.25)
+
+    def play(note: int, seconds: float) -> np.ndarray:
+        hz, time = 440 * 2 ** ((note - 69) / 12), np.arange(int((seconds + 0.04) * RATE)) / RATE
+        bend = rng.normal(-0.04, 0.05) * np.exp(-time / 0.05) + vibrato * np.sin(35 * time) * np.minimum(3 * time, 1)
+        formants = size * rng.uniform((280, 850, 2400, 3300), (800, 2300, 3000, 4200))
+        gains = np.array([1, 0.6, 0.35, 0.2]) / (1 + ((harmonics[:, None] * hz - formants) / 130) ** 2)
+        table = np.fft.irfft(np.r_[0, (gains.sum(axis=1) + 0.4 / harmonics**2) * (harmonics * hz < RATE / 2)], 1024)
+        vowel = table[(1024 * hz / RATE * np.cumsum(1 + bend)).astype(int) & 1023] * (0.2 / table.std())
+        vowel *= np.minimum(time / rng.uniform(0.01, 0.08), 1) * np.minimum((time[-1] - time) / 0.05, 1)
+        hiss = np.diff(rng.standard_normal(len(time) + 1)) * np.exp(-time / rng.uniform(0.005, 0.04))
+        return (vowel * rng.uniform(0.6, 1.2) + hiss * pick(rng, 0, 0.03, 0.1)).astype(np.float32)
+
+    return play
 
 
 def _sampled(font: SoundFont, program: int) -> Instrument:

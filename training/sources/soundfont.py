@@ -3,11 +3,13 @@
 import ctypes
 import ctypes.util
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from training.corpus import RATE
+from training.sources.recordings import find
 
 Event = tuple[float, str, int, int, int]
 """A time, then `noteon`, `cc`, `program_change` or `pitch_bend`, a channel and up to two values."""
@@ -44,6 +46,7 @@ class SoundFont:
         return len(stereo)
 
 
+@cache
 def installed_fonts(packages: Path) -> list[SoundFont]:
-    names = ("FluidR3_GM.sf2", "TimGM6mb.sf2")
-    return [SoundFont(next(packages.glob(f"*/usr/share/sounds/sf2/{name}"))) for name in names]
+    fonts = ("fluidr3mono-gm-soundfont", ".sf3"), ("timgm6mb-soundfont", ".sf2")
+    return [SoundFont(find(packages / name, suffix)[0]) for name, suffix in fonts]

@@ -25,7 +25,7 @@ def sample(path: Path, max_seconds: float = 3) -> np.ndarray:
 @cache
 def speech_files(packages: Path) -> list[Path]:
     paths = find(packages / "fillets-ng-data-nl", ".ogg") + find(packages / "ktuberling-data", ".ogg", ".wav")
-    return [path for path in paths[::3] if soundfile.info(path).duration > 0.3]
+    return [path for path in paths if soundfile.info(path).duration > 0.3]
 
 
 def voice(rng: Generator, packages: Path) -> np.ndarray:

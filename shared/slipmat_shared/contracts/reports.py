@@ -8,7 +8,7 @@ from slipmat_shared.music.grid import Grid
 from slipmat_shared.music.keys import Key
 
 EMBEDDING_SIZE = 64
-_SURE_GRID, _SURE_KEY = 0.5, 0.25
+_SURE_GRID, _SURE_KEY = 0.55, 0.25
 
 Span = tuple[float, float]
 """A start and an end, in seconds."""

@@ -12,9 +12,16 @@ from slipmat_analysis.neural.rhythm.pulse import levelled
 from slipmat_analysis.neural.structure import find_structure
 from slipmat_analysis.neural.texture import Texture
 from slipmat_analysis.neural.vocals import find_vocals
-from slipmat_shared.contracts.reports import MusicalReport, MusicalSummary, NativeReport, Section, SectionKind, Span
+from slipmat_shared.contracts.reports import (
+    MusicalReport,
+    MusicalSummary,
+    NativeReport,
+    Section,
+    SectionKind,
+    Span,
+    is_doubtful,
+)
 
-_DOUBTFUL_KEY_CONFIDENCE = 0.25
 _MIXING_SECONDS = 30.0
 """How much of either end counts as the intro or outro of a track that has no such section."""
 _CLASHING_VOCAL_SECONDS = 2.0
@@ -56,13 +63,22 @@ def interpret(features: Features, native: NativeReport) -> MusicalReport:
             vocal_score=round(_sung_seconds(vocals, (0, measured.duration_seconds)) / measured.duration_seconds, 3),
             vocals_in_intro=_sung_seconds(vocals, intro) >= _CLASHING_VOCAL_SECONDS,
             vocals_in_outro=_sung_seconds(vocals, outro) >= _CLASHING_VOCAL_SECONDS,
-            needs_review=rhythm.doubtful or (key is not None and key.confidence < _DOUBTFUL_KEY_CONFIDENCE),
+            octave_confidence=rhythm.octave_confidence,
+            phrase_seconds=_phrase_start(sections, bar_lines),
+            needs_review=is_doubtful(rhythm.grid_confidence, key.confidence if key else None),
         ),
         vocals=vocals,
         sections=sections,
         suggested_cues=structure.cues,
         embedding=embed(texture, notes),
     )
+
+
+def _phrase_start(sections: tuple[Section, ...], bar_lines: np.ndarray) -> float:
+    """The first or the second bar line: whichever is an even number of bars before most sections."""
+    bars = [np.abs(bar_lines - section.start_seconds).argmin() for section in sections[1:]]
+    odd = 2 * sum(bar % 2 for bar in bars) > len(bars)
+    return round(float(bar_lines[int(odd)]), 4) if len(bar_lines) else 0.0
 
 
 def _span_of(kind: SectionKind, sections: tuple[Section, ...]) -> Span | None:

@@ -4,29 +4,24 @@ from dataclasses import dataclass
 
 from slipmat_analysis.features import Features, Levels
 from slipmat_analysis.neural.rhythm import confidence
-from slipmat_analysis.neural.rhythm.bars import find_bars
-from slipmat_analysis.neural.rhythm.layout import lay_out, to_grid
+from slipmat_analysis.neural.rhythm.layout import to_grid
 from slipmat_analysis.neural.rhythm.pulse import Pulse, hear_pulse
-from slipmat_analysis.neural.rhythm.steady import settle
-from slipmat_analysis.neural.rhythm.stretches import divide
-from slipmat_analysis.neural.rhythm.tracking import follow_beats
+from slipmat_analysis.neural.rhythm.reading import read_beats
 from slipmat_shared.music.grid import Grid
 
 _SHORTEST_SECONDS = 3.0
-_SURE_TEMPO, _SURE_GRID = 0.7, 0.5
-_LONGEST_PIECE_SECONDS = 15 * 60
 
 
 @dataclass(frozen=True)
 class Rhythm:
-    """Where there is no beat, everything is None or empty. Confidences run from 0 to 1."""
+    """Where there is no beat, everything is None or empty. Confidences are probabilities."""
 
     grid: Grid | None = None
     bpm: float | None = None
     bpm_alternatives: tuple[float, ...] = ()
+    octave_confidence: float = 1.0
     tempo_confidence: float | None = None
     grid_confidence: float | None = None
-    doubtful: bool = False
 
 
 def track_rhythm(features: Features, levelled_mel: Levels) -> Rhythm:
@@ -36,23 +31,17 @@ def track_rhythm(features: Features, levelled_mel: Levels) -> Rhythm:
 
 
 def fit_rhythm(features: Features, levelled_mel: Levels, pulse: Pulse) -> Rhythm:
-    followed = follow_beats(pulse)
-    heard = pulse.beat_at(followed)
-    if not confidence.has_beat(heard) or not (stretches := divide(followed, heard)):
+    if not (reading := read_beats(features, levelled_mel, pulse)):
         return Rhythm()
-    stretches = [settle(stretch, pulse, features.attack) for stretch in stretches]
-    beats, periods = lay_out(stretches, features.duration_seconds)
-    one_piece = len(stretches) == 1 and features.duration_seconds < _LONGEST_PIECE_SECONDS
-    bars = find_bars(levelled_mel, features.pitch, beats, pulse, keep_count=one_piece)
-    grid = to_grid(beats, periods, bars.places)
+    octave_confidence = confidence.octave_is_right(reading)
+    grid = to_grid(reading.beats, reading.periods, reading.bars.places)
     bpm = grid.main_bpm(features.duration_seconds)
-    tempo_confidence = confidence.tempo_confidence(pulse, beats, periods)
-    grid_confidence = confidence.grid_confidence(tempo_confidence, followed, heard, beats, stretches, bars)
+    tempo_confidence = octave_confidence * confidence.pulse_is_right(reading)
     return Rhythm(
         grid=grid,
         bpm=bpm,
-        bpm_alternatives=confidence.alternatives(pulse, beats, periods, bpm),
+        bpm_alternatives=confidence.alternatives(reading, bpm),
+        octave_confidence=max(round(octave_confidence, 2), 0.01),
         tempo_confidence=round(tempo_confidence, 2),
-        grid_confidence=round(grid_confidence, 2),
-        doubtful=tempo_confidence < _SURE_TEMPO or grid_confidence < _SURE_GRID,
+        grid_confidence=round(tempo_confidence * confidence.grid_is_right(reading), 2),
     )

@@ -14,15 +14,22 @@ from slipmat_analysis.neural.rhythm.pulse import Pulse
 PLACES = ((1, 4), (2, 4), (3, 4), (4, 4), (1, 3), (2, 3), (3, 3))
 """The bar network's classes: a beat's place, and the beats in its bar."""
 
+RIGHT, TOO_FAST, TOO_SLOW, ASTRAY = VERDICTS = range(4)
+"""Its verdicts on the beats that it is given: the music's own, twice or half as many, or off the beat altogether."""
+
 BANDS, PARTS = 16, 4
 _BAND_EDGES = np.array([0, 1, 2, 4, 6, 9, 13, 18, 24, 31, 38, 45, 52, 59, 66, 73, 80])
 _LAGS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 32])
-_SPANS = (2, 3, 4, 8)
+_SPANS = np.array([2, 3, 4, 8, 16])
+_REACH = 32
 _BASS_SEMITONES = 24
 _CONTEXT_BEATS = 96
 _SHIFT_COST, _METER_COST = 70.0, 80.0
+_READILY = 0.15
 _WALTZ_COST = 0.1
-_PULSE_WEIGHT = 1.0
+_PULSE_WEIGHT, _WEIGHT, _WEIGHT_IF_PLAYED = 1.5, 0.6, 0.1
+"""The bar network has heard mostly sequenced music, and counts for little where people keep the time."""
+_OPENING_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,38 +38,53 @@ class Bars:
     """For each beat, an index into `PLACES`."""
     margin: float
     """The mean log odds, per beat, of these places over the best other way to count."""
-    agreement: float
-    """The share of beats whose places are as heard, rather than counted on from the opening."""
+    disputed: float
+    """The share of beats that would get another place if bars were let restart more readily."""
+    verdicts: np.ndarray
+    """For each beat, the probability of each of the `VERDICTS`."""
 
 
 def find_bars(
-    levelled_mel: Levels, pitch: Levels, beats: np.ndarray, pulse: Pulse, *, keep_count: bool = False
+    levelled_mel: Levels,
+    pitch: Levels,
+    beats: np.ndarray,
+    pulse: Pulse,
+    *,
+    played: bool = False,
+    keep_count: bool = False,
 ) -> Bars:
-    """With `keep_count`, bars are counted on from the opening past any odd bar, as DJ players and their grids do."""
+    """The count restarts after an odd bar where a long passage plainly calls for it.
+
+    With `keep_count`, it runs on from the opening instead, as DJ players and their grids do.
+    """
     downbeat = np.minimum(pulse.downbeat_at(beats) / (pulse.beat_at(beats) + 0.02), 1)
-    (logits,) = run_network("bars", describe_beats(levelled_mel, pitch, beats), context=_CONTEXT_BEATS)
+    (outputs,) = run_network("bars", describe_beats(levelled_mel, pitch, beats), context=_CONTEXT_BEATS)
+    logits, verdicts = outputs[:, : len(PLACES)], softmax(outputs[:, len(PLACES) :])
     starts_bar = np.array([place == 1 for place, _ in PLACES])
     second_opinion = np.log(np.where(starts_bar, downbeat[:, None], 1 - downbeat[:, None]) + 0.03)
-    scores = np.log(softmax(logits) + np.exp(-4)) + _PULSE_WEIGHT * second_opinion
+    scores = (_WEIGHT_IF_PLAYED if played else _WEIGHT) * np.log(
+        softmax(logits) + np.exp(-4)
+    ) + _PULSE_WEIGHT * second_opinion
     scores[:, 4:] -= _WALTZ_COST
     following = np.array([PLACES.index((place % meter + 1, meter)) for place, meter in PLACES])
     meters = np.array([meter for _, meter in PLACES])
     costs = np.where(meters[:, None] == meters, _SHIFT_COST, _METER_COST)
     costs[np.arange(len(PLACES)), following] = 0
-    places = heard = _best_places(scores, costs)
-    counts = np.arange(len(beats))
-    if keep_count and np.ptp(meters[heard]) == 0:
-        place, meter = PLACES[heard[0]]
-        places = PLACES.index((1, meter)) + (place - 1 + counts) % meter
-    rival, rival_scores = heard, []
+    places, counts = _best_places(scores, costs), np.arange(len(beats))
+    rival, rival_scores = places, []
     for _ in range(3):
         rival = following[rival]
-        rival_scores.append(np.where(rival == heard, -9, scores[counts, rival]).mean())
-    return Bars(places, float(scores[counts, heard].mean() - max(rival_scores)), float(np.mean(places == heard)))
+        rival_scores.append(np.where(rival == places, -9, scores[counts, rival]).mean())
+    margin = float(scores[counts, places].mean() - max(rival_scores))
+    if keep_count and np.ptp(meters[places]) == 0:
+        opening = int(_OPENING_SHARE * len(beats))  # a short intro may be an odd length
+        place, meter = PLACES[places[opening]]
+        places = PLACES.index((1, meter)) + (place - 1 - opening + counts) % meter
+    return Bars(places, margin, float(np.mean(_best_places(scores, costs * _READILY) != places)), verdicts)
 
 
 def describe_beats(levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Floats:
-    """A row for each beat: its pattern in `PARTS` by `BANDS`, then how it differs from the beats before it.
+    """A row for each beat: its pattern in `PARTS` by `BANDS`, how it differs from the beats before it, and its tempo.
 
     Harmony enters only through differences, so the key makes no difference.
     """
@@ -75,7 +97,8 @@ def describe_beats(levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Fl
     views = [part.reshape(len(beats), -1) / 4 for part in np.split(pattern, [4, 10], axis=2)]
     views += [_unit(bass) * 2, _unit(treble) * 2, _unit(notes) * 2]
     changes = np.concatenate([_changes(np.ascontiguousarray(view, np.float32)) for view in views], axis=1)
-    return np.concatenate([pattern.reshape(len(beats), -1), 2 * np.log1p(2 * changes) - 2], axis=1, dtype=np.float32)
+    tempo = -2 * np.log2(2 * np.diff(bounds))[:, None]
+    return np.hstack([pattern.reshape(len(beats), -1), 2 * np.log1p(2 * changes) - 2, tempo], dtype=np.float32)
 
 
 def _patterns(levelled_mel: Levels, bounds: np.ndarray) -> Floats:
@@ -119,24 +142,26 @@ def _add_means(levels: Levels, bounds: np.ndarray, means: Floats) -> None:
 def _changes(rows: Floats) -> Floats:
     """Each row's distance from those `_LAGS` before it, then between the means of `_SPANS` before and from it."""
     changes = np.empty((len(rows), len(_LAGS) + len(_SPANS)), np.float32)
-    _fill_changes(rows, np.empty(rows.shape[1], np.float32), changes)
+    totals = np.pad(rows, ((_REACH + 1, _REACH), (0, 0)), "edge").cumsum(axis=0, dtype=float)
+    _fill_changes(totals, changes)
     return changes
 
 
-@kernel("void(f4[:, ::1], f4[::1], f4[:, ::1])", fastmath=True)
-def _fill_changes(rows: Floats, difference: Floats, changes: Floats) -> None:
-    for row in range(len(rows)):
+@kernel("void(f8[:, ::1], f4[:, ::1])", fastmath=True)
+def _fill_changes(totals: np.ndarray, changes: Floats) -> None:
+    for row in range(len(changes)):
         for column in range(changes.shape[1]):
             span = 1 if column < len(_LAGS) else _SPANS[column - len(_LAGS)]
-            lag = _LAGS[column] if column < len(_LAGS) else span
-            difference[:] = 0
-            for later in range(row, row + span):
-                now, before = rows[min(later, len(rows) - 1)], rows[max(later - lag, 0)]
-                for i in range(len(difference)):
-                    difference[i] += now[i] - before[i]
-            total = np.float32(0)
-            for value in difference:
-                total += value * value
+            lag, at = _LAGS[column] if column < len(_LAGS) else span, row + _REACH
+            start, stop, earlier_start, earlier_stop = (
+                totals[at],
+                totals[at + span],
+                totals[at - lag],
+                totals[at - lag + span],
+            )
+            total = 0.0
+            for i in range(len(start)):
+                total += (stop[i] - start[i] - earlier_stop[i] + earlier_start[i]) ** 2
             changes[row, column] = np.sqrt(total) / span if row >= lag else 0.86  # which the network reads as 0
 
 

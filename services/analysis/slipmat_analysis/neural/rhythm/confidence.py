@@ -1,57 +1,116 @@
-"""Whether there is a beat at all, and how far its tempo and grid can be trusted."""
+"""How likely a reading is to be right. Each probability is a logistic function of a few signs.
+
+`training.calibration` fits their weights on music that the networks have not heard.
+"""
+
+from functools import cache
 
 import numpy as np
 
-from slipmat_analysis.neural.arithmetic import moving_mean
-from slipmat_analysis.neural.rhythm.bars import Bars
+from slipmat_analysis.neural import network
+from slipmat_analysis.neural.arithmetic import moving_mean, sigmoid, softmax
+from slipmat_analysis.neural.rhythm.bars import ASTRAY, RIGHT, TOO_FAST, TOO_SLOW
 from slipmat_analysis.neural.rhythm.pulse import Pulse
-from slipmat_analysis.neural.rhythm.stretches import Stretch, Timing
+from slipmat_analysis.neural.rhythm.reading import PASSAGE_BEATS, Reading
+from slipmat_analysis.neural.rhythm.stretches import Timing
 
-_PASSAGE_BEATS = 16
-_CLEAR_PASSAGE = 0.3
-_FEWEST_CLEAR_BEATS, _LEAST_CLEAR_SHARE = 5, 0.15
+OCTAVES = (1, 1 / 2, 2)
 _RELATED_TEMPOS = (2, 1 / 2, 3 / 2, 2 / 3, 4 / 3, 3 / 4, 3, 1 / 3)
 _ALTERNATIVE_BPMS = (50, 260)
-_ON_GRID_SECONDS = 0.03
-_TRUST = {Timing.SEQUENCED: 1.0, Timing.PLAYED: 0.9, Timing.MOVING: 0.75}
-_TRUST_BY_BAR_MARGIN = ((0, 2, 4), (0.3, 0.7, 1))
-_TRUST_IN_ODD_BARS = 0.45
+_ON_GRID_SECONDS = 0.025
+_DISPUTED_SHARE = 0.2
 
 
-def has_beat(heard: np.ndarray) -> bool:
-    """`heard` is the network's probability at each followed beat. Speech and clatter line up only in snatches."""
-    clear = (moving_mean(heard, _PASSAGE_BEATS) > _CLEAR_PASSAGE) & (heard > _CLEAR_PASSAGE)
-    return bool(clear.sum() >= max(_FEWEST_CLEAR_BEATS, _LEAST_CLEAR_SHARE * len(heard)))
+def octave_is_right(reading: Reading) -> float:
+    """That a DJ counts it at this tempo, and not at half or twice it."""
+    return float(softmax(octave_signs(reading) @ weights()["octave"])[0])
+
+
+def pulse_is_right(reading: Reading) -> float:
+    """That its tempo is the music's, at some octave."""
+    return float(sigmoid(pulse_signs(reading) @ weights()["pulse"]))
+
+
+def grid_is_right(reading: Reading) -> float:
+    """That its beats and bar lines need no correction, given that its tempo is right."""
+    odds = float(sigmoid(grid_signs(reading) @ weights()["grid"]))
+    # Where the music was heard to count a whole passage another way, at most one of the two counts is right.
+    return min(odds, 0.5) if reading.bars.disputed > _DISPUTED_SHARE else odds
+
+
+def octave_signs(reading: Reading) -> np.ndarray:
+    """A row for each of `OCTAVES`: what each network believes, and whether it is the count already chosen."""
+    pulse, beats, periods = reading.pulse, reading.beats, reading.periods
+    between, limp = _between_and_limp(pulse, beats, periods)
+    heard = (1 - max(between, limp), limp, between)
+    support = [_support(pulse, beats, periods / factor) for factor in OCTAVES]
+    verdicts = _mean_verdicts(reading)[[RIGHT, TOO_FAST, TOO_SLOW]]
+    return np.column_stack([np.log(np.array([heard, support, verdicts]).T + 0.02), np.equal(OCTAVES, 1)])
+
+
+def pulse_signs(reading: Reading) -> np.ndarray:
+    support = sum(_support(reading.pulse, reading.beats, reading.periods / factor) for factor in OCTAVES)
+    heard = reading.pulse.beat_at(reading.followed).mean()
+    return np.array([1, _rarity(1 - support), _rarity(_mean_verdicts(reading)[ASTRAY]), heard])
+
+
+def grid_signs(reading: Reading) -> np.ndarray:
+    followed, bars, stretches = reading.followed, reading.bars, reading.stretches
+    halves = np.stack([reading.beats, reading.beats + reading.periods / 2], axis=1).ravel()
+    nearest = halves[np.searchsorted((halves[1:] + halves[:-1]) / 2, followed)]
+    off_grid = np.average(np.abs(followed - nearest) > _ON_GRID_SECONDS, weights=reading.pulse.beat_at(followed))
+    lengths = [stretch.stop - stretch.start for stretch in stretches]
+    return np.array(
+        [
+            1,
+            _rarity(off_grid),
+            _rarity(_mean_verdicts(reading)[ASTRAY]),
+            np.average([stretch.timing is Timing.SEQUENCED for stretch in stretches], weights=lengths),
+            len(stretches) == 1,
+            np.clip(bars.margin, 0, 5),
+            _rarity(bars.disputed),
+        ]
+    )
+
+
+def clarity(pulse: Pulse, beats: np.ndarray, periods: np.ndarray) -> float:
+    """Low when the pulse network believes in another tempo, or hears beats between these, or every other one."""
+    return float(np.sqrt(_support(pulse, beats, periods) * (1 - max(_between_and_limp(pulse, beats, periods)))))
+
+
+def alternatives(reading: Reading, bpm: float) -> tuple[float, ...]:
+    """Other ways to count, likeliest first: always half and double where in range, and any other with support."""
+    slowest, fastest = _ALTERNATIVE_BPMS
+    in_range = [ratio for ratio in _RELATED_TEMPOS if slowest <= bpm * ratio <= fastest]
+    support = {ratio: _support(reading.pulse, reading.beats, reading.periods / ratio) for ratio in in_range}
+    ratios = sorted(support, key=lambda ratio: -support[ratio])
+    return tuple(round(bpm * ratio, 2) for ratio in ratios if ratio in OCTAVES or support[ratio] > 0.08)
+
+
+@cache
+def weights() -> dict[str, np.ndarray]:
+    with np.load(network.WEIGHTS / "confidence.npz") as stored:
+        return dict(stored)
+
+
+def _rarity(share: float) -> float:
+    """From 0 for everywhere to 4 for nowhere."""
+    return -float(np.log(max(share, 0) + 0.02))
+
+
+def _mean_verdicts(reading: Reading) -> np.ndarray:
+    means: np.ndarray = np.average(reading.bars.verdicts, axis=0, weights=reading.pulse.beat_at(reading.beats) + 0.05)
+    return means
 
 
 def _support(pulse: Pulse, beats: np.ndarray, periods: np.ndarray) -> float:
-    """The network's belief in these tempos, averaged over the beats that it heard."""
+    """The pulse network's belief in these tempos, averaged over the beats that it heard."""
     return float(np.average(pulse.tempo_at(beats, 60 / periods), weights=pulse.beat_at(beats) + 1e-4))
 
 
-def alternatives(pulse: Pulse, beats: np.ndarray, periods: np.ndarray, bpm: float) -> tuple[float, ...]:
-    """Other ways to count, likeliest first: always half and double where in range, and any other with support."""
-    slowest, fastest = _ALTERNATIVE_BPMS
-    support = {r: _support(pulse, beats, periods / r) for r in _RELATED_TEMPOS if slowest <= bpm * r <= fastest}
-    ratios = sorted(support, key=lambda ratio: -support[ratio])
-    return tuple(round(bpm * ratio, 2) for ratio in ratios if ratio in (2, 1 / 2) or support[ratio] > 0.08)
-
-
-def tempo_confidence(pulse: Pulse, beats: np.ndarray, periods: np.ndarray) -> float:
-    """Low when the network believes in another tempo, or hears beats between these, or only every other one."""
-    heard = pulse.beat_at(beats)
+def _between_and_limp(pulse: Pulse, beats: np.ndarray, periods: np.ndarray) -> tuple[float, float]:
+    """From 0 to 1: how strongly it hears beats between these, and how much weaker every other one of these is."""
+    heard = pulse.beat_at(beats) + 1e-4
     between = pulse.beat_at(beats + periods / 2).mean() / heard.mean()
-    limp = np.abs(moving_mean(heard * (-1) ** np.arange(len(heard)), 2 * _PASSAGE_BEATS)).mean() / heard.mean()
-    return float(np.sqrt(_support(pulse, beats, periods) * np.clip(1 - max(between, 2 * limp / (1 + limp)), 0, 1)))
-
-
-def grid_confidence(
-    tempo: float, followed: np.ndarray, heard: np.ndarray, beats: np.ndarray, stretches: list[Stretch], bars: Bars
-) -> float:
-    """The tempo's confidence, less for heard beats that the grid misses, for loose timing and for unsure bars."""
-    nearest = beats[np.searchsorted((beats[1:] + beats[:-1]) / 2, followed)]
-    on_grid = np.average(np.abs(followed - nearest) < _ON_GRID_SECONDS, weights=heard)
-    lengths = [stretch.stop - stretch.start for stretch in stretches]
-    timing = np.average([_TRUST[stretch.timing] for stretch in stretches], weights=lengths)
-    sure_of_bars = np.interp(bars.margin, *_TRUST_BY_BAR_MARGIN) * (1 if bars.agreement == 1 else _TRUST_IN_ODD_BARS)
-    return float(tempo * np.sqrt(on_grid) * timing * sure_of_bars)
+    limp = np.abs(moving_mean(heard * (-1) ** np.arange(len(heard)), 2 * PASSAGE_BEATS)).mean() / heard.mean()
+    return min(float(between), 1), min(float(2 * limp / (1 + limp)), 1)

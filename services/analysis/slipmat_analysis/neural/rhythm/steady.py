@@ -8,7 +8,7 @@ from slipmat_analysis.features import ATTACK_FPS, Levels
 from slipmat_analysis.neural.rhythm.pulse import Pulse
 from slipmat_analysis.neural.rhythm.stretches import Stretch, Timing
 
-_DJ_HABIT = ((45, 60, 72, 82, 185, 205, 230, 260), (0.001, 0.1, 0.5, 1, 1, 0.6, 0.2, 0.001))
+_DJ_HABIT = ((45, 60, 72, 82, 110, 130, 215, 235, 260), (0.001, 0.1, 0.3, 0.4, 0.4, 1, 1, 0.3, 0.001))
 """Tempos, and how readily DJs count produced music at each."""
 _ROUNDING_DRIFT_SECONDS = 0.006
 _ATTACK_REACH_FRAMES = 6
