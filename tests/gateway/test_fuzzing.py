@@ -36,10 +36,14 @@ def furnished(tmp_path_factory):
 def with_real_ids(case, ids, server):
     """Made-up ids would end nearly every request at its first look-up."""
     if "id" in (case.path_parameters or {}):
-        case.path_parameters["id"] = ids.get(PATH_IDS[case.path.split("/")[2]], "none")
+        segment = case.path.partition("/{id}")[0].rpartition("/")[2]
+        case.path_parameters["id"] = ids.get(PATH_IDS[segment], "none")
     if isinstance(case.body, dict):
         for name in case.body.keys() & FIELD_IDS.keys() - {"search"}:
             real = ids[FIELD_IDS[name]]
+            if isinstance(case.body[name], dict):
+                case.body[name] = dict(zip([real], case.body[name].values(), strict=False))
+                continue
             case.body[name] = case.body[name] and ([real] if name.endswith("ids") else real)
         if "expected_revision" in case.body and case.path_parameters:
             current = server.http.get("/".join(case.formatted_path.split("/")[:4])).json()
