@@ -6,13 +6,20 @@ import av
 import mutagen.mp4
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from slipmat_formats import programs, traktor
+from slipmat_formats.program import Source
+from slipmat_formats.rekordbox import extra
+from slipmat_formats.serato import audio_tags
+from slipmat_formats.stick.cues import StickCue
 from slipmat_formats.timeline import shifted
 from slipmat_shared.contracts.tracks import Cue, Preparation
 from slipmat_shared.media.decode import Decoder
 from slipmat_shared.media.source import audio_offset
 from slipmat_shared.music.grid import Grid, Segment
 from tests.exchange.dj import collection, entry
+from tests.stick.decks import StickDj
 from tests.support.audio import write_audio
 
 
@@ -116,6 +123,43 @@ def test_exported_cues_and_grids_land_on_the_click(dj, clicks, player, all_aiff,
         heard = untrimmed_click_seconds(path) + clicks.get(path.name, 0)
         assert float(track.find("POSITION_MARK").get("Start")) == pytest.approx(heard, abs=0.001), path.name
         assert float(track.find("TEMPO").get("Inizio")) == pytest.approx(heard, abs=0.001), path.name
+
+
+def test_a_cue_that_another_program_sets_on_our_exported_one_comes_back_on_the_click(dj, clicks, monkeypatch):
+    """Each program gets a pad of its own. Our own cue would be recognised, and prove nothing about its time."""
+    monkeypatch.setattr(extra, "is_installed", lambda: False)
+    for name in dj.ids:
+        dj.prepare(name, cues=[{"seconds": click_seconds(dj.music / name), "pad": 0}])
+    top = dj.out
+
+    def doubled(track, pad):
+        cues = track.work.cues
+        return replace(track, work=replace(track.work, cues=(*cues, replace(cues[0], pad=pad, id=""))))
+
+    dj.out = top / "traktor"
+    dj.export(to="traktor")
+    _, theirs = programs.read(Source(dj.out / "slipmat.nml"))
+    theirs.tracks = {path: doubled(track, 1) for path, track in theirs.tracks.items()}
+    traktor.PROGRAM.write(theirs, dj.out)
+    dj.bring_in_path(dj.out / "slipmat.nml")
+
+    dj.out = top / "serato"
+    dj.export(to="serato")
+    for file in dj.out.glob("Contents/*/*"):
+        audio_tags.write_file(file, doubled(audio_tags.read_file(file), 2))
+    dj.bring_in_path(dj.out)
+
+    decks = StickDj(dj.server, dj.music, top / "stick")
+    decks.write(player="cdj-2000nxs2")
+    for row in decks.library().tracks:
+        dat = decks.stick.file(row.analysis_path)
+        cues = decks.cues_in(dat)
+        decks.save_cues_in(dat, [*cues, StickCue(cues[0].milliseconds, pad=3)])
+    dj.bring_in_path(decks.out)
+
+    for name in dj.ids:
+        found = {cue["pad"]: cue["seconds"] for cue in dj.track(name)["cues"]}
+        assert found == pytest.approx(dict.fromkeys(range(4), click_seconds(dj.music / name)), abs=0.001), name
 
 
 def test_imported_cues_land_on_the_click(dj, clicks):

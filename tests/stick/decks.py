@@ -58,12 +58,16 @@ class StickDj(Dj):
         self.on_the_decks(database, histories=[*histories, played])
 
     def cues_on_stick(self, title):
-        dat = self.stick.file(self.rows()[title].analysis_path)
+        return self.cues_in(self.stick.file(self.rows()[title].analysis_path))
+
+    def cues_in(self, dat):
         return read_cues([*read_sections(dat), *read_sections(dat.with_suffix(".EXT"))])
 
     def save_cues(self, title, cues, suffixes=(".DAT", ".EXT")):
+        self.save_cues_in(self.stick.file(self.rows()[title].analysis_path), cues, suffixes)
+
+    def save_cues_in(self, dat, cues, suffixes=(".DAT", ".EXT")):
         """As a player does. An older one knows only the first file."""
-        dat = self.stick.file(self.rows()[title].analysis_path)
         for suffix, content in zip(suffixes, write_cues(cues, None), strict=False):
             for number, section in enumerate(sections_in(write_file([content]))):
                 replace_section(dat.with_suffix(suffix), section.tag, section.data, number % 2)

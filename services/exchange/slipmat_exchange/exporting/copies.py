@@ -188,7 +188,9 @@ class _Copier:
         suffix = own_suffix if own_suffix in original.suffixes else original.suffixes[0]
         target, size_bytes = None, original.size_bytes
         wanted_as_aiff = self._rules.all_aiff and original.format is not Format.AIFF
-        if wanted_as_aiff or playability.needs_conversion(original, players):
+        # A raw AAC stream has no place for the tags that would hold its cues.
+        cannot_hold_cues = self._rules.program and audio.container == "aac"
+        if wanted_as_aiff or cannot_hold_cues or playability.needs_conversion(original, players):
             seconds = _seconds(track, original)
             target = aiff.target_for(audio.sample_rate, audio.bit_depth, seconds, players)
             suffix, size_bytes = ".aiff", target.size_bytes(seconds)
