@@ -238,7 +238,7 @@ def test_a_linked_source_is_read_again_when_it_changes(dj, tmp_path):
     source.write_text(library(dj, hot_cues(A=0.525)))
     dj.bring_in_path(source, link=True)
     source.write_text("<DJ_PLAYLISTS><COLL")
-    eventually(lambda: dj.links()[0]["last_run"]["reason"] == "malformed_file")
+    eventually(lambda: (dj.links()[0]["last_run"] or {}).get("reason") == "malformed_file")
     source.write_text(library(dj, hot_cues(A=0.525, B=1.025)))
     eventually(lambda: pads(dj) == {"A": 0.5, "B": 1})
     dj.server.call("DELETE", f"/api/links/{dj.links()[0]['id']}")
