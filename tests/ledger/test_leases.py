@@ -124,3 +124,10 @@ def test_a_worker_that_shuts_down_hands_its_attempt_back(world):
     track = world.add_track()
     world.ask(ReleaseStage(*world.start(track)))
     assert (world.job(track).state, world.job(track).pending.attempts) == ("queued", 0)
+
+
+def test_the_index_stage_gets_the_report_that_its_job_wrote_before_an_upgrade(world):
+    track = world.add_track()
+    for _ in ("native", "neural"):
+        world.run_stage(track)
+    assert world.ask(StartStage(world.work(track), "token")).musical_pipeline == "neural-1"

@@ -12,6 +12,7 @@ from slipmat_shared.contracts.jobs import (
     FinishStage,
     ReleaseStage,
     RenewLease,
+    Stage,
     StageFailure,
     StartStage,
 )
@@ -37,13 +38,15 @@ def start_stage(ledger: Ledger, _caller: Caller, command: StartStage) -> Assignm
         ledger.leases.grant(deadline_lease(work.track_id), command.token, DEADLINE_SECONDS)
     elif not _leased_pipeline(ledger, command):  # the holder may be asking again because our answer was lost
         return None
+    # An upgrade can come between a job's neural stage and its index stage, which must still find the job's report.
+    written = next((run.pipeline for run in pipeline.job.stages if run.stage is Stage.NEURAL), None)
     return Assignment(
         work=work,
         job=pipeline.job,
         library_id=track.library_id,
         path=track.path,
         stamp=track.stamp,
-        musical_pipeline=identity.musical_pipeline(),
+        musical_pipeline=written or identity.musical_pipeline(),
     )
 
 
