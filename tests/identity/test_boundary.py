@@ -59,11 +59,11 @@ OWNERS_LAST = (
 
 
 @pytest.fixture(scope="module")
-def scene(oidc_provider, tmp_path_factory):
+def scene(keycloak, tmp_path_factory):
     """An owner; a member of both the owner's libraries; and a stranger, who is even an administrator."""
     folder = tmp_path_factory.mktemp("server")
     settings = Settings(data_dir=folder / "data", workers=1, allowed_roots=(folder / "shares",))
-    with running_site(oidc_provider, settings, analyse=True) as site:
+    with running_site(keycloak, settings, analyse=True) as site:
         owner, member, stranger = site.user("owner", admin=True), site.user("member"), site.user("other", admin=True)
         owner.ids = furnish(owner, folder / "shares" / MARK)
         for library in ("library", "video library"):
@@ -72,9 +72,7 @@ def scene(oidc_provider, tmp_path_factory):
             track = outsider.upload(write_tone(folder / "tone.flac"))["track_id"]
             outsider.ids = {"track": track, "crate": outsider.post("/api/crates", {"name": "Mine"})["id"]}
             outsider.drain()
-        routes = all_routes(
-            owner.get("/api/openapi.json"), sign_in_for(oidc_provider, site.gateway, public_url=site.url)
-        )
+        routes = all_routes(owner.get("/api/openapi.json"), sign_in_for(keycloak, site.gateway, public_url=site.url))
         assert {"GET /library", "GET /api/events", *FOR_ADMINISTRATORS, *OWNERS_LAST} <= {*map(str, routes)}
         (vacant := folder / "shares/vacant").mkdir()
         values = {"name": "x.m3u", "path": str(vacant), "user": new_id(), "cues": [], "keep": "ours"}
