@@ -13,4 +13,9 @@ if __name__ == "__main__":
         from slipmat_analysis.ledger import dispatcher
 
         dispatcher.OFFER_AGAIN_SECONDS = 10
+    if sys.argv[1:] == ["run", "library"]:
+        from slipmat_library.scanning import survey
+
+        # Even without a watcher, a folder whose files are new is scanned again when it changes soon after a scan.
+        survey.WATCH_SECONDS = 0
     main()

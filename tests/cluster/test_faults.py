@@ -23,8 +23,6 @@ from tests.support.waiting import eventually
 SEED = int(os.environ.get("SLIPMAT_TEST_SEED", "1"))
 TRACKS = {"ada": 120, "ben": 60, "cleo": 20}
 SPOILT = {"0.wav": ("failed", "file_unreadable"), "1.wav": ("failed", "undecodable"), "2.wav": ("cancelled", None)}
-LONG_AGO = 1_600_000_000
-"""A folder with files that have only just been written is scanned again when it changes, even without a watcher."""
 GOOD = sum(TRACKS.values()) - len(TRACKS) * len(SPOILT)
 
 
@@ -48,8 +46,7 @@ def test_no_job_is_lost_or_applied_twice_whatever_crashes(cluster):
     seeds = iter(range(sum(TRACKS.values())))
     for user, size in TRACKS.items():
         for number in range(size):
-            path = write_tone(cluster.music / user / f"{number}.wav", next(seeds), seconds=1, channels=1)
-            os.utime(path, (LONG_AGO, LONG_AGO))
+            write_tone(cluster.music / user / f"{number}.wav", next(seeds), seconds=1, channels=1)
     cluster.wait_until_ready()
     users = {user: cluster.client(spares["gateway"], user) for user in TRACKS}
     for user, client in users.items():
