@@ -14,7 +14,7 @@ MIX_BARS = 16
 CUE_NAMES = {Landmark.MIX_IN: "Mix in", Landmark.MIX_OUT: "Mix out"}
 """A cue that the DJ has given one of these names outranks what analysis found."""
 
-_OPENING_BARS = 48
+_OPENING_SECTIONS = 5
 _PICKUP_SECONDS = 0.3  # A singer often comes in just ahead of the bar line.
 
 
@@ -73,7 +73,7 @@ def nearest_bar(lines: Sequence[float], seconds: float) -> int:
 
 def _first_phrase(first: int, section_starts: list[int], total: int) -> int:
     """A track may open with a few odd bars. Its phrases begin where most of its early sections say that they do."""
-    votes = Counter((bar - first) % PHRASE_BARS for bar in section_starts if bar - first <= _OPENING_BARS)
+    votes = Counter((bar - first) % PHRASE_BARS for bar in section_starts[:_OPENING_SECTIONS])
     odd_bars = max(range(PHRASE_BARS), key=lambda count: votes[count])
     return min(first + odd_bars, total - 1)
 

@@ -11,10 +11,11 @@ PITCH_RANGE = 0.08
 """How far a deck's pitch fader usually goes."""
 MIXABLE = 0.3
 """Every track within the pitch range scores above this, and no other does unless the DJ has paired the two."""
+FAVOURED = 1.0
+"""The score of a pair that the DJ has marked or played. That it works counts for more than any sum."""
 
 _TEMPO_WEIGHT, _KEY_WEIGHT, _ENERGY_WEIGHT = 0.5, 0.35, 0.15
 _UNKNOWN = 0.2
-_FAVOURED = 0.9
 _OUT_OF_TUNE_SEMITONES = 0.25
 _TIME_FEELS = {1.0: "", 2.0: " at half time", 0.5: " at double time"}
 _KEYS = tuple(Key)
@@ -76,11 +77,6 @@ def scores(playing: Sounds, following: Sounds, *, key_lock: bool, likeness: np.n
     # Beyond the pitch range, only how far beyond counts. An unknown tempo comes last.
     out_of_range = MIXABLE * np.nan_to_num(PITCH_RANGE / np.maximum(np.abs(change), PITCH_RANGE)) * (0.9 + fit / 10)
     return np.asarray(np.where(np.abs(change) <= PITCH_RANGE, MIXABLE + (1 - MIXABLE) * fit, out_of_range))
-
-
-def favour(score: float) -> float:
-    """The DJ knows this pair to work, which counts for more than the sums. It still ranks among its like by them."""
-    return _FAVOURED + (1 - _FAVOURED) * score
 
 
 def explain(playing: Playable, following: Playable, *, key_lock: bool) -> Verdict:

@@ -37,3 +37,22 @@ def test_next_leaves_out_samples_and_what_a_set_holds(page, track, crate):
     expect(page.locator(".match a")).to_have_text(["Полночь", "Long Way"])
     page.get_by_label("Leave out").select_option(label="Planned")
     expect(page.locator("#matches")).to_contain_text("No matches")
+
+
+def test_a_crate_is_searched_and_given_cues_from_a_changed_template(page, press, site, track, crate):
+    usual = site.get("/api/cues/settings")
+    open_list(page, f"/library/crates/{crate['id']}")
+    press("/")
+    page.keyboard.type("long")
+    expect(page.locator("#found")).to_have_text("1 of 1")
+    press("Escape", "q")
+    dialog = page.get_by_role("dialog", name="Set cues in “Long Way”")
+    dialog.get_by_label("Name").first.fill("Start")
+    press("Enter")
+    undo = notice(page, "cues in 1 track").get_by_role("button", name="Undo")
+    expect(undo).to_be_visible()
+    site.call("PATCH", "/api/cues/settings", json=usual)
+    assert [cue["name"] for cue in track("long")["cues"] if cue["pad"] == 0] == ["Start"]
+    undo.click()
+    expect(notice(page, "Undid")).to_be_visible()
+    assert track("long")["cues"] == []
