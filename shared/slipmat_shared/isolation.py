@@ -18,6 +18,8 @@ from typing import Any, Self, TypeVar
 T = TypeVar("T")
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(6 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
+"""Has glibc hand a long mix's large arrays back to the system, where it would keep their memory for good."""
 _CHECK_SECONDS = 0.2
 
 
@@ -107,7 +109,7 @@ class _Slot:
 
     def _start(self) -> tuple[BaseProcess, Connection]:
         # One worker per core already fills the machine. Libraries read these as they load, before our code runs.
-        os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+        os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1") | _ALLOCATOR)
         context = multiprocessing.get_context("spawn")
         connection, far_end = context.Pipe()
         process = context.Process(target=_serve, args=(far_end, self._niceness), daemon=True)

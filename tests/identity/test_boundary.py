@@ -77,6 +77,7 @@ def scene(keycloak, tmp_path_factory):
         (vacant := folder / "shares/vacant").mkdir()
         values = {"name": "x.m3u", "path": str(vacant), "user": new_id(), "cues": [], "keep": "ours"}
         values |= {"expected_revision": 1, "shelved_revision": 1, "seconds": 1, "entry_ids": [], "fixes": []}
+        values |= {"accept": True, "tempo_range": None}
         private = [route for route in routes if not PUBLIC.fullmatch(route.path)]
         yield SimpleNamespace(
             site=site, owner=owner, member=member, stranger=stranger, routes=private, values=values, folder=folder

@@ -38,8 +38,6 @@ def read_tempo_range(text: str) -> "TempoRange":
 @click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False))
 def analyze(as_json: bool, jobs: int | None, tempo_range: str | None, paths: tuple[str, ...]) -> None:
     """Analyse files or folders, with no server and no stored state."""
-    from tqdm import tqdm
-
     wanted = read_tempo_range(tempo_range) if tempo_range else None
     files = [file for path in paths for file in _files_in(path)]
     if not files:
@@ -48,9 +46,8 @@ def analyze(as_json: bool, jobs: int | None, tempo_range: str | None, paths: tup
         click.echo(_ROW.format("BPM", "Key", "", "LUFS", "dBTP", "Length", "Review", "File"))
     failed = False
     with closing(_analyse_in_workers(files, jobs, wanted)) as lines:
-        for line in tqdm(lines, total=len(files), unit="file", disable=None, leave=False):
-            with tqdm.external_write_mode():
-                click.echo(json.dumps(line) if as_json else _table_row(line))
+        for line in _with_progress(lines, len(files)) if len(files) > 1 else lines:
+            click.echo(json.dumps(line) if as_json else _table_row(line))
             failed |= "error" in line
     sys.exit(int(failed))
 
@@ -95,6 +92,14 @@ def analyse_file(file: str, tempo_range: "TempoRange | None" = None) -> Line:
         "truncated": measured.truncated,
         "decode_errors": measured.decode_errors,
     }
+
+
+def _with_progress(lines: Iterator[Line], total: int) -> Iterator[Line]:
+    from tqdm import tqdm
+
+    for line in tqdm(lines, total=total, unit="file", disable=None, leave=False):
+        with tqdm.external_write_mode():
+            yield line
 
 
 def _tagged_bpm(path: str) -> float | None:

@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from slipmat_shared.contracts.sounds import (
 )
 
 _FRAMES_AT_ONCE = 256
+_SUMS_AT_ONCE = 16_384
 _NOTE_FRAME_STEP = 2
 _HASH_BITS = 32
 _HASHED_BANDS = 13  # the highest ones are the first that an encoder spoils
@@ -48,8 +49,8 @@ def _band_power(mel: Levels) -> Floats:
     grouping = np.repeat(np.eye(PRINT_BANDS, dtype=np.float32), MEL_BANDS // PRINT_BANDS, axis=1)
     grouping /= grouping[0].sum()
     power = np.hstack([grouping @ part.T for part in _power_in_parts(mel)])
-    padded = np.pad(power, ((0, 0), (1, 1)), "edge")
-    smooth: Floats = (padded[:, :-2:2] + 2 * padded[:, 1:-1:2] + padded[:, 2::2]) / 4
+    power = np.pad(power, ((0, 0), (1, 1)), "edge")
+    smooth: Floats = (power[:, :-2:2] + 2 * power[:, 1:-1:2] + power[:, 2::2]) / 4
     return smooth
 
 
@@ -69,11 +70,14 @@ def _landmarks(power: Floats) -> np.ndarray:
     levels = _decibels(blurred + floor)
     moves = np.diff(levels[:, _BLUR_FRAMES:] - levels[:, :-_BLUR_FRAMES], axis=0)
     sums = np.zeros((_HASH_BITS, frames), np.float32)
-    for moment, signs in enumerate(_signs()):
-        sums += signs @ moves[:, moment * _BLUR_FRAMES :][:, :frames]
+    del levels
+    for start in range(0, frames, _SUMS_AT_ONCE):
+        part = sums[:, start : start + _SUMS_AT_ONCE]
+        for moment, signs in enumerate(_signs()):
+            part += signs @ moves[:, start + moment * _BLUR_FRAMES :][:, : part.shape[1]]
     # Every track comes out of silence in much the same way, so that would tell none apart.
     heard = blurred.max(axis=0) > floor
-    margins = np.abs(sums).min(axis=0) * (heard[:frames] & heard[-frames:])
+    margins = reduce(np.minimum, map(np.abs, sums)) * (heard[:frames] & heard[-frames:])
     surest = np.argsort(-margins)[: min(20 * LANDMARKS, np.count_nonzero(margins > _LEAST_MARGIN))]
     hashes = np.packbits(sums[:, surest].T > 0, axis=1).copy().view("<u4").ravel()
     _, first_places = np.unique(hashes, return_index=True)

@@ -52,7 +52,7 @@ class ColumnMeter:
         # No encoder's padding is near a second long, so more than that is a damaged header.
         self._pending = np.zeros(self._history + min(lead_in_samples, sample_rate), np.float32)
         self._frames = 0
-        self._peaks: list[Floats] = []
+        self._peaks = bytearray()  # it grows in place, where joining a long mix's pieces would need them twice
 
     def feed(self, channels: Sequence[Floats]) -> None:
         """Takes a row of samples for each channel."""
@@ -68,7 +68,7 @@ class ColumnMeter:
 
     def finish(self) -> PlayerColumns:
         self._measure(np.concatenate((self._pending, np.zeros(self._rate, np.float32))))
-        peak, deep, *bands = np.concatenate(self._peaks, axis=1)
+        peak, deep, *bands = np.frombuffer(self._peaks, np.float32).reshape(-1, 5).T
         loudest = float(peak.max())
         scale = 1 / loudest if loudest else 0
         heights = (31.5 * np.square(peak * scale)).astype(np.uint8)
@@ -103,7 +103,7 @@ class ColumnMeter:
             (centres - low, 4 * stride),
             (samples[stride // 2 :: stride][: len(below_treble)] - below_treble, stride),
         )
-        self._peaks.append(np.array([_peaks(signal, edges // step) for signal, step in signals]))
+        self._peaks += np.array([_peaks(signal, edges // step) for signal, step in signals]).T.tobytes()
 
 
 def _averaged(samples: Floats, count: int) -> Floats:

@@ -11,7 +11,6 @@ from slipmat_analysis.native.pcm_id import PcmDigest
 from slipmat_analysis.native.peaks import PeakMeter
 from slipmat_analysis.native.spectrum import SpectrumMeter
 from slipmat_analysis.native.waveform import WaveformMeter
-from slipmat_formats.stick.meter import ColumnMeter, lead_in_of
 from slipmat_shared.contracts.reports import NativeReport, NativeSummary, PlayerColumns
 from slipmat_shared.media.decode import Decoder
 from slipmat_shared.media.source import AudioPath
@@ -29,7 +28,11 @@ def measure(
         digest, loudness, peaks = PcmDigest(info), LoudnessMeter(rate, info.channel_names), PeakMeter()
         silence, stereo = SilenceMeter(), CorrelationMeter()
         waveform, spectrum, extractor = WaveformMeter(rate), SpectrumMeter(rate), FeatureExtractor(rate)
-        columns = ColumnMeter(rate, lead_in_of(path, info.container)) if keep_columns else None
+        columns = None
+        if keep_columns:
+            from slipmat_formats.stick.meter import ColumnMeter, lead_in_of  # `slipmat analyze` starts sooner without
+
+            columns = ColumnMeter(rate, lead_in_of(path, info.container))
         for chunk in chunks(decoder.blocks(), info.channels):
             for meter in (digest, loudness, peaks, silence, stereo, waveform, spectrum):
                 meter.feed(chunk)

@@ -28,15 +28,15 @@ class WaveformMeter:
         self._below_treble = (response / response.sum()).astype(np.float32)
         self._bass_gain = math.tan(math.pi * _BASS_HZ / rate)
         self._state = np.zeros(2)
-        self._points = [np.zeros((1, 3), np.float32)]
-        """The last point is still being filled."""
+        self._points = bytearray()  # it grows in place, where joining a long mix's pieces would need them twice
+        self._unfinished = np.zeros(3, np.float32)
 
     def feed(self, chunk: Chunk) -> None:
         done = -(-chunk.start // self._stride)
         steps = -(-(chunk.start + chunk.frames) // self._stride) - done
         filled = done % self._steps_per_point
         points = np.zeros(((filled + steps) // self._steps_per_point + 1, 3), np.float32)
-        points[0] = self._points.pop()[0]
+        points[0] = self._unfinished
         samples = chunk.mono[HISTORY_FRAMES + done * self._stride - chunk.start + 1 - len(self._below_treble) :]
         _raise_points(
             samples,
@@ -49,11 +49,13 @@ class WaveformMeter:
             filled,
             points,
         )
-        self._points += [points[:-1], points[-1:]]
+        self._points += points[:-1].tobytes()
+        self._unfinished = points[-1]
 
     def finish(self) -> tuple[Waveform, Waveform]:
         """The overview, whose points are root mean squares of the detail's peaks, and the detail."""
-        peaks = np.concatenate(self._points)
+        self._points += self._unfinished.tobytes()
+        peaks = np.frombuffer(self._points, np.float32).reshape(-1, 3)
         group = math.ceil(len(peaks) / _OVERVIEW_POINTS)
         starts = np.arange(0, len(peaks), group)
         overview = np.sqrt(np.add.reduceat(np.square(peaks), starts) / np.diff(starts, append=len(peaks))[:, None])

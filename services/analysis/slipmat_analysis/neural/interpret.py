@@ -28,13 +28,13 @@ _CLASHING_VOCAL_SECONDS = 2.0
 
 
 def interpret(features: Features, native: NativeReport) -> MusicalReport:
+    """It levels `features.mel` in place, since a copy of a long mix's would be large."""
     measured = native.summary
     start, end = measured.leading_silence_seconds, measured.duration_seconds - measured.trailing_silence_seconds
-    mel = levelled(features.mel)
+    mel = levelled(features.mel, out=features.mel)
     rhythm, lufs = track_rhythm(features, mel), measured.loudness_lufs
     vocals = () if lufs is None else find_vocals(mel, measured.duration_seconds)
     texture = Texture.of(mel)
-    del mel  # in this order, a long mix never has its large intermediates all at once
     notes = hear_notes(features.pitch)
     key = None if lufs is None else estimate_key(notes)
 

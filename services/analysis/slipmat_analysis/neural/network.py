@@ -37,4 +37,5 @@ def run_network(
 def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # each core has a worker of its own
+    options.enable_cpu_mem_arena = False  # each network would keep the memory of its largest input
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -22,6 +22,7 @@ _BAND_EDGES = np.array([0, 1, 2, 4, 6, 9, 13, 18, 24, 31, 38, 45, 52, 59, 66, 73
 _LAGS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 32])
 _SPANS = np.array([2, 3, 4, 8, 16])
 _REACH = 32
+_PARTS_AT_ONCE = 8192
 _BASS_SEMITONES = 24
 _CONTEXT_BEATS = 96
 _SHIFT_COST, _METER_COST = 70.0, 80.0
@@ -58,7 +59,7 @@ def find_bars(
     With `keep_count`, it runs on from the opening instead, as DJ players and their grids do.
     """
     downbeat = np.minimum(pulse.downbeat_at(beats) / (pulse.beat_at(beats) + 0.02), 1)
-    (outputs,) = run_network("bars", describe_beats(levelled_mel, pitch, beats), context=_CONTEXT_BEATS)
+    (outputs,) = run_network("bars", describe_beats(levelled_mel, pitch, beats), context=_CONTEXT_BEATS, chunk=2048)
     logits, verdicts = outputs[:, : len(PLACES)], softmax(outputs[:, len(PLACES) :])
     starts_bar = np.array([place == 1 for place, _ in PLACES])
     second_opinion = np.log(np.where(starts_bar, downbeat[:, None], 1 - downbeat[:, None]) + 0.03)
@@ -104,7 +105,9 @@ def describe_beats(levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Fl
 def _patterns(levelled_mel: Levels, bounds: np.ndarray) -> Floats:
     beats = len(bounds) - 1
     part_bounds = np.interp(np.arange(PARTS * beats + 1) / PARTS, np.arange(len(bounds)), bounds)
-    bands = np.add.reduceat(_means(levelled_mel, part_bounds * MEL_FPS - 0.5), _BAND_EDGES[:-1], axis=1)
+    frames, starts = part_bounds * MEL_FPS - 0.5, range(0, PARTS * beats, _PARTS_AT_ONCE)
+    means = (_means(levelled_mel, frames[start : start + _PARTS_AT_ONCE + 1]) for start in starts)
+    bands = np.concatenate([np.add.reduceat(some, _BAND_EDGES[:-1], axis=1) for some in means])
     bands = np.maximum(bands / np.diff(_BAND_EDGES).astype(np.float32), 30).reshape(beats, PARTS, BANDS)
     return np.asarray((bands - np.median(bands.mean(axis=1), axis=0)) / 20)
 

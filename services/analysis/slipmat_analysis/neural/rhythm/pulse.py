@@ -48,17 +48,17 @@ def _interpolate(curve: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return values
 
 
-def levelled(mel: Levels) -> Levels:
+def levelled(mel: Levels, out: Levels | None = None) -> Levels:
     """With the track's loud passages at `LOUD_LEVEL`, so that its gain makes no difference."""
     loud = max(int(np.percentile(mel[::5].max(axis=1), 90)), int(50 / DB_PER_LEVEL))
     shift = LOUD_LEVEL - loud
-    shifted = np.clip(mel, max(-shift, 0), min(255 - shift, 255))
+    shifted = np.clip(mel, max(-shift, 0), min(255 - shift, 255), out=out)
     shifted += np.uint8(shift % 256)  # in place, since a long mix is large; wrapping round subtracts
     return shifted
 
 
 def hear_pulse(levelled_mel: Levels) -> Pulse:
-    events, tempo = run_network("pulse", levelled_mel, context=CONTEXT_FRAMES, chunk=8000, stride=TEMPO_STRIDE)
+    events, tempo = run_network("pulse", levelled_mel, context=CONTEXT_FRAMES, chunk=6000, stride=TEMPO_STRIDE)
     seconds = np.arange(0, len(tempo), MEL_FPS / TEMPO_STRIDE).astype(int)
     tempo = np.add.reduceat(tempo, seconds)
     return Pulse(sigmoid(events[:, 0]), sigmoid(events[:, 1]), tempo / tempo.sum(axis=1, keepdims=True))

@@ -12,6 +12,8 @@ _MIDDLE, _CYMBALS = slice(4, 13), slice(15, None)
 _PHRASES = (4, 8)
 """The lengths, in bars, over which music is compared with what came before."""
 _FARTHEST_REPEAT_BARS = 128
+_BARS_AT_ONCE = 500
+"""A longer track is compared a few lags at a time, to save memory."""
 _SAME_CHORDS = 0.3
 _NOISE_DB = 3.0
 
@@ -38,6 +40,7 @@ def gather_evidence(texture: Texture, notes: Notes, bar_lines: np.ndarray) -> Ev
     # Averaging power, not decibels, keeps a punchy groove from looking thinner than a sustained pad.
     power = np.exp(texture.levels * np.float32(np.log(10) / 10))
     punch = 10 * np.log10(_means(power, bar_lines * STEPS_PER_SECOND) + 1e-9)
+    del power
     busyness = _means(texture.busyness, bar_lines * STEPS_PER_SECOND).mean(axis=1)
 
     step = _around(levels, 0, 2) - _around(levels, -2, 0)
@@ -91,8 +94,11 @@ def _new_repeat(chords: np.ndarray) -> np.ndarray:
     by_lag = alike.reshape(len(chords), -1)
     change = np.zeros(len(chords))
     for length in _PHRASES:
-        after, before = (np.maximum(_around(by_lag, *span) - _SAME_CHORDS, 0) for span in ((0, length), (-length, 0)))
-        change += np.linalg.norm(after - before, axis=1)
+        squares = np.zeros(len(chords))
+        for lags in np.array_split(by_lag, 1 + len(chords) // _BARS_AT_ONCE, axis=1):
+            after, before = (np.maximum(_around(lags, *span) - _SAME_CHORDS, 0) for span in ((0, length), (-length, 0)))
+            squares += np.square(after - before).sum(axis=1)
+        change += np.sqrt(squares)
     return change
 
 
@@ -116,6 +122,7 @@ def _between(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndar
     starts = np.clip(starts, 0, len(rows) - 1)
     stops = np.clip(stops, starts + 1, len(rows))
     totals = np.zeros((len(rows) + 1, *rows.shape[1:]))
-    np.cumsum(rows, axis=0, out=totals[1:])
+    totals[1:] = rows
+    np.cumsum(totals, axis=0, out=totals)
     means: np.ndarray = ((totals[stops] - totals[starts]).T / (stops - starts)).T
     return means

@@ -19,14 +19,18 @@ function note(track, offer) {
   }
   const found = offer.bpm === track.bpm ? "another grid" : `${offer.bpm} BPM`;
   return h(
-    ".note.info.row",
+    ".note.info.stack",
     {},
-    h("span.grow", {}, `A newer analysis finds ${found}. This grid was kept, since cues or an export rest on it.`),
-    button("Try it", isTried ? stopTrying : () => session.correct({ grid, shift: 0 }), "", {
-      "aria-pressed": String(isTried),
-    }),
-    button("Take the newer", () => answer(true)),
-    button("Keep this one", () => answer(false)),
+    h("p", {}, `A newer analysis finds ${found}. This grid was kept, since cues or an export rest on it.`),
+    h(
+      ".row",
+      {},
+      button("Try it", isTried ? stopTrying : () => session.correct({ grid, shift: 0 }), "", {
+        "aria-pressed": String(isTried),
+      }),
+      button("Take the newer", () => answer(true)),
+      button("Keep this one", () => answer(false)),
+    ),
   );
 }
 

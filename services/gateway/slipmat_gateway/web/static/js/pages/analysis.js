@@ -18,7 +18,7 @@ export function mount(page) {
   live.watch(() => secondOpinion.toggleAttribute("hidden", !hasSecondOpinion()), page.signal);
   list.watch(({ selected: { size } }) => {
     draw(page.$("button#start"), size ? `Analyse ${count(size, "track")}` : "Choose tracks above").disabled = !size;
-    page.$("#offers").hidden = !size || new URLSearchParams(location.search).get("offered") !== "true";
+    page.$("#offers").hidden = !size || page.$("select[name=offered]").value !== "true";
   }, page.signal);
 
   /** @param {boolean} accept */

@@ -77,6 +77,7 @@ const FILTERS = [
   whole("label", "tag"),
   choice("vocals", YES_OR_NO),
   choice("outdated", YES_OR_NO),
+  choice("offered", YES_OR_NO),
   choice("available", YES_OR_NO),
   choice("kind", { track: "track", sample: "sample" }),
   choice("review", { needs_review: "needs_review", unreviewed: "unreviewed", reviewed: "reviewed" }),
