@@ -20,6 +20,7 @@ _RANGE_LEVELS = 110
 _QUIETEST_LEVEL = 60
 _SHORTEST_SECONDS = 2.5
 _CONTEXT_STEPS = 16
+_STEPS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,9 @@ def hear_notes(pitch: Levels) -> Notes:
     between = centres + PITCH_BINS_PER_SEMITONE / 2
     measures = np.empty((len(level), NOTES, NOTE_MEASURES), np.float32)
     for number, (bins, positions) in enumerate(((prominence, centres), (prominence, between), (level, centres))):
-        measures[:, :, number] = _read(bins, positions)
+        for start in range(0, len(bins), _STEPS_AT_ONCE):
+            some = slice(start, start + _STEPS_AT_ONCE)
+            measures[some, :, number] = _read(bins[some], positions)
     return Notes(measures, round(100 * semitones, 1))
 
 

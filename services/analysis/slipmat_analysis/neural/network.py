@@ -21,7 +21,7 @@ def run_network(
     output may have one row for every few frames. There must be at least one frame.
     """
     session = open_session(WEIGHTS / f"{name}.onnx")
-    pieces = []
+    results: list[NDArray[np.float32]] = []
     for start in range(0, len(frames), chunk):
         before, kept = min(start, context), min(chunk, len(frames) - start)
         window = frames[start - before : start + chunk + context]
@@ -29,8 +29,14 @@ def run_network(
         window = np.pad(window, padding, mode="edge").astype(np.float32, copy=False)
         outputs = [output[0] for output in session.run(None, {session.get_inputs()[0].name: window[None]})]
         steps = [len(window) // len(output) for output in outputs]
-        pieces.append([rows[before // step :][: -(-kept // step)] for rows, step in zip(outputs, steps, strict=True)])
-    return [np.concatenate(output) for output in zip(*pieces, strict=True)]
+        if not results:
+            # Keeping each chunk's own output would pin the freed memory round it, and a long mix has many.
+            lengths = [-(-len(frames) // step) for step in steps]
+            results = [np.empty((n, *rows.shape[1:]), np.float32) for n, rows in zip(lengths, outputs, strict=True)]
+        for result, rows, step in zip(results, outputs, steps, strict=True):
+            count = -(-kept // step)
+            result[start // step :][:count] = rows[before // step :][:count]
+    return results
 
 
 @cache
