@@ -73,7 +73,8 @@ services:
     replicas: 2
     resources:
       requests: {cpu: 100m, memory: 256Mi}
-      limits: {memory: 512Mi}
+      # Carrying cues between versions starts librosa in a second process.
+      limits: {memory: 1Gi}
   indexer:
     replicas: 2
     resources:

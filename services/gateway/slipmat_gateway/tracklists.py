@@ -79,20 +79,20 @@ def _item(play: Play, number: int | None, track: Track | None, start: datetime |
         artist, dash, title = play.name.partition(" - ")
         details = Details(artist=artist, title=title) if dash else Details(title=play.name)
     offset = round((play.started_at - start).total_seconds()) if start and play.started_at and number else None
-    key = track and track.shown.key
+    key = track.shown.key if track else None
     return PlayItem(
         id=play.id,
         number=number,
-        track_id=track and track.id,
+        track_id=track.id if track else None,
         artist=details.artist or None,
         title=details.title or "",
         mix_name=details.mix_name or None,
         record_label=details.record_label or None,
         album=details.album or None,
         year=details.year or None,
-        bpm=track and track.shown.bpm,
+        bpm=track.shown.bpm if track else None,
         key=key,
-        camelot=key and key.camelot,
+        camelot=key.camelot if key else None,
         started_at=play.started_at,
         offset_seconds=None if offset is None or offset < 0 else offset,
     )
