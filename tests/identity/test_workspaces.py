@@ -60,7 +60,7 @@ def test_only_an_administrator_registers_folders_and_only_under_the_allowed_root
     (outside := music.with_name("music-private")).mkdir()
     (music / "link").symlink_to(outside)
     with running_site(keycloak, replace(settings, allowed_roots=(music,))) as site:
-        admin, dj = site.user("root", admin=True), site.user("dj")
+        admin, dj = site.user("root", admin=True), site.user("ada")
         assert refusal(dj.post, "/api/libraries", {"path": str(music / "house")}) == (403, "admin_only")
         library = "/api/libraries/" + admin.post("/api/libraries", {"path": str(music / "house")})["id"]
         for path in (outside, music / "link", music / "../music-private", music.parent, outside / "missing"):

@@ -242,7 +242,7 @@ async def search_crate(
     q: Annotated[str, QueryParameter(description="As in `GET /api/tracks`.")] = "",
 ) -> CrateMatches:
     held = await crate_track_ids(workspace, await workspace.row(CRATES, id, "crate"))
-    matching = set(await matching_ids(workspace, urlencode({"q": q})))
+    matching = set(await matching_ids(workspace, urlencode({"q": q}) if q.strip() else ""))
     return CrateMatches([id for id in held if id in matching])
 
 
