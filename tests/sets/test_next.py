@@ -53,6 +53,13 @@ def test_a_pair_that_was_played_is_favoured(studio):
     assert (best["id"], best["reasons"][0]) == (far, "You played it next at The Cellar")
 
 
+def test_a_cut_that_was_played_stays_behind_the_tracks_that_mix(studio):
+    playing, near, cut, beyond = (studio.analysed(bpm) for bpm in (120, 128, 160, 135))
+    studio.write("POST", "/gigs", crate_id=crate_of(studio, playing, cut), played_on="2026-05-02")
+    matches = following(studio, playing, crate_of(studio, near, cut, beyond), 3)
+    assert [match["id"] for match in matches] == [near, cut, beyond]
+
+
 def test_a_bridge_clashes_with_neither_side(studio, run):
     keys = ("8A", "10B", "9A", "9B", "8B", "2A")
     playing, then, one_sided, *_ = ids = [studio.analysed(musical={"key": Key.parse(key)}) for key in keys]

@@ -10,9 +10,7 @@ from slipmat_shared.music.keys import Key
 PITCH_RANGE = 0.08
 """How far a deck's pitch fader usually goes."""
 MIXABLE = 0.3
-"""Every track within the pitch range scores above this, and no other does unless the DJ has paired the two."""
-FAVOURED = 1.0
-"""The score of a pair that the DJ has marked or played. That it works counts for more than any sum."""
+"""Every track within the pitch range scores above this, and no other does."""
 
 _TEMPO_WEIGHT, _KEY_WEIGHT, _ENERGY_WEIGHT = 0.5, 0.35, 0.15
 _UNKNOWN = 0.2
@@ -77,6 +75,11 @@ def scores(playing: Sounds, following: Sounds, *, key_lock: bool, likeness: np.n
     # Beyond the pitch range, only how far beyond counts. An unknown tempo comes last.
     out_of_range = MIXABLE * np.nan_to_num(PITCH_RANGE / np.maximum(np.abs(change), PITCH_RANGE)) * (0.9 + fit / 10)
     return np.asarray(np.where(np.abs(change) <= PITCH_RANGE, MIXABLE + (1 - MIXABLE) * fit, out_of_range))
+
+
+def favour(score: float) -> float:
+    """For a pair that the DJ has marked or played. Beyond the pitch range it was a cut, which is no reason to mix."""
+    return 1.0 if score > MIXABLE else MIXABLE
 
 
 def explain(playing: Playable, following: Playable, *, key_lock: bool) -> Verdict:

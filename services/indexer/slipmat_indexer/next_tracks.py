@@ -77,5 +77,5 @@ def _match(query: FindNext, playing: Traits, id: str, following: Traits, similar
         score -= _VOCAL_CLASH_SHARE * max(score - mixing.MIXABLE, 0)
     if reason := query.favoured.get(id):
         reasons = (reason, *reasons)
-        score = score if query.then_id else mixing.FAVOURED  # The pair is only half of a bridge.
+        score = score if query.then_id else mixing.favour(score)  # The pair is only half of a bridge.
     return Match(track_id=id, score=round(score, 4), reasons=reasons, warnings=warnings)

@@ -92,7 +92,7 @@ class _Planner:
         playing = self._sounds.at(np.array([track]))
         scores = mixing.scores(playing, self._sounds, key_lock=self._key_lock)
         favoured = self._favoured[self._favoured[:, 0] == track, 1]
-        scores[favoured] = mixing.FAVOURED
+        scores[favoured] = [mixing.favour(score) for score in scores[favoured]]
         return np.asarray(1 - scores)
 
 
