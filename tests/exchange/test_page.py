@@ -56,7 +56,8 @@ def test_a_dj_moves_in_checks_a_set_and_downloads_its_bundle(dj, page):
 
     club.locator("select[name=set]").select_option(label="Friday")
     club.get_by_role("button", name="Check readiness").click()
-    expect(club).to_contain_text("1 of 1 track will not play.")
+    expect(club).to_contain_text("Every track will play once it is exported.")
+    club.get_by_text("FLAC does not play on the CDJ-2000NXS").first.click()
     expect(club.get_by_role("link", name=MARKUP)).to_be_visible()
 
     club.get_by_label("Folder on your computer").fill("/Users/me/Friday")
