@@ -38,7 +38,9 @@ def upgraded(old, tmp_path_factory):
 @pytest.fixture(scope="module")
 def restored(old, tmp_path_factory):
     data = tmp_path_factory.mktemp("restored")
-    slipmat(data, "restore", old.backup)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLIPMAT_REANALYSE", "false")  # the command starts the services, which would queue every track
+        slipmat(data, "restore", old.backup)
     with start_server(Settings(data_dir=data, port=0, workers=1, reanalyse=False)) as server:
         yield server
 
