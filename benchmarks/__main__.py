@@ -20,6 +20,7 @@ def plan(folder: Path, scratch: str) -> dict[str, list[list[object]]]:
         "search": [["search", "--music", folder]],
         "club": [["club", "bundle", scratch], ["club", "import", scratch]],
         "stick": [["stick", scratch]],
+        "editing": [["editing", "--tracks", 100_000]],
         "sets": [["sets"]],
         "duplicates": [["duplicates_grouping"]],
         "cluster": [["cluster"], ["many_djs"]],
