@@ -21,6 +21,7 @@ def plan(folder: Path, scratch: str) -> dict[str, list[list[object]]]:
         "club": [["club", "bundle", scratch], ["club", "import", scratch]],
         "stick": [["stick", scratch]],
         "editing": [["editing", "--tracks", 100_000]],
+        "playback": [["playback"]],
         "sets": [["sets"]],
         "duplicates": [["duplicates_grouping"]],
         "cluster": [["cluster"], ["many_djs"]],
