@@ -31,6 +31,9 @@ def test_it_opens_whole_and_can_be_worked_on(settings, path):
     with zipfile.ZipFile(path) as stored:
         stored.extractall(settings.data_dir)
     answers = json.loads((settings.data_dir / ANSWERS).read_text())
+    if path.stem == "format_1":
+        # That release gave the first track's corrected tempo the confidence of the one that its analysis had found.
+        answers["tracks"][0][""]["confidence"] = None
     with start_server(replace(settings, reanalyse=False)) as server:
         assert list(missing(answers, everything(server))) == []
         (upload,) = server.tracks(q="upload")

@@ -64,8 +64,7 @@ def human_work(server):
 def missing(then, now, path=""):
     """Where today's answers lack something that was there. They may have gained fields."""
     if isinstance(then, dict) and isinstance(now, dict):
-        # Since format 1, a value that replaced the predicted one shows no confidence. The prediction keeps its own.
-        for name in then.keys() - ({"confidence"} if now.get("confidence", ...) is None else set()):
+        for name in then:
             yield from missing(then[name], now.get(name, ...), f"{path}/{name}")
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         for number, pair in enumerate(zip(then, now, strict=True)):
