@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.web.deck.driving import open_deck, seek
-from tests.web.driving import all_saved, notice, server_down, slow_down
+from tests.web.driving import all_saved, notice, server_down, slow_down, stalled
 
 pytestmark = pytest.mark.browser
 
@@ -73,9 +73,22 @@ def test_cues_move_with_the_grid_and_one_undo_takes_both_back(deck, press, copy)
     expect(deck.locator("#cues li").first).to_contain_text("0:05.25")
     assert copy()["grid"]["segments"][0]["start_seconds"] == 0.25
 
-    press("Shift+S", "o", "Shift+Enter")
-    expect(deck.locator("#verdict")).to_contain_text("Approved by")
-    assert cues(deck, copy, "seconds") == pytest.approx([5.25, 5.75])
+
+def test_an_approval_that_is_pressed_during_an_undo_follows_it_once(deck, press, copy):
+    seek(deck, 5.25)
+    press("1", "2")
+    all_saved(deck)
+    revision = copy()["revision"]
+
+    with stalled(deck, "**/api/activity/*/undo"):
+        press("Control+z", "Shift+S", "o", "Shift+Enter", "Shift+Enter", "3")
+
+    expect(notice(deck, "Approved")).to_be_visible()
+    expect(deck.locator(".pad.filled").last).to_contain_text("C")
+    seconds = dict(cues(deck, copy, "pad", "seconds"))
+    assert (sorted(seconds), seconds[0]) == ([0, 2], 5.25)
+    assert copy()["grid"]["segments"][0]["start_seconds"] != 0.25
+    assert copy()["revision"] == revision + 3
 
 
 def test_undo_takes_back_only_this_tabs_cue(deck, other_tab, press, copy):

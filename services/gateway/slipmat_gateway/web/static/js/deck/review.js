@@ -73,7 +73,7 @@ export function mountReview(page) {
       ...approving,
       keys: ["Shift+Enter"],
       label: "Approve, and stay",
-      run: () => holdKeys(() => session.approve()),
+      run: () => holdKeys(() => session.approve(), { keepsView: true }),
     },
     withdraw: { once: true, run: withdrawApproval },
     skipTrack: {
@@ -84,7 +84,12 @@ export function mountReview(page) {
         if (!page.guards.some((unsaved) => unsaved()) || (await mayLeave())) await holdKeys(() => advance(page));
       },
     },
-    undo: { keys: ["Z", "Ctrl+Z"], label: "Undo", repeats: true, run: () => holdKeys(() => session.undo()) },
+    undo: {
+      keys: ["Z", "Ctrl+Z"],
+      label: "Undo",
+      repeats: true,
+      run: () => holdKeys(() => session.undo(), { keepsView: true }),
+    },
   });
 
   session.on(page, "change", (track) => {

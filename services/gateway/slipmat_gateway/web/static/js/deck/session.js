@@ -164,6 +164,7 @@ class Session extends EventTarget {
 
   async approve() {
     const [{ id, revision }, sent] = [this.track, this.corrections];
+    if (revision === this.#ownApproval && !this.isCorrected) return; // A second press has nothing to add.
     const review = { grid: sent.grid, key: sent.key?.key, shift_cues_seconds: this.cueShift };
     // An approval of this tab's own that was still on its way is not somebody else's change.
     const body = () => ({ expected_revision: Math.max(sent.revision ?? revision, this.#ownApproval), ...review });

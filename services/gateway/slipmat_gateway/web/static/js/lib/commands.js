@@ -12,7 +12,7 @@ import { isTextField } from "./typing.js";
  * @property {string[]} [shown] What that list shows in place of the keys.
  * @property {boolean} [repeats] It runs again and again while its key is held.
  * @property {boolean} [once] It does not start again until the promise from `run` has settled.
- * @property {boolean} [needsSight] It is dropped, not kept for later, if its key is pressed while the page loads.
+ * @property {boolean} [needsSight] It is dropped, not kept for later, if the page goes on to something else first.
  * @property {() => unknown} [when] It does nothing while this gives a false value.
  */
 
@@ -28,6 +28,7 @@ const holds = new Set();
 /** @type {(() => unknown)[]} */
 const held = [];
 let isReplaying = false;
+let viewsShown = 0;
 
 /** @param {Record<string, Command>} table @param {AbortSignal} [until] */
 export function commands(table, until) {
@@ -45,8 +46,9 @@ export const allCommands = () => tables.toReversed().flatMap((table) => Object.v
  * the list or the page that it asked for, and not on the one before. If the work fails or drags on, they are dropped.
  * @template Result
  * @param {() => Promise<Result>} work
+ * @param {{ keepsView?: boolean }} [options] Whether the same thing is on the page afterwards.
  */
-export async function holdKeys(work) {
+export async function holdKeys(work, { keepsView = false } = {}) {
   const hold = Symbol();
   holds.add(hold);
   const giveUp = () => {
@@ -62,6 +64,7 @@ export async function holdKeys(work) {
   } finally {
     clearTimeout(timer);
     holds.delete(hold);
+    if (!keepsView) viewsShown++;
     setTimeout(runHeld); // Whoever waited for the work may hold the keys in turn.
   }
 }
@@ -87,11 +90,11 @@ function runHeld() {
 }
 
 /** An earlier key may have opened a dialog or a field, which the later ones were typed for. */
-function replay(/** @type {KeyboardEvent} */ event) {
+function replay(/** @type {KeyboardEvent} */ event, /** @type {number} */ viewSeen) {
   const focused = document.activeElement;
   if (focused && (isTextField(focused) || focused.closest("dialog[open]"))) return typeInto(focused, event);
   const command = commandFor(event);
-  if (command && !command.needsSight) run(command, keyName(event));
+  if (command && (!command.needsSight || viewSeen === viewsShown)) run(command, keyName(event));
 }
 
 /** A browser does nothing for a key event that a script has made, so this does what the key would have. */
@@ -162,7 +165,8 @@ document.addEventListener("keydown", (event) => {
   const mayBeTyping = (held.length > 0 || closest(event, "dialog")) && !event.ctrlKey && !event.metaKey;
   if (command || mayBeTyping) event.preventDefault();
   if (event.repeat && (!command?.repeats || isHolding())) return;
-  if (isHolding()) held.push(() => replay(event));
+  const viewSeen = viewsShown;
+  if (isHolding()) held.push(() => replay(event, viewSeen));
   else if (command && !document.querySelector("dialog[open]")) run(command, keyName(event));
 });
 
