@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from slipmat_shared.contracts.tracks import MAX_LABELS, Details
 
-_TAGS = re.compile(r"\s*/\* (.*?) \*/")
+_TAGS = re.compile(r"(?<!\s)\s*/\* ((?:(?!/\* ).)*?) \*/")
 _SEPARATOR = " / "
 
 

@@ -18,6 +18,7 @@ from slipmat_formats.serato import payloads
 from slipmat_formats.serato.payloads import Marker, Markers
 from slipmat_formats.values import TrackValues
 from slipmat_shared.contracts.tracks import Cue
+from slipmat_shared.media.tag_damage import DamagedTags, noticing_damaged_tags
 
 MARKERS2, OLD_MARKERS, GRID = "Serato Markers2", "Serato Markers_", "Serato BeatGrid"
 
@@ -34,8 +35,9 @@ _DAMAGE = (ValueError, struct.error, Malformed)
 
 def read_file(file: Path) -> CollectionTrack | None:
     try:
-        audio = mutagen.File(file)
-    except mutagen.MutagenError:
+        with noticing_damaged_tags():
+            audio = mutagen.File(file)
+    except DamagedTags:
         return None
     return None if audio is None else read(audio.tags, audio.info.length)
 

@@ -46,6 +46,7 @@ from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.tracks import Preparation, Track
 from slipmat_shared.errors import Refusal, conflict, invalid
 from slipmat_shared.media import UndecodableAudio
+from slipmat_shared.media.tag_damage import DamagedTags, noticing_damaged_tags
 
 COPIERS = 4
 
@@ -268,7 +269,7 @@ class _Copier:
     def _prepare(self, copy: Copy, plan: _Plan, draft: Path) -> Path:
         """The file to place: the draft or, where nothing about it has to change, the original."""
         track, original, program = copy.track, plan.original, self._rules.program
-        corrections, cover = {}, self._chosen_cover(track)
+        cover = self._chosen_cover(track)
         if plan.target:
             limit_seconds = 120 + _seconds(track, original) / 2
             self._transfer.decode(
@@ -276,16 +277,18 @@ class _Copier:
             )
         elif not self._rules.correct_tags:
             return original.path
-        elif (corrections := tags.corrections(original.path, track, cover)) or program:
-            shutil.copyfile(original.path, draft)
-        else:
-            return original.path
         try:
+            corrections = {} if plan.target else tags.corrections(original.path, track, cover)
+            if not plan.target:
+                if not (corrections or program):
+                    return original.path
+                shutil.copyfile(original.path, draft)
             if corrections:
                 tags.write_tags(draft, corrections)
             if program and program.write_audio_tags:
-                program.write_audio_tags(draft, copy.listed)
-        except tags.DAMAGE as error:
+                with noticing_damaged_tags():
+                    program.write_audio_tags(draft, copy.listed)
+        except DamagedTags as error:
             self._notes.append(Remark(plan.name, f"Its tags could not be written, and stay as they were: {error}"))
             return draft if plan.target else original.path
         return draft

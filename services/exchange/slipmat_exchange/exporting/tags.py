@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import mediafile
-import mutagen
 from mutagen import id3
 from mutagen.flac import VCFLACDict
 from mutagen.mp4 import MP4Tags
@@ -16,9 +15,7 @@ from mutagen.mp4 import MP4Tags
 from slipmat_formats import my_tags
 from slipmat_formats.tag_fields import DATE_FRAMES, ITUNES, TAG_NAMES, Media, Tags
 from slipmat_shared.contracts.tracks import Track
-
-DAMAGE = (mutagen.MutagenError, mediafile.UnreadableFileError)
-"""Raised for tags that are too broken to be written back."""
+from slipmat_shared.media.tag_damage import DamagedTags, noticing_damaged_tags
 
 
 def shown_tags(track: Track, cover: bytes | None = None) -> Tags:
@@ -31,29 +28,31 @@ def shown_tags(track: Track, cover: bytes | None = None) -> Tags:
 
 def corrections(original: Path, track: Track, cover: bytes | None) -> Tags:
     """What Slipmat shows and the file does not say. Nothing for a format without tags, such as raw AAC."""
-    try:
-        media = Media(original)
-    except mediafile.UnreadableFileError:
-        return {}
+    with noticing_damaged_tags():
+        try:
+            media = Media(original)
+        except mediafile.FileTypeError:
+            return {}
     scanned = {name: getattr(track.tags.details, field) for field, name in TAG_NAMES.items()}
     scanned["initial_key"] = track.tags.key and track.tags.key.short_name
 
     def says(name: str, value: object) -> bool:
         if name == "rating":
             return value == (scanned[name] or None)
-        held = getattr(media, name) or None
+        held = _held(media, name) or None
         # The scan reads some tags in its own way: it joins two artists, and takes 8A for Am.
         return held == value or (held is not None and value is not None and value == scanned.get(name))
 
     return {name: value for name, value in shown_tags(track, cover).items() if not says(name, value)}
 
 
+@noticing_damaged_tags()
 def write_tags(copy: Path, tags: Tags) -> None:
     media = Media(copy)
     frames = media.mgfile.tags
     if not isinstance(frames, id3.ID3):
         media.set_tags(tags)
-        _save(media.mgfile)
+        media.mgfile.save()
         return
     # mutagen turns every tag into ID3v2.4 as it loads, and drops frames on the way there and back.
     stored = type(media.mgfile)(copy, translate=False).tags or {}
@@ -67,23 +66,24 @@ def write_tags(copy: Path, tags: Tags) -> None:
     for key, frame in stored.items():
         if key not in frames and key not in cleared and frame.FrameID not in DATE_FRAMES:
             frames.add(frame)
-    _save(media.mgfile, v2_version=version, v23_sep=None)
+    media.mgfile.save(v2_version=version, v23_sep=None)
 
 
+@noticing_damaged_tags()
 def carry_over(source: Path, aiff: Path, tags: Tags) -> None:
     """Give a converted file its source's tags and art, with `tags` on top."""
     media = Media(aiff)
     frames = media.mgfile.tags
-    with suppress(mediafile.UnreadableFileError):  # a format with no tags that can be read
+    with suppress(DamagedTags), noticing_damaged_tags():  # also a format that has no tags
         own = Media(source)
         names = mediafile.MediaFile.fields()
-        known = {name: value for name in names if name != "art" and (value := getattr(own, name))}
+        known = {name: value for name in names if name != "art" and (value := _held(own, name))}
         for frame in _other_frames(own.mgfile.tags, known):
             frames.add(frame)
         media.set_tags(known | {"remixer": own.remixer, "mix_name": own.mix_name})
     media.set_tags(tags)
     frames.update_to_v23()
-    _save(media.mgfile, v2_version=3)
+    media.mgfile.save(v2_version=3)
 
 
 def _other_frames(tags: Any, known: Tags) -> Iterator[id3.Frame]:
@@ -102,10 +102,8 @@ def _other_frames(tags: Any, known: Tags) -> Iterator[id3.Frame]:
             yield id3.TXXX(encoding=id3.Encoding.UTF16, desc=name.upper(), text=values)
 
 
-def _save(file: mutagen.FileType, **options: Any) -> None:
-    try:
-        file.save(**options)
-    except mutagen.MutagenError as error:
-        if isinstance(error.__context__, OSError):
-            raise error.__context__ from None  # so that a full disk is still reported as one
-        raise
+def _held(media: Media, name: str) -> Any:
+    """None for an item that is damaged, which must not cost the others."""
+    with suppress(DamagedTags), noticing_damaged_tags():
+        return getattr(media, name)
+    return None

@@ -3,13 +3,12 @@
 # mypy: allow-untyped-calls
 
 import base64
-import errno
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
-from mutagen import MutagenError, aiff, apev2, asf, dsf, flac, id3, mp4, oggflac, oggopus, oggspeex, oggvorbis, wave
+from mutagen import aiff, apev2, asf, dsf, flac, id3, mp4, oggflac, oggopus, oggspeex, oggvorbis, wave
 
 from slipmat_library.reading import fields, serato, text
 from slipmat_library.reading.fields import Texts
@@ -17,6 +16,7 @@ from slipmat_shared.contracts.tracks import SourceWork
 from slipmat_shared.media import containers
 from slipmat_shared.media.probe import AudioInfo
 from slipmat_shared.media.source import open_stream, size_of
+from slipmat_shared.media.tag_damage import DamagedTags, noticing_damaged_tags
 
 _FRONT_COVER = 3
 _TAIL_BYTES = 160
@@ -58,13 +58,15 @@ def read(file: BinaryIO, info: AudioInfo, *, ask_ffmpeg: bool = True) -> Found:
     tags, serato_work, fault = [], None, ""
     for reader in _READERS.get((info.container, info.codec)) or _READERS.get(info.container, (_id3v2, _ape, _id3v1)):
         try:
-            with _passing_over_damage():
+            with noticing_damaged_tags():
                 file.seek(0)
                 tags.append(tag := reader(file))
             if serato.is_in(tag.loaded):
                 serato_work = serato.read(tag.loaded, file, info)
+        except DamagedTags:
+            continue
         except OSError:
-            raise
+            raise  # a failed read must not pass for a file without tags
         except Exception:
             fault = traceback.format_exc()
     texts = [tag.texts for tag in tags if tag.texts]
@@ -73,19 +75,6 @@ def read(file: BinaryIO, info: AudioInfo, *, ask_ffmpeg: bool = True) -> Found:
             metadata = text.from_ffmpeg(stream.metadata | container.metadata)
         texts.append({name: [value] for name, value in metadata.items()})
     return Found(texts, next((tag.picture for tag in tags if tag.picture), None), serato_work, fault)
-
-
-@contextmanager
-def _passing_over_damage() -> Iterator[None]:
-    """Mutagen wraps a failed read in the same errors as a damaged tag, and a failed read must not pass for no tags."""
-    try:
-        yield
-    except MutagenError as error:
-        cause: BaseException | None = error
-        while cause := cause and cause.__context__:
-            # A damaged length can lead to a seek before the start of the file.
-            if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL):
-                raise OSError(cause.errno, cause.strerror) from error
 
 
 def _front(pictures: Sequence[Any]) -> bytes | None:

@@ -11,7 +11,6 @@ from typing import Any, BinaryIO
 
 import av
 import msgspec
-from mutagen import MutagenError
 
 from slipmat_formats import offsets, serato, timeline
 from slipmat_formats.collection import CollectionTrack
@@ -27,6 +26,7 @@ from slipmat_shared.contracts.tracks import Details
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.probe import AudioInfo, probe_file
 from slipmat_shared.media.source import open_file
+from slipmat_shared.media.tag_damage import DamagedTags, noticing_damaged_tags
 
 _TAG_NAMES = TAG_NAMES | {"bpm": "bpm", "key": "initial_key"}
 _KEY_SPELLINGS = {"musical": "short_name", "camelot": "camelot", "open_key": "open_key"}
@@ -146,10 +146,9 @@ def preview(request: PlanTags) -> FilePlan:
 @contextmanager
 def refusing_damage() -> Iterator[None]:
     try:
-        yield
-    except MutagenError as error:
-        if isinstance(error.__context__, OSError) and error.__context__.errno:
-            raise error.__context__ from None  # mutagen reports a failed read or a full disk as it does damage
+        with noticing_damaged_tags():
+            yield
+    except DamagedTags as error:
         raise damaged("Its tag") from error
     except (UndecodableAudio, av.FFmpegError, EOFError, struct.error) as error:
         raise damaged("The file") from error
