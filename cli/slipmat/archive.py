@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from slipmat.integrity import Damaged
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import conflict, invalid
 from slipmat_shared.files import replacing
+from slipmat_shared.zip_files import DamagedZip, noticing_damage
 
 _PASSING = ("cache", "incoming", "transfers/*.zip", "transfers/*.scratch")
 """What a workspace can do without. All else in it is backed up, whichever service wrote it."""
@@ -45,7 +45,7 @@ def unpack(archive: Path, destination: Path) -> None:
     """Refuses anything but a whole backup, with sound logs, of a format that we read."""
     folder = DataFolder(destination)
     try:
-        with zipfile.ZipFile(archive) as zipped:
+        with noticing_damage("it is cut short or damaged"), zipfile.ZipFile(archive) as zipped:
             refuse_newer_format(int(zipped.open(folder.format.name).read(100)))
             size = sum(member.file_size for member in zipped.infolist())
             if size + integrity.FREE_BYTES_TO_START > shutil.disk_usage(destination).free:
@@ -53,7 +53,7 @@ def unpack(archive: Path, destination: Path) -> None:
             zipped.extractall(destination)
         if not integrity.check_logs(folder):
             raise Damaged("it holds no logs")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, Damaged) as error:
+    except (DamagedZip, KeyError, RuntimeError, Damaged) as error:
         detail = f"{archive.name} is not a whole Slipmat backup: {error}. Try an earlier one."
         raise invalid("bad_backup", detail) from error
 

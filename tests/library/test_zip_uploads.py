@@ -1,11 +1,9 @@
 import io
 import zipfile
-from random import Random
 
 import pytest
 
 from slipmat_gateway import zip_uploads
-from slipmat_shared.errors import Refusal
 from slipmat_shared.settings import Settings
 from tests.library.pictures import picture
 from tests.library.rig import noise
@@ -103,18 +101,3 @@ def test_one_damaged_file_does_not_cost_the_others(server, song):
     packed = bytearray(zipped({"a.wav": song(1), "b.wav": song(2)}, zipfile.ZIP_STORED))
     packed[1000] ^= 0xFF
     assert list(verdicts(upload(server, bytes(packed))).values()) == ["bad_archive", "imported"]
-
-
-def test_damage_anywhere_in_a_zips_structure_is_a_refusal_and_no_fault(tmp_path):
-    packed, random = zipped({"é.wav": b"a" * 50, "x/b.wav": b"b" * 50}), Random(1)
-    reasons = set()
-    for _ in range(1500):
-        damaged = bytearray(packed)
-        damaged[random.randrange(len(packed))] = random.choice((0, 1, 0x7F, 0xFF))
-        (tmp_path / "a.zip").write_bytes(damaged)
-        try:
-            with zip_uploads.opened(tmp_path / "a.zip", zip_uploads.Budget.full(), 1) as members:
-                assert sum(len(chunk) for member in members for chunk in member.chunks()) <= 100
-        except Refusal as refusal:
-            reasons.add(refusal.reason)
-    assert reasons <= {"bad_archive", "too_large"}

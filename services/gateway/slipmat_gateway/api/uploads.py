@@ -31,6 +31,7 @@ from slipmat_shared.contracts.tracks import Damage
 from slipmat_shared.errors import Refusal, invalid
 from slipmat_shared.file_names import has_audio_suffix, is_cover
 from slipmat_shared.files import sync_to_disk
+from slipmat_shared.zip_files import Member
 
 MAX_FILES = 1000
 ACCEPT_SECONDS = 120
@@ -162,8 +163,8 @@ def _may_hold_music(name: str) -> bool:
     return has_audio_suffix(name.encode(errors="replace")) or name.lower().endswith(".zip")
 
 
-async def _extract(member: zip_uploads.Member, arrival: _Arrival) -> None:
-    chunks = member.chunks()
+async def _extract(member: Member, arrival: _Arrival) -> None:
+    chunks = zip_uploads.chunks_of(member)
     try:
         while not arrival.refusal and (chunk := await asyncio.to_thread(next, chunks, b"")):
             await arrival.add(chunk)
