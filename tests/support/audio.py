@@ -20,6 +20,7 @@ _FORMATS = {
     ".ogg": ("ogg", "vorbis"),
     ".opus": ("opus", "libopus"),
     ".wma": ("asf", "wmav2"),
+    ".wv": ("wv", "wavpack"),
 }
 _LAYOUTS = {1: "mono", 2: "stereo", 5: "5.0", 6: "5.1", 8: "7.1"}
 

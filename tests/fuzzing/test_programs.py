@@ -1,13 +1,6 @@
-"""Whatever is done to another program's files, they are read into usable values or refused by name.
+"""Whatever is done to another program's files, they are read into usable values or refused by name."""
 
-SLIPMAT_TEST_DAMAGES sets how many damaged copies of each are tried.
-"""
-
-import os
-import random
-import signal
-import tracemalloc
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import msgspec
 import mutagen
@@ -21,12 +14,11 @@ from slipmat_formats.serato.records import record
 from slipmat_formats.stick.verify.run import verify
 from slipmat_formats.timeline import shifted
 from tests.formats import samples, test_apple_music, test_engine, test_mixxx, test_serato, test_traktor, test_virtualdj
-from tests.formats.damage import damage_bytes, damage_file
+from tests.fuzzing.damage import damage_bytes, damage_file
+from tests.fuzzing.rounds import fuzz, long_enough
 from tests.stick.sticks import small_stick
 
-DAMAGES = int(os.environ.get("SLIPMAT_TEST_DAMAGES", 20))
-MAX_CPU_SECONDS = 10
-MAX_BYTES = 50_000_000
+pytestmark = long_enough
 
 
 def written_by(program):
@@ -74,28 +66,12 @@ LIBRARIES = {
 }
 
 
-@contextmanager
-def capped():
-    """The files are a few kilobytes long, so a reader that meets either cap has believed a number in one."""
-    previous = signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail("The reader does not end."))
-    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_CPU_SECONDS)
-    tracemalloc.start()
-    try:
-        yield
-        assert tracemalloc.get_traced_memory()[1] < MAX_BYTES
-    finally:
-        tracemalloc.stop()
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
-
-
 def assert_can_be_stored(track):
     """JSON has no place for an infinity, and decoding checks each value's bounds."""
     track = replace(track, path="", work=shifted(track.work, 0))
     assert msgspec.json.decode(msgspec.json.encode(track), type=CollectionTrack) == track
 
 
-@pytest.mark.timeout(300 + DAMAGES)
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_a_damaged_library_is_read_or_refused(tmp_path, name):
     path = LIBRARIES[name](tmp_path)
@@ -103,30 +79,32 @@ def test_a_damaged_library_is_read_or_refused(tmp_path, name):
     files = [
         file for file in sorted(tmp_path.rglob("*")) if file.is_file() and file.suffix not in (".mp3", ".flac", ".jpg")
     ]
-    for seed in range(DAMAGES):
-        chance = random.Random(seed)
+
+    def attempt(chance):
         sound = (file := chance.choice(files)).read_bytes()
         for _ in range(chance.randint(1, 3)):
             damage_file(file, chance)
-        with capped(), suppress(Malformed):
+        with suppress(Malformed):
             if name == "stick":
                 verify(path)
             for track in samples.read(path).tracks.values():
                 assert_can_be_stored(track)
         file.write_bytes(sound)
 
+    fuzz(attempt)
 
-@pytest.mark.timeout(300 + DAMAGES)
+
 def test_damaged_serato_tags_are_read_or_passed_over(tmp_path):
     tags = mutagen.File(test_serato.tagged(tmp_path, grid=samples.CHANGING)).tags
-    for seed in range(10 * DAMAGES):
-        chance = random.Random(seed)
+
+    def attempt(chance):
         sound = (frame := chance.choice(tags.getall("GEOB"))).data
         if frame.desc == audio_tags.MARKERS2:
             inside = payloads.from_base64(sound[2:].rstrip(b"\0"))
             frame.data = sound[:2] + payloads.to_base64(damage_bytes(inside, chance))
         else:
             frame.data = damage_bytes(sound, chance)
-        with capped():
-            assert_can_be_stored(audio_tags.read(tags, samples.SECONDS))
+        assert_can_be_stored(audio_tags.read(tags, samples.SECONDS))
         frame.data = sound
+
+    fuzz(attempt, times=10)
