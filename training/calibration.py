@@ -6,24 +6,19 @@ from pathlib import Path
 
 import click
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from slipmat_analysis.neural import network
 from slipmat_analysis.neural.rhythm import confidence
-from slipmat_analysis.neural.rhythm.bars import PLACES
 from slipmat_analysis.neural.rhythm.pulse import hear_pulse, levelled
 from slipmat_analysis.neural.rhythm.reading import Reading, read_beats
 from training.corpus import Clip, load_clip
+from training.logistic import Case, fit_logistic
 from training.rhythm.mixture import folds
 
 _SHIPPED = network.WEIGHTS
 _RECORDED_WEIGHT = 2.0
 """Recordings are fewer than generated clips, and more like what users have."""
 _RIDGE = 1.0
-
-Case = tuple[np.ndarray, int, float]
-"""The signs for each outcome, the outcome that it was, and how much the case counts."""
 
 
 @click.command()
@@ -70,7 +65,7 @@ def _is_ready(clip: Clip, reading: Reading, weight: float) -> bool:
 
 
 def _downbeats(reading: Reading) -> np.ndarray:
-    return reading.beats[np.array(PLACES)[reading.bars.places, 0] == 1]
+    return reading.beats[reading.bars.places == 1]
 
 
 def _f_measure(labels: np.ndarray, found: np.ndarray, window: float) -> float:
@@ -84,12 +79,7 @@ def _either_or(signs: np.ndarray, is_right: bool, weight: float) -> Case:
 
 
 def _fit(name: str, cases: list[Case]) -> np.ndarray:
-    signs, outcomes, weights = map(np.array, zip(*cases, strict=True))
-
-    def loss(fitted: np.ndarray) -> float:
-        return _RIDGE * fitted @ fitted / 2 - weights @ log_softmax(signs @ fitted, axis=1)[range(len(cases)), outcomes]
-
-    fitted = minimize(loss, np.zeros(signs.shape[2])).x
+    fitted, outcomes = fit_logistic(cases, _RIDGE), [outcome for _, outcome, _ in cases]
     click.echo(f"{name}: outcomes {np.bincount(outcomes)}, weights {fitted.round(2)}")
     return fitted
 

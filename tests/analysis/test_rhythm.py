@@ -115,6 +115,26 @@ def test_a_waltz_is_counted_in_three():
     assert_on_grid(analyse(play(beats, lambda bar: WALTZ, 3)), beats, 0.004, beats_per_bar=3)
 
 
+@pytest.mark.parametrize("meter", [5, 7])
+def test_a_track_in_five_or_seven_is_counted_so_and_flagged(meter):
+    beats = steady(132, 16, beats_per_bar=meter)
+    pattern = {"kick": "x..." * meter, "snare": "....x..." * (meter // 2) + "....", "hat": "..x."}
+    rhythm = analyse(play(beats, lambda bar: pattern, meter))
+    assert_on_grid(rhythm, beats, 0.004, beats_per_bar=meter)
+    assert is_doubtful(rhythm.grid_confidence, None)
+
+
+def test_the_grid_and_its_bars_follow_a_jump_of_half_a_beat():
+    opening = steady(126, 20)
+    cut = opening[-1] - 30 / 126
+    rhythm = analyse(np.concatenate([play(opening)[: round(cut * RATE)], play(steady(126, 28, start=0))]))
+    before, _broken_beat, after = rhythm.grid.segments
+    assert before.bpm == after.bpm == 126
+    lines = np.array(rhythm.grid.bar_lines(cut + 50))
+    np.testing.assert_allclose(lines[lines < cut - 3], opening[:73:4], atol=0.005)
+    np.testing.assert_allclose(lines[lines > cut + 3], steady(126, 26, cut)[8::4], atol=0.005)
+
+
 def test_each_tempo_of_a_mix_gets_its_own_exact_segment():
     tempos = [122, 128, 140, 128, 126]
     beats = 0.3 + np.cumsum([0, *np.repeat(60 / np.array(tempos), 96)])
@@ -132,9 +152,11 @@ def test_tempos_in_a_simple_ratio_are_told_apart(first, second):
     assert [segments[0].bpm, segments[-1].bpm] == pytest.approx([first, second], abs=0.05)
 
 
-def test_a_drummer_who_drifts_is_followed():
+def test_a_drummer_who_drifts_is_followed_and_flagged():
     beats = 0.3 + np.cumsum(0.5 + 0.02 * np.sin(np.arange(129) / 12))
-    assert_on_grid(analyse(play(beats)), beats, 0.035)
+    rhythm = analyse(play(beats))
+    assert_on_grid(rhythm, beats, 0.035)
+    assert is_doubtful(rhythm.grid_confidence, None)
 
 
 def test_an_odd_bar_keeps_one_grid_and_is_flagged():

@@ -11,7 +11,7 @@ from slipmat_analysis.neural.rhythm.pulse import TEMPO_BPMS, Pulse
 from slipmat_shared.music.grid import Grid
 
 
-def fit(beats, strengths, seconds):
+def fit(beats, strengths, seconds, pitch=None):
     frames = np.arange(int(seconds * MEL_FPS) + 1)
     curve = np.full(len(frames), 0.002, np.float32)
     for frame, strength in zip(beats * MEL_FPS, np.broadcast_to(strengths, len(beats)), strict=True):
@@ -19,9 +19,13 @@ def fit(beats, strengths, seconds):
         curve[near] = np.maximum(curve[near], strength * np.exp(-0.5 * (near - frame) ** 2))
     tempo = np.full((int(seconds) + 1, len(TEMPO_BPMS)), 1 / len(TEMPO_BPMS), np.float32)
     mel = np.zeros((len(frames), front_end.MEL_BANDS), np.uint8)
-    pitch = np.zeros((int(seconds * front_end.PITCH_FPS) + 1, front_end.PITCH_BINS), np.uint8)
+    pitch = silent_pitch(seconds) if pitch is None else pitch
     attack = np.zeros(int(seconds * front_end.ATTACK_FPS) + 1, np.uint8)
     return fit_rhythm(Features(seconds, mel, pitch, attack), mel, Pulse(curve, curve / 4, tempo))
+
+
+def silent_pitch(seconds):
+    return np.zeros((int(seconds * front_end.PITCH_FPS) + 1, front_end.PITCH_BINS), np.uint8)
 
 
 def beat_times(rhythm, seconds):
@@ -79,3 +83,23 @@ def test_a_passage_heard_off_the_beat_does_not_break_a_grid_that_the_music_retur
     beats = 0.2 + np.arange(400) * 60 / 134
     beats[150:200] += np.r_[np.linspace(0, 0.2, 25), np.linspace(0.2, 0, 25)]
     assert [segment.bpm for segment in fit(beats, 0.9, 180).grid.segments] == [134]
+
+
+@pytest.mark.parametrize(("strength", "is_steady"), [(0.3, True), (0.9, False)])
+def test_a_wandering_ending_moves_the_grid_only_if_it_is_clearly_heard(strength, is_steady):
+    beats = 0.2 + np.cumsum([0, *[60 / 140] * 80, *np.linspace(0.5, 0.62, 30)])
+    beats += np.random.default_rng(0).normal(0, 0.009, len(beats))
+    rhythm = fit(beats, np.r_[[0.9] * 81, [strength] * 30], beats[-1] + 0.2)
+    assert (len(rhythm.grid.segments) == 1) == is_steady
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_players_bars_start_where_their_chords_change(first):
+    beats = 0.2 + np.cumsum(np.random.default_rng(0).normal(0.5, 0.012, 64))
+    pitch = silent_pitch(33)
+    for bar, start in enumerate(beats[first::4]):
+        notes = (9, 14, 7, 16)[bar % 4] + np.array([0, 24, 28, 31])
+        pitch[round(start * front_end.PITCH_FPS) :] = 0
+        pitch[round(start * front_end.PITCH_FPS) :, notes * front_end.PITCH_BINS_PER_SEMITONE + 1] = 180
+    lines = np.array(fit(beats, 0.9, 33, pitch).grid.bar_lines(beats[-1] + 0.1))
+    np.testing.assert_allclose(lines[lines > beats[0] - 0.1], beats[first::4], atol=0.05)

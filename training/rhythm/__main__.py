@@ -68,7 +68,8 @@ def finish(pulse: PulseNetwork, bars: BarNetwork, clips: Path, rng: Generator) -
         _export_blend(pulse, train_pulse(pulse, diet, *_FINISHING_PULSE, rng), MEL_BANDS, "pulse")
         _export_blend(bars, train_bars(bars, diet, *_FINISHING_BARS, rng), bars.stem.in_features, "bars")
         if fold:
-            shutil.copytree(WEIGHTS, clips / f"fold-{number}", dirs_exist_ok=True)
+            ignored = shutil.ignore_patterns("bar_starts.npz")  # each fold has its own, from `training.bar_starts`
+            shutil.copytree(WEIGHTS, clips / f"fold-{number}", ignore=ignored, dirs_exist_ok=True)
 
 
 def _export_blend(start: torch.nn.Module, finished: torch.nn.Module, channels: int, name: str) -> None:

@@ -9,7 +9,8 @@ from numpy.random import Generator
 from torch.nn.functional import cross_entropy
 
 from slipmat_analysis.neural.network import WEIGHTS
-from slipmat_analysis.neural.rhythm.bars import ASTRAY, BANDS, PARTS, PLACES, RIGHT, TOO_FAST, TOO_SLOW, describe_beats
+from slipmat_analysis.neural.rhythm.bars import ASTRAY, PLACES, RIGHT, TOO_FAST, TOO_SLOW
+from slipmat_analysis.neural.rhythm.beat_sounds import BANDS, PARTS, BeatSounds, describe_beats
 from slipmat_analysis.neural.rhythm.pulse import levelled
 from training.corpus import Clip
 from training.rhythm.fitting import DEVICE, batches, export, fit
@@ -61,7 +62,7 @@ def _example(clip: Clip) -> _Example:
         beats = np.interp(np.arange(first, len(clip.beats) - 0.9, step), np.arange(len(clip.beats)), clip.beats)
         if len(beats) > 8 and _BPMS[0] < 60 / np.median(np.diff(beats)) < _BPMS[1]:
             labels = np.array(classes) if verdict == RIGHT else np.full(len(beats), _UNKNOWN)
-            example[verdict] = describe_beats(mel, clip.features.pitch, beats).astype(np.float16), labels
+            example[verdict] = describe_beats(BeatSounds.of(mel, clip.features.pitch, beats)).astype(np.float16), labels
     return example
 
 

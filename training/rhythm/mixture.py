@@ -36,10 +36,8 @@ OPEN_SOURCES = (
     Source("self-labelled-songs", 4, 3, stretch=0.15),
     Source("beatless", 3, 0, stretch=0.2),
 )
-LABELLED_SETS = (
-    Source("gtzan", 42, 25, stretch=0.18, spread_frames=1.3, lag_seconds=0.012),
-    Source("spcup", 18, 10, stretch=0.16, spread_frames=1.4),
-)
+GTZAN = Source("gtzan", 42, 25, stretch=0.18, spread_frames=1.3, lag_seconds=0.012)
+LABELLED_SETS = (GTZAN, Source("spcup", 18, 10, stretch=0.16, spread_frames=1.4))
 """Heard only in the finishing steps, which are short enough to repeat for each fold of a cross-validation."""
 
 

@@ -9,8 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from slipmat_analysis.features import ATTACK_FPS, MEL_FPS, PITCH_FPS, Features
-from slipmat_analysis.neural.rhythm.bars import PLACES, RIGHT, find_bars
+from slipmat_analysis.neural.rhythm.bars import RIGHT, find_bars
+from slipmat_analysis.neural.rhythm.beat_sounds import BeatSounds
 from slipmat_analysis.neural.rhythm.confidence import clarity
+from slipmat_analysis.neural.rhythm.judge import Judge
 from slipmat_analysis.neural.rhythm.pulse import hear_pulse, levelled
 from slipmat_analysis.neural.rhythm.steady import settle
 from slipmat_analysis.neural.rhythm.stretches import Timing, divide
@@ -30,15 +32,16 @@ def label(clip: Clip) -> Clip | None:
     stretches = [s for s in divide(followed, pulse.beat_at(followed)) if s.timing is not Timing.MOVING]
     if not (stretches := [s for s in stretches if s.stop - s.start > _SHORTEST_SECONDS]):
         return None
-    stretch = settle(max(stretches, key=lambda s: s.stop - s.start), pulse, clip.features.attack)
+    judge = Judge(mel, clip.features.pitch)
+    stretch = settle(max(stretches, key=lambda s: s.stop - s.start), pulse, clip.features.attack, judge)
     start, stop, beats = int(stretch.start) + 1, int(stretch.stop), stretch.beats()
     beats = beats[(beats >= start) & (beats < stop)]
     if pulse.beat_at(beats).mean() < _CLEAR_BEAT or clarity(pulse, beats, np.gradient(beats)) < _SURE_TEMPO:
         return None
-    bars = find_bars(mel, clip.features.pitch, beats, pulse)
+    bars = find_bars(BeatSounds.of(mel, clip.features.pitch, beats), beats, pulse)
     if bars.verdicts[:, RIGHT].mean() < _SURE_VERDICT:
         return None
-    places = np.array(PLACES)[bars.places, 0] * (bars.margin > _SURE_BAR_MARGIN)
+    places = bars.places * (bars.margin > _SURE_BAR_MARGIN)
     return Clip(clip.name, _cropped(clip.features, start, stop), beats - start, places)
 
 
@@ -50,7 +53,7 @@ def vet(clip: Clip) -> Clip | None:
     on, *off = (pulse.beat_at(clip.beats + period * share).mean() for share in (0, 1 / 4, 1 / 3, 1 / 2, 3 / 4))
     if max(off) > 0.85 * on:
         return None
-    heard = np.array(PLACES)[find_bars(mel, clip.features.pitch, clip.beats, pulse).places, 0]
+    heard = find_bars(BeatSounds.of(mel, clip.features.pitch, clip.beats), clip.beats, pulse).places
     return clip if np.mean(heard == clip.places) > 0.5 else replace(clip, places=0 * clip.places)
 
 

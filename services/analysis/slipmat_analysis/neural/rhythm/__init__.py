@@ -34,7 +34,7 @@ def fit_rhythm(features: Features, levelled_mel: Levels, pulse: Pulse) -> Rhythm
     if not (reading := read_beats(features, levelled_mel, pulse)):
         return Rhythm()
     octave_confidence = confidence.octave_is_right(reading)
-    grid = to_grid(reading.beats, reading.periods, reading.bars.places)
+    grid = to_grid(reading.beats, reading.periods, reading.bars)
     bpm = grid.main_bpm(features.duration_seconds)
     tempo_confidence = octave_confidence * confidence.pulse_is_right(reading)
     return Rhythm(

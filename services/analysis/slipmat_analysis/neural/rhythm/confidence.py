@@ -12,13 +12,13 @@ from slipmat_analysis.neural.arithmetic import moving_mean, sigmoid, softmax
 from slipmat_analysis.neural.rhythm.bars import ASTRAY, RIGHT, TOO_FAST, TOO_SLOW
 from slipmat_analysis.neural.rhythm.pulse import Pulse
 from slipmat_analysis.neural.rhythm.reading import PASSAGE_BEATS, Reading
-from slipmat_analysis.neural.rhythm.stretches import Timing
+from slipmat_analysis.neural.rhythm.stretches import Timing, share_of
 
 OCTAVES = (1, 1 / 2, 2)
 _RELATED_TEMPOS = (2, 1 / 2, 3 / 2, 2 / 3, 4 / 3, 3 / 4, 3, 1 / 3)
 _ALTERNATIVE_BPMS = (50, 260)
 _ON_GRID_SECONDS = 0.025
-_DISPUTED_SHARE = 0.2
+_DISPUTED_SHARE, _MOVING_SHARE = 0.2, 0.05
 
 
 def octave_is_right(reading: Reading) -> float:
@@ -34,8 +34,12 @@ def pulse_is_right(reading: Reading) -> float:
 def grid_is_right(reading: Reading) -> float:
     """That its beats and bar lines need no correction, given that its tempo is right."""
     odds = float(sigmoid(grid_signs(reading) @ weights()["grid"]))
-    # Where the music was heard to count a whole passage another way, at most one of the two counts is right.
-    return min(odds, 0.5) if reading.bars.disputed > _DISPUTED_SHARE else odds
+    beyond_the_fit = (
+        reading.bars.disputed > _DISPUTED_SHARE  # of two counts of a whole passage, at most one is right
+        or reading.bars.meters.max() > 4  # the networks never learned such bars
+        or share_of(Timing.MOVING, reading.stretches) > _MOVING_SHARE  # it was fitted to taps, looser than a mix needs
+    )
+    return min(odds, 0.5) if beyond_the_fit else odds
 
 
 def octave_signs(reading: Reading) -> np.ndarray:
@@ -59,13 +63,12 @@ def grid_signs(reading: Reading) -> np.ndarray:
     halves = np.stack([reading.beats, reading.beats + reading.periods / 2], axis=1).ravel()
     nearest = halves[np.searchsorted((halves[1:] + halves[:-1]) / 2, followed)]
     off_grid = np.average(np.abs(followed - nearest) > _ON_GRID_SECONDS, weights=reading.pulse.beat_at(followed))
-    lengths = [stretch.stop - stretch.start for stretch in stretches]
     return np.array(
         [
             1,
             _rarity(off_grid),
             _rarity(_mean_verdicts(reading)[ASTRAY]),
-            np.average([stretch.timing is Timing.SEQUENCED for stretch in stretches], weights=lengths),
+            share_of(Timing.SEQUENCED, stretches),
             len(stretches) == 1,
             np.clip(bars.margin, 0, 5),
             _rarity(bars.disputed),

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from slipmat_analysis.neural.rhythm.bars import PLACES
+from slipmat_analysis.neural.rhythm.bars import Bars
 from slipmat_analysis.neural.rhythm.stretches import Stretch, Timing
 from slipmat_shared.music.grid import Grid, Segment
 
@@ -37,9 +37,9 @@ def lay_out(stretches: list[Stretch], duration_seconds: float) -> tuple[np.ndarr
     return beats, np.append(np.diff(beats), closing.period)
 
 
-def to_grid(beats: np.ndarray, periods: np.ndarray, places: np.ndarray) -> Grid:
+def to_grid(beats: np.ndarray, periods: np.ndarray, bars: Bars) -> Grid:
     """A segment starts wherever the tempo changes or the count of the bar breaks."""
-    place, meter = np.array(PLACES)[places].T
+    place, meter = bars.places, bars.meters
     continues = (np.abs(np.diff(periods)) < 1e-9) & (np.diff(meter) == 0) & (place[1:] == place[:-1] % meter[1:] + 1)
     return Grid(
         tuple(

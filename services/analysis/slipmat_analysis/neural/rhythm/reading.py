@@ -6,8 +6,11 @@ import numpy as np
 
 from slipmat_analysis.features import Features, Levels
 from slipmat_analysis.neural.arithmetic import moving_mean
-from slipmat_analysis.neural.rhythm.bars import ASTRAY, Bars, find_bars
+from slipmat_analysis.neural.rhythm.bars import Bars, find_bars
+from slipmat_analysis.neural.rhythm.beat_sounds import BeatSounds
 from slipmat_analysis.neural.rhythm.joining import join
+from slipmat_analysis.neural.rhythm.judge import Judge
+from slipmat_analysis.neural.rhythm.jumps import cut_at_jumps
 from slipmat_analysis.neural.rhythm.layout import lay_out
 from slipmat_analysis.neural.rhythm.pulse import Pulse
 from slipmat_analysis.neural.rhythm.steady import settle
@@ -39,21 +42,20 @@ class Reading:
 
 def read_beats(features: Features, levelled_mel: Levels, pulse: Pulse) -> Reading | None:
     """None where there is no beat."""
-
-    def on_the_beat(stretch: Stretch) -> float:
-        return 1 - float(find_bars(levelled_mel, features.pitch, stretch.beats(), pulse).verdicts[:, ASTRAY].mean())
-
     followed = follow_beats(pulse)
     heard = pulse.beat_at(followed)
     if not _has_beat(heard) or not (stretches := divide(followed, heard)):
         return None
-    stretches = join([settle(stretch, pulse, features.attack) for stretch in stretches], on_the_beat)
+    judge = Judge(levelled_mel, features.pitch)
+    joined = join([settle(stretch, pulse, features.attack, judge) for stretch in stretches], pulse, judge)
+    stretches = [part for each in joined for part in cut_at_jumps(each, followed, pulse, features.attack, judge)]
     beats, periods = lay_out(stretches, features.duration_seconds)
     if len(beats) < 4:
         return None
     played = all(stretch.timing is not Timing.SEQUENCED for stretch in stretches)
     one_piece = len(stretches) == 1 and not played and features.duration_seconds < _LONGEST_PIECE_SECONDS
-    bars = find_bars(levelled_mel, features.pitch, beats, pulse, played=played, keep_count=one_piece)
+    sounds = BeatSounds.of(levelled_mel, features.pitch, beats)
+    bars = find_bars(sounds, beats, pulse, played=played, keep_count=one_piece)
     return Reading(features, levelled_mel, pulse, followed, stretches, beats, periods, bars)
 
 

@@ -5,22 +5,29 @@ from dataclasses import replace
 import numpy as np
 
 from slipmat_analysis.features import ATTACK_FPS, Levels
+from slipmat_analysis.neural.rhythm.judge import Judge
 from slipmat_analysis.neural.rhythm.pulse import Pulse
 from slipmat_analysis.neural.rhythm.stretches import Stretch, Timing
 
 _DJ_HABIT = ((45, 60, 72, 82, 110, 130, 215, 235, 260), (0.001, 0.1, 0.3, 0.4, 0.4, 1, 1, 0.3, 0.001))
 """Tempos, and how readily DJs count produced music at each."""
+_LEAST_DOUBT, _HEEDED_DOUBT = 0.25, 0.3
+"""Where the faster count leads by little, it loses if the bar network is nearly sure that it is too fast."""
 _ROUNDING_DRIFT_SECONDS = 0.006
 _ATTACK_REACH_FRAMES = 6
 
 
-def settle(stretch: Stretch, pulse: Pulse, attack: Levels) -> Stretch:
+def settle(stretch: Stretch, pulse: Pulse, attack: Levels, judge: Judge) -> Stretch:
     if stretch.timing is Timing.SEQUENCED:
-        stretch = _at_likeliest_octave(stretch, pulse)
+        stretch = _at_likeliest_octave(stretch, pulse, judge)
+    return made_exact(stretch, attack)
+
+
+def made_exact(stretch: Stretch, attack: Levels) -> Stretch:
     return stretch if stretch.timing is Timing.MOVING else _on_attack(_rounded(stretch), attack)
 
 
-def _at_likeliest_octave(stretch: Stretch, pulse: Pulse) -> Stretch:
+def _at_likeliest_octave(stretch: Stretch, pulse: Pulse, judge: Judge) -> Stretch:
     """One way of counting for the whole stretch, even if it has half-time or double-time passages."""
     slow = _on_strongest_phase(replace(stretch, period=2 * stretch.period), pulse)
     for _ in range(2):
@@ -29,7 +36,10 @@ def _at_likeliest_octave(stretch: Stretch, pulse: Pulse) -> Stretch:
         slow_belief, fast_belief = (on @ pulse.tempo_at(beats, 60 / s.period) + 1e-6 for s in (slow, fast))
         odds_of_fast = (2 * min(off.sum() / on.sum(), 1) + fast_belief / (slow_belief + fast_belief)) / 3
         slow_habit, fast_habit = np.interp([60 / slow.period, 60 / fast.period], *_DJ_HABIT)
-        if odds_of_fast * fast_habit < (1 - odds_of_fast) * slow_habit:
+        for_fast, for_slow = odds_of_fast * fast_habit, (1 - odds_of_fast) * slow_habit
+        if _LEAST_DOUBT * for_fast < for_slow < for_fast:
+            for_fast *= np.sqrt(min((1 - judge.too_fast(fast)) / _HEEDED_DOUBT, 1))
+        if for_fast < for_slow:
             break
         slow = _on_strongest_phase(fast, pulse)
     return slow

@@ -1,7 +1,7 @@
 """Divides followed beats into stretches of one tempo: as few, and as long, as the music allows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import pairwise
 
@@ -14,6 +14,7 @@ _QUARTER_FITS = np.array([1.0, 0.55, 0.65, 0.55])
 """How well a beat on each quarter of a grid's beat agrees with it: trackers slip onto off-beats in breakdowns."""
 _SMALLEST_GAIN = 2.5
 _SEQUENCED_SECONDS, _SEQUENCED_SHARE, _SEQUENCED_BEATS = 0.007, 0.7, 16
+_MOSTLY_SEQUENCED, _LONGEST_CHANCE_SECONDS = 0.8, 25.0
 _FOLLOWING_SECONDS = 0.014
 _AUDIBLE = 0.15
 _LASTING_SECONDS, _CLEARLY_HEARD = 20.0, 0.3
@@ -72,17 +73,17 @@ class _Claim:
 
 def divide(beats: np.ndarray, heard: np.ndarray) -> list[Stretch]:
     """`heard` is the probability of each beat. Passages with no audible beat are left as gaps."""
-    weights = np.minimum(heard / np.percentile(heard, 85), 1) ** 3 + 1e-4
+    weights = _weights(heard)
     edges = np.r_[beats[0] - 0.1, (beats[1:] + beats[:-1]) / 2, beats[-1] + 0.1]
     owners = np.full(len(beats), -1)
     claims = sorted(_claims(beats, weights), key=lambda claim: -claim.gains.sum() - claim.bonus)
     for number, claim in enumerate(claims):
         window = owners[claim.first : claim.first + len(claim.gains)]
-        for first, stop in _runs(window):
+        for first, stop in runs(window):
             if window[first] < 0 and (stop - first == len(beats) or claim.gains[first:stop].sum() > _SMALLEST_GAIN):
                 window[first:stop] = number
     stretches: list[Stretch] = []
-    for first, stop in _runs(owners):
+    for first, stop in runs(owners):
         if owners[first] >= 0:
             claim = claims[owners[first]]
             line = _refit(beats[first:stop], weights[first:stop], claim.anchor, claim.period)
@@ -90,11 +91,41 @@ def divide(beats: np.ndarray, heard: np.ndarray) -> list[Stretch]:
             stretches.append(Stretch(edges[first], edges[stop], *line, timing))
         elif stop - first >= 4:
             stretches += _follow(beats[first:stop], heard[first:stop])
-    return stretches
+    return _without_chance_exactness(stretches)
 
 
-def _runs(labels: np.ndarray) -> list[tuple[int, int]]:
+def refitted(stretch: Stretch, beats: np.ndarray, heard: np.ndarray) -> Stretch:
+    """With the line that best fits those of the `beats` that lie within it."""
+    within = slice(*np.searchsorted(beats, [stretch.start, stretch.stop]))
+    anchor, period = _refit(beats[within], _weights(heard)[within], stretch.anchor, stretch.period)
+    return replace(stretch, anchor=anchor, period=period)
+
+
+def share_of(timing: Timing, stretches: list[Stretch]) -> float:
+    """By time."""
+    lengths = [stretch.stop - stretch.start for stretch in stretches]
+    return float(np.average([stretch.timing is timing for stretch in stretches], weights=lengths))
+
+
+def runs(labels: np.ndarray) -> list[tuple[int, int]]:
     return list(pairwise([0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]))
+
+
+def _weights(heard: np.ndarray) -> np.ndarray:
+    weights: np.ndarray = np.minimum(heard / np.percentile(heard, 85), 1) ** 3 + 1e-4
+    return weights
+
+
+def _without_chance_exactness(stretches: list[Stretch]) -> list[Stretch]:
+    """Good players are as exact as a machine for a few bars at a time."""
+    if not stretches or share_of(Timing.SEQUENCED, stretches) > _MOSTLY_SEQUENCED:
+        return stretches
+    return [
+        replace(each, timing=Timing.PLAYED)
+        if each.timing is Timing.SEQUENCED and each.stop - each.start < _LONGEST_CHANCE_SECONDS
+        else each
+        for each in stretches
+    ]
 
 
 def _claims(beats: np.ndarray, weights: np.ndarray) -> Iterator[_Claim]:
@@ -134,7 +165,7 @@ def _lasting_periods(beats: np.ndarray, weights: np.ndarray) -> np.ndarray:
     periods = np.full(len(beats), np.nan)
     intervals = np.gradient(beats)
     same_tempo = np.r_[0, np.abs(np.diff(np.log(intervals))) > _SAME_TEMPO].cumsum()
-    for first, stop in _runs(same_tempo):
+    for first, stop in runs(same_tempo):
         if beats[stop - 1] - beats[first] >= _LASTING_SECONDS and np.median(weights[first:stop]) > _CLEARLY_HEARD:
             periods[first:stop] = np.median(intervals[first:stop])
     return periods
