@@ -69,6 +69,25 @@ def test_files_that_were_lost_or_damaged_are_put_back(dj):
     assert (dj.out / "Set aside" / PDB).read_bytes() == b"damaged"
 
 
+def test_cues_from_the_decks_outlive_a_damaged_database(dj):
+    dj.add("a.mp3", "b.wav")
+    dj.change("PATCH", "a.mp3", rating=4, comment="Warm")
+    for path in dj.ids:
+        dj.prepare(path, bpm=124.567, grid=GRID, cues=[{"seconds": 0.5, "pad": 0, "name": "In"}])
+    dj.crate("Friday", "a.mp3", "b.wav")
+    dj.write()
+    before, untouched = dj.track("a.mp3"), dj.track("b.wav")
+    dj.save_cues("a", [*dj.cues_on_stick("a"), StickCue(2525, pad=2)])
+    dj.stick.database(PDB).write_bytes(b"damaged")
+    dj.write()
+    after = dj.track("a.mp3")
+    assert dj.cues("a.mp3") == [(0, 0.5, "In"), (2, 2.5, "")]
+    assert len(dj.cues_on_stick("a")) == 2
+    assert all(after[field] == before[field] for field in ("title", "rating", "comment", "bpm", "grid"))
+    assert dj.track("b.wav")["cues"] == untouched["cues"]
+    assert dj.crates() == {"Friday": ["a", "b"]}
+
+
 def test_a_track_whose_original_is_out_of_reach_stays_playable(dj):
     dj.add("a.wav", "b.wav")
     dj.write()

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -25,7 +26,9 @@ from slipmat_formats.stick.places import JOURNAL, ONE_LIBRARY, PDB, Stick, analy
 from slipmat_formats.stick.sections import read_sections, sections_in, write_file
 from slipmat_formats.stick.text import displayable
 from slipmat_formats.values import TrackValues
+from slipmat_shared.contracts.club import Remark
 from slipmat_shared.contracts.crates import MAX_CRATE_DEPTH
+from slipmat_shared.contracts.tracks import Details
 from slipmat_shared.music.grid import Grid
 
 _TEXTS = ("title", "artist", "album", "album_artist", "remixer", "composer", "genre", "mix_name", "comment")
@@ -66,9 +69,17 @@ def read(source: Source) -> Collection:
     stick = stick_at(source.path)
     journal = Journal.read(stick.root) if stick else Journal()
     collection = Collection(library_id=journal.stick_id, edition=journal.edition, whole_library=False)
-    libraries = _libraries(collection, stick, _lone_database(source))
     if stick:
         collection.folder = origin_of(source, stick.root)
+    try:
+        libraries = _libraries(collection, stick, _lone_database(source))
+    except Malformed as error:
+        if not (stick and journal.latest):
+            raise
+        collection.notes = [Remark(PDB, f"{error.cause} Only new and changed cues were read.")]
+        _add_cues_alone(collection, stick, journal)
+        return collection
+    if stick:
         if not extra.is_installed() and stick.database(ONE_LIBRARY).is_file():
             collection.note(ONE_LIBRARY, f"Its history needs the rekordbox extra. {extra.HOW_TO_INSTALL}")
     else:
@@ -112,6 +123,17 @@ def _libraries(collection: Collection, stick: Stick | None, path: Path) -> dict[
     if not libraries:
         extra.require("Reading a stick that has only a OneLibrary database")
     return libraries
+
+
+def _add_cues_alone(collection: Collection, stick: Stick, journal: Journal) -> None:
+    """A stick that is pulled from a deck too soon loses its database, and keeps the cues that were saved on it."""
+    for audio_path, versions in journal.analyses.items():
+        values = TrackValues(collection, relative(audio_path))
+        with suppress(Damaged, Malformed):
+            files = list(map(read_sections, analysis_files(stick, versions[-1].path)))
+            add_work(values, [], journal.cues(audio_path, files))
+            track_id = journal.track_id(audio_path)
+            collection.add(CollectionTrack(path=values.path, id=track_id, details=Details(), work=values.work()))
 
 
 def _add_gigs(collection: Collection, sessions: Iterable[Session]) -> None:
