@@ -17,7 +17,7 @@ from tests.support.waiting import eventually
 
 
 class Studio(Desk):
-    def analysed(self, bpm=120, *, sections=CLUB_TRACK, vocals=(), native=None, musical=None, **details):
+    def analysed(self, bpm=120, *, sections=CLUB_TRACK, vocals=(), native=None, musical=None, scan="scan", **details):
         """At 120 BPM a bar lasts two seconds, and the first starts at 0."""
         track, app, pcm_id = new_track(**details), self.server.app, new_id()
         found = {"bpm": bpm, "grid": bpm and Grid((Segment(0, bpm),))} | (musical or {})
@@ -27,7 +27,10 @@ class Studio(Desk):
         job = RequestJobs({track.id: 1}, Mode.NEURAL, False, new_id()).job(track.id, 0)
         with app.catalog.transaction():
             app.catalog.save(track)
-            apply_result(app.catalog, SimpleNamespace(workspace=EMBEDDED_WORKSPACE, event=StageMeasured(job, result)))
+            measured = StageMeasured(job, result)
+            apply_result(
+                app.catalog, SimpleNamespace(workspace=EMBEDDED_WORKSPACE, correlation_id=scan, event=measured)
+            )
         eventually(lambda: self._place(track.id, pcm_id))
         eventually(lambda: self.server.http.get(f"/api/tracks/{track.id}").json().get("musical"))
         return track.id

@@ -6,6 +6,7 @@ import pytest
 
 from slipmat_shared.contracts.imports import ImportedTrack, ImportWork
 from slipmat_shared.contracts.tracks import Cue, Preparation, SourceWork
+from tests.support.waiting import eventually
 
 USUAL = {"A": ("Mix in", 0), "B": ("16 to drop", 32), "C": ("Drop", 64), "D": ("Breakdown", 128), "E": ("Mix out", 224)}
 SECOND_DROP = {"cues": [{"pad": 0, "at": "second_drop", "bars": -8, "name": "Go"}], "memory_cues": False}
@@ -88,11 +89,16 @@ def test_the_saved_template_is_applied_to_new_tracks_once_asked_for(studio, run,
     saved.write_text(json.dumps(SECOND_DROP))
     earlier = studio.analysed()
     assert "second_drop -8 bars" in run(f"cues template --save {saved} --new-tracks")
-    later = studio.analysed()
+    later, *others = (studio.analysed(scan=scan) for scan in ("first", "second", "second"))
     run(f"cues template --save {usual} --no-new-tracks")
-    assert studio.pads(later) == {"A": ("Go", 144)}
+    eventually(lambda: studio.pads(later) == {"A": ("Go", 144)})
     assert studio.pads(earlier) == {}
     assert "Cues set: 10" in run(f"cues suggested {earlier}")
+
+    _, second_scan, *_ = studio.get("/api/activity")["items"]
+    assert second_scan["summary"] == "Cues set from your template (2 tracks)"
+    studio.undo(second_scan["id"])
+    assert [len(studio.cues(track)) for track in (later, *others)] == [1, 0, 0]
 
 
 @pytest.mark.parametrize(

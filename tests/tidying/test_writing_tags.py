@@ -7,8 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from slipmat_formats.serato import audio_tags
+from slipmat_library.writing import expiring, old_tags
 from slipmat_shared.errors import Refusal
 from tests.support.command import contents
+from tests.support.waiting import eventually
 
 
 def preview(site, **options):
@@ -55,6 +57,24 @@ def test_a_write_does_what_its_preview_showed_and_an_undo_gives_back_every_byte(
     assert rescan(site) == {}
     assert {track["genre"] for track in site.tracks()} == {"Dub"}
     undo()
+    assert contents(music) == written
+
+
+def test_old_tags_go_after_a_year_and_the_write_is_then_final(site, add, music, monkeypatch):
+    add({"a.flac": {"title": "A"}})
+    edit_all(site, genre="Dub")
+    write(site, preview(site))
+    action = f"/api/activity/{site.get('/api/activity')['items'][0]['id']}"
+    kept, written = site.data_dir / "workspaces/default" / old_tags.FOLDER, contents(music)
+    expiring.expire(site.app.library)
+    assert any(kept.iterdir())
+    assert site.get(action)["undoable"]
+
+    monkeypatch.setattr(expiring, "DAY_SECONDS", 0)
+    expiring.expire(site.app.library)
+    assert not any(kept.iterdir())
+    eventually(lambda: not site.get(action)["undoable"])
+    assert site.http.post(f"{action}/undo").json()["reason"] == "not_undoable"
     assert contents(music) == written
 
 

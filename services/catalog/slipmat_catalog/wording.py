@@ -11,10 +11,6 @@ def quoted(text: object) -> str:
     return f"“{line if len(line) <= QUOTED_LETTERS else line[: QUOTED_LETTERS - 1] + '…'}”"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def joined(sentences: Sequence[str]) -> str:
     """One line for all that an action did to one thing."""
     if len(sentences) > LISTED_SENTENCES:

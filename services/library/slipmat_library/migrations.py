@@ -45,9 +45,17 @@ CREATE TABLE uploaded_covers (
 );
 """
 
+# A write of tags has a row while its old tags are kept.
+_TAG_WRITES = """
+CREATE TABLE tag_writes (
+    workspace TEXT NOT NULL, action TEXT NOT NULL, at DOUBLE PRECISION NOT NULL, PRIMARY KEY (workspace, action)
+);
+"""
+
 MIGRATIONS = (
     Migration("first_tables", _FIRST_TABLES),
     Migration("retries", _RETRIES),
     Migration("trash", _TRASH),
     Migration("uploaded_covers", _UPLOADED_COVERS),
+    Migration("tag_writes", _TAG_WRITES),
 )

@@ -12,6 +12,7 @@ from slipmat_library.scanning.runner import run_scan
 from slipmat_library.scanning.watcher import Watcher
 from slipmat_library.uploading import covers, storage
 from slipmat_library.uploading import handlers as uploading
+from slipmat_library.writing import expiring
 from slipmat_library.writing import handlers as writing
 from slipmat_shared.contracts.libraries import Holder
 from slipmat_shared.contracts.messages import Source
@@ -49,6 +50,7 @@ async def run(service: LibraryService, bus: Bus) -> None:
                 "retry unreadable files", lambda: asyncio.to_thread(scanning.retry_unreadable, service), HOUR_SECONDS
             ),
             repeat("clear uploads", lambda: asyncio.to_thread(clear_uploads, service), HOUR_SECONDS),
+            repeat("expire old tags", lambda: asyncio.to_thread(expiring.expire, service), HOUR_SECONDS),
             repeat("maintain libraries", lambda: asyncio.to_thread(maintain, service), POLL_SECONDS),
         )
     finally:

@@ -67,6 +67,12 @@ class RestoreTags(Command[str], tag="library.restore_tags", frozen=True):
     action_id: str
 
 
+class OldTagsExpired(Event, tag="library.old_tags_expired.v1", frozen=True):
+    """The tags that an action replaced are being thrown away, so it can no longer be undone."""
+
+    action: str
+
+
 class TagsWritten(Event, tag="library.tags_written.v1", frozen=True):
     """A file was replaced by one with other tags and, as has been proved, the same audio."""
 

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from slipmat_catalog.wording import counted, storable
+from slipmat_catalog.wording import storable
 from slipmat_shared import logs
 from slipmat_shared.contracts.activity import Action, ActionKind, ActionPage, ListActions, NextStep
 from slipmat_shared.contracts.messages import Caller
 from slipmat_shared.storage.database import marks
 from slipmat_shared.storage.migrations import Migration
 from slipmat_shared.storage.service import Service
+from slipmat_shared.wording import counted
 
 MIGRATION = Migration(
     "actions",
@@ -157,8 +158,12 @@ class Actions:
         """A removal can no longer be undone once all of it has gone for good."""
         for row in self._rows("workspace = ? AND kind = ? AND undone = 0", workspace, ActionKind.REMOVAL.value):
             if (noted := self.entries(workspace, row.id)) and all(is_purged(part.ids) for part in noted):
-                close = "UPDATE actions SET kind = ? WHERE workspace = ? AND id = ?"
-                self._execute(close, ActionKind.FINAL.value, workspace, row.id)
+                self.make_final(workspace, row.id)
+
+    def make_final(self, workspace: str, id: str) -> None:
+        self._execute(
+            "UPDATE actions SET kind = ? WHERE workspace = ? AND id = ?", ActionKind.FINAL.value, workspace, id
+        )
 
     def find(self, workspace: str, id: str) -> ActionRow | None:
         return next(iter(self._rows("workspace = ? AND id = ?", workspace, storable(id))), None)

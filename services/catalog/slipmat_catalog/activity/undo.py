@@ -36,7 +36,7 @@ def undoable(catalog: Catalog, workspace: str, id: str) -> ActionRow:
     if not (target := catalog.actions.find(workspace, id)):
         raise not_found("action")
     if target.kind == ActionKind.FINAL:
-        raise conflict("not_undoable", "That cannot be undone: the files or their library have gone for good.")
+        raise conflict("not_undoable", "That cannot be undone: what it replaced has gone for good.")
     if target.undone:
         raise conflict("already_undone", "That has been undone already.")
     return target

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from slipmat_catalog.wording import counted, joined, quoted
+from slipmat_catalog.wording import joined, quoted
 from slipmat_shared.contracts import format_1
 from slipmat_shared.contracts.crate_facts import (
     CrateCreated,
@@ -18,6 +18,7 @@ from slipmat_shared.contracts.crate_facts import (
     SearchChanged,
 )
 from slipmat_shared.contracts.crates import Crate, CrateKind
+from slipmat_shared.wording import counted
 
 NameOf = Callable[[str], str]
 """Gives a track's name from its id."""

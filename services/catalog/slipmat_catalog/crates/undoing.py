@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.crates.aggregate import CrateAggregate
 from slipmat_catalog.crates.tree import has_room
-from slipmat_catalog.wording import counted, quoted
+from slipmat_catalog.wording import quoted
 from slipmat_shared.contracts.crate_facts import (
     CrateCreated,
     CrateDeleted,
@@ -28,6 +28,7 @@ from slipmat_shared.contracts.crate_facts import (
     without,
 )
 from slipmat_shared.contracts.crates import MAX_CRATE_TRACKS, CrateEntry
+from slipmat_shared.wording import counted
 
 _PROPERTIES = {CrateRenamed: ("name", "name"), CrateMoved: ("parent_id", "folder"), SearchChanged: ("search", "search")}
 

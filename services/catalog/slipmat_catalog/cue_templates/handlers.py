@@ -16,7 +16,8 @@ from slipmat_shared.contracts.cue_templates import (
     CueSettings,
     CueTemplate,
 )
-from slipmat_shared.contracts.messages import Caller
+from slipmat_shared.contracts.jobs import StageMeasured
+from slipmat_shared.contracts.messages import Caller, Record
 from slipmat_shared.contracts.reports import MusicalReport
 from slipmat_shared.contracts.tracks import Cue, Kind
 from slipmat_shared.errors import invalid
@@ -65,11 +66,13 @@ def run_applying(task: Task[Catalog, ApplyCueTemplate]) -> CuesApplied:
 APPLY_TEMPLATE = TaskKind("apply_cue_template", ApplyCueTemplate, run_applying, lane="edits")
 
 
-def cue_new_track(catalog: Catalog, track: TrackAggregate) -> None:
-    """For a track whose music has been analysed for the first time. The caller saves it."""
+def cue_new_track(catalog: Catalog, record: Record[StageMeasured], track: TrackAggregate) -> None:
+    """For a track that has just been analysed for the first time. All those of one scan or upload are one action."""
     settings = preferences.of(catalog, track.workspace).cues
     if settings.new_tracks:
         _apply(settings.template, track, _reports(catalog, track.workspace), CuesApplied())
+        caller = Caller(track.workspace, None, f"cues-{record.correlation_id}")
+        catalog.save_action(caller, track, summary="Cues set from your template")
 
 
 def _apply(template: CueTemplate, track: TrackAggregate, reports: ReportStore, outcome: CuesApplied) -> None:

@@ -9,7 +9,7 @@ from slipmat_catalog.gigs.aggregate import FIELD_NAMES, GigAggregate
 from slipmat_catalog.gigs.store import known_gig, save_gigs
 from slipmat_catalog.tracks.merging import changed_fields
 from slipmat_catalog.tracks.sentences import track_name
-from slipmat_catalog.wording import counted, joined
+from slipmat_catalog.wording import joined
 from slipmat_shared.contracts.activity import Remark
 from slipmat_shared.contracts.gigs import (
     MARKED_HERE,
@@ -27,6 +27,7 @@ from slipmat_shared.contracts.gigs import (
 from slipmat_shared.contracts.messages import Caller, new_id
 from slipmat_shared.errors import not_found
 from slipmat_shared.messaging.routes import Table
+from slipmat_shared.wording import counted
 
 TELLING_PLAYS = 3
 """Two histories that agree on this many tracks, and differ on none, are taken for one night."""

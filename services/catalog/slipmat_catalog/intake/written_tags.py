@@ -6,7 +6,7 @@ from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.tracks.sentences import track_name
 from slipmat_shared.contracts.activity import ActionKind
 from slipmat_shared.contracts.messages import Caller, Record
-from slipmat_shared.contracts.tag_writing import TagsWritten
+from slipmat_shared.contracts.tag_writing import OldTagsExpired, TagsWritten
 from slipmat_shared.messaging.routes import Table
 
 
@@ -24,4 +24,8 @@ def note_written_tags(catalog: Catalog, record: Record[TagsWritten]) -> None:
     catalog.actions.add(Caller(record.workspace, record.user, event.action), step, ActionKind.TAG_WRITE)
 
 
-ROUTES: Table = {TagsWritten: note_written_tags}
+def close_expired(catalog: Catalog, record: Record[OldTagsExpired]) -> None:
+    catalog.actions.make_final(record.workspace, record.event.action)
+
+
+ROUTES: Table = {TagsWritten: note_written_tags, OldTagsExpired: close_expired}

@@ -39,9 +39,9 @@ def apply_result(catalog: Catalog, record: Record[StageMeasured]) -> None:
             raise
         catalog.announce(record.workspace, ResultRefused(job.track_id, job.id, refusal.detail))
     else:
-        if track.state.musical and not was_analysed:
-            cue_new_track(catalog, track)
         catalog.save(track)
+        if track.state.musical and not was_analysed:
+            cue_new_track(catalog, record, track)
         log.debug("result_applied", track=job.track_id, revision=track.state.revision)
 
 

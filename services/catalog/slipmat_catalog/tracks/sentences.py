@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
 from slipmat_catalog.tracks.merging import changed_cue_parts, changed_fields, cue_pairs, part_of
-from slipmat_catalog.wording import counted, joined, quoted
+from slipmat_catalog.wording import joined, quoted
 from slipmat_shared import paths
 from slipmat_shared.contracts import format_1
 from slipmat_shared.contracts.track_facts import (
@@ -33,6 +33,7 @@ from slipmat_shared.contracts.track_facts import (
     evolve,
 )
 from slipmat_shared.contracts.tracks import Cue, EditTracks, Track
+from slipmat_shared.wording import counted
 
 CUES_NAMED = 3
 

@@ -105,7 +105,9 @@ def stop_write(service: LibraryService, caller: Caller, command: StopTagWrite) -
 
 
 def start_restoring(service: LibraryService, caller: Caller, command: RestoreTags) -> str:
-    files = service.index.by_id(caller.workspace, _written_ids(service, caller.workspace, command))
+    if not (ids := _written_ids(service, caller.workspace, command)):
+        raise conflict("not_undoable", "That cannot be undone: the old tags are no longer kept.")
+    files = service.index.by_id(caller.workspace, ids)
     task_claims.refuse_during_scan(service, {file.library_id for file in files.values()})
     return service.tasks.submit(caller, RESTORE, command)
 
@@ -126,7 +128,9 @@ def _written_ids(service: LibraryService, workspace: str, command: RestoreTags) 
 
 # They share a lane, so that an undo never overtakes its write.
 WRITE = TaskKind("write_tags", WriteTags, write, lane="tags", after=lambda task: _writer(task).release())
-RESTORE = TaskKind("restore_tags", RestoreTags, restore, lane="tags", after=lambda task: _restorer(task).release())
+RESTORE = TaskKind(
+    old_tags.RESTORE_TASK, RestoreTags, restore, lane="tags", after=lambda task: _restorer(task).release()
+)
 TASKS = (WRITE, RESTORE)
 
 ROUTES: Table = {

@@ -17,6 +17,7 @@ from slipmat_shared.contracts.jobs import FileStamp
 from slipmat_shared.files import sha256_of, write_atomically
 
 FOLDER = "old-tags"
+RESTORE_TASK = "restore_tags"
 
 _BLOCK_BYTES = 2048
 _SEARCHED_BYTES = 16 << 20

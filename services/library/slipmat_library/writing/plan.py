@@ -1,7 +1,6 @@
 """Works out which tags of one file differ from what Slipmat shows, and edits them in memory. It runs in a worker."""
 
 import copy
-import hashlib
 import os
 import struct
 from collections.abc import Iterator
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
-import msgspec
 
 from slipmat_formats import offsets, serato, timeline
 from slipmat_formats.collection import CollectionTrack
@@ -23,6 +21,7 @@ from slipmat_library.writing.formats.editor import Unwritable, damaged
 from slipmat_shared import paths
 from slipmat_shared.contracts.tag_writing import DETAIL_FIELDS, FilePlan, TagChange, WrittenField
 from slipmat_shared.contracts.tracks import Details
+from slipmat_shared.digests import digest_of
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.probe import AudioInfo, probe_file
 from slipmat_shared.media.source import open_file
@@ -75,12 +74,11 @@ class Plan(Edit):
     def shown(self) -> FilePlan:
         track = self._track
         ingredients = (track.file.size_bytes, track.file.modified_ns, self.changes, repr(self.wanted))
-        digest = hashlib.blake2b(msgspec.json.encode(ingredients), digest_size=12).hexdigest()
         return FilePlan(
             track_id=track.id,
             path=paths.display(track.file.path),
             changes=tuple(self.changes),
-            digest=digest if self.changes else None,
+            digest=digest_of(ingredients) if self.changes else None,
             notes=tuple(self.notes),
         )
 

@@ -17,7 +17,7 @@ from slipmat_library import claims, task_claims
 from slipmat_library.deleting import guard
 from slipmat_library.reading.tasks import Read, ReadFile
 from slipmat_library.task_claims import LibraryTask
-from slipmat_library.writing import old_tags, targets
+from slipmat_library.writing import expiring, old_tags, targets
 from slipmat_library.writing.drafts import Places
 from slipmat_library.writing.formats.editor import Unwritable
 from slipmat_library.writing.old_tags import OldTags
@@ -145,6 +145,7 @@ class Replacer:
                     service.index.put(task.workspace, [read.entry(seen, file)])
                 written = TagsWritten(self._action, id, kept.old_stamp, reading, kept.serato)
                 service.announce(task.workspace, written)
+            expiring.note_write(service, task.workspace, self._action)
             if kept.left:
                 stays = " and ".join(_FIELD_NAMES.get(field, field.replace("_", " ")) for field in kept.left)
                 self._note_left(id, Obstacle("changed", f"Its file has changed since, so the undo left its {stays}."))
