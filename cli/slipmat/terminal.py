@@ -1,7 +1,7 @@
 """Printing for people and for scripts."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 
@@ -15,6 +15,11 @@ def print_json(value: object) -> None:
 def printable(text: object) -> str:
     """A tag or a file name may hold escape sequences, which a terminal would obey."""
     return "".join(letter if letter.isprintable() else "?" for letter in ("" if text is None else str(text)))
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    for line in lines:
+        click.echo(printable(line), err=err)
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

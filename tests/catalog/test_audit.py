@@ -133,9 +133,9 @@ def test_the_command_line_settles_many_at_once_as_one_undo(desk):
         imported("Many", grid=grid(bpm=66)), imported("Many", grid=grid(bpm=66)), imported("Many", bpm=88)
     )
     data = desk.server.app.catalog.settings.data_dir
-    kept = slipmat(data, "audit", "keep", "ours", "--query", "many audit:octave", "--json")
+    kept = slipmat(data, "audit", "keep", "ours", "--search", "many audit:octave", "--json")
     assert json.loads(kept.stdout)["result"] == {"changed": 2}
     assert [desk.shown(id)["bpm"] for id in ids] == [132, 132, 88]
-    assert "The imported tempo is 88 BPM" in slipmat(data, "audit", "list", "--query", "many").stdout
+    assert "The imported tempo is 88 BPM" in slipmat(data, "audit", "list", "--search", "many").stdout
     desk.undo(desk.get("/api/activity")["items"][0]["id"])
     assert desk.get("/api/audit", q="many")["total"] == 3

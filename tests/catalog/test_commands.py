@@ -1,25 +1,37 @@
 """`slipmat track`, `cues`, `crate`, `activity` and `undo`, against a running server."""
 
-import json
-import shlex
+from functools import partial
 
 import pytest
-from click.testing import CliRunner
 
-from slipmat.main import main
+from slipmat_shared.contracts.messages import new_id
+from tests.support.command import run_line
 
 
 @pytest.fixture
-def run(desk, monkeypatch):
-    monkeypatch.setattr("signal.signal", lambda *_: None)  # the command would take over pytest's own signals
-    runner = CliRunner(env={"SLIPMAT_DATA_DIR": str(desk.server.app.catalog.settings.data_dir)})
+def run(desk):
+    return partial(run_line, desk.server)
 
-    def run_command(line, exit_code=0):
-        done = runner.invoke(main, shlex.split(line), catch_exceptions=False)
-        assert done.exit_code == exit_code, done.output
-        return json.loads(done.stdout) if "--json" in line else done.output
 
-    return run_command
+@pytest.mark.parametrize(
+    "search",
+    [
+        "genre:{0}",
+        "{0} rating>=4",
+        "genre={0}",
+        "genre={0} -dirty",
+        "genre={0} rating:4",
+        "title={0}",
+        "q={0}",
+        "q={0}&kind=track",
+    ],
+)
+def test_search_takes_a_query_or_the_apis_filters(desk, run, search):
+    genre = f"g{new_id()}"
+    track = desk.track(genre=genre, title=genre, rating=4)
+    desk.track(genre="Other", rating=4)
+    saved = run(f"crate create {genre} --search '{search.format(genre)}' --json")
+    assert saved["track_ids"] == [track]
 
 
 def test_the_latest_action_is_listed_undone_and_redone(desk, run):

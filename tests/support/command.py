@@ -1,15 +1,21 @@
 """The `slipmat` command, run as users run it."""
 
+import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import zlib
 from contextlib import contextmanager, suppress
+from unittest import mock
 from urllib.parse import parse_qs, urlsplit
+
+from click.testing import CliRunner
 
 from slipmat.client import connect_to
 from slipmat.data_folder import Address
+from slipmat.main import main
 from tests.support.server import Client
 
 
@@ -22,6 +28,15 @@ def slipmat(data_dir, *arguments, check=True):
     done = subprocess.run(**_command(data_dir, arguments), capture_output=True, timeout=600)
     assert not (check and done.returncode), done.stderr
     return done
+
+
+def run_line(server, line, exit_code=0):
+    """Runs a command in this process, against a test's server. Returns its output, decoded if it is JSON."""
+    environment = {"SLIPMAT_DATA_DIR": str(server.app.catalog.settings.data_dir)}
+    with mock.patch("signal.signal"):  # the command would take over pytest's own signals
+        done = CliRunner().invoke(main, shlex.split(line), env=environment, catch_exceptions=False)
+    assert done.exit_code == exit_code, done.output
+    return json.loads(done.stdout) if "--json" in line else done.output
 
 
 class Process(Client):

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import click
 
-from slipmat.commands.library import Output, api_command, follow
+from slipmat.api_commands import Output, api_command, follow
 from slipmat_shared.errors import conflict
 
 if TYPE_CHECKING:

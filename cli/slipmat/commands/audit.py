@@ -5,12 +5,13 @@ from urllib.parse import urlencode
 
 import click
 
-from slipmat.commands.library import Output, api_command
+from slipmat.api_commands import Output, api_command
+from slipmat_shared.wording import artist_and_title
 
 if TYPE_CHECKING:
     from slipmat.client import Api
 
-_query = click.option("--query", help="Only the tracks that this query finds, such as 'audit:phase crate:friday'.")
+_query = click.option("--search", "query", help="Only the tracks that match, such as 'audit:phase crate:friday'.")
 
 
 @click.group()
@@ -35,7 +36,7 @@ def list_disagreements(api: "Api", query: str | None) -> Output:
 def keep(api: "Api", side: str, track_ids: tuple[str, ...], query: str | None, every: bool, part: str) -> Output:
     """Keep ours, which is the analysis, or theirs, which is the import."""
     if [bool(track_ids), bool(query and query.strip()), every].count(True) != 1:
-        raise click.UsageError("Give track ids, --query or --all.")
+        raise click.UsageError("Give track ids, --search or --all.")
     selection = {"track_ids": track_ids} if track_ids else {"search": urlencode({"q": query or "audit:yes"})}
     ended = api.finish(api.post("/api/audit", {"keep": side, "part": part, **selection}))
     return ended, [f"Tracks settled: {ended['result']['changed']:,}." if ended["result"] else ended["detail"]]
@@ -43,6 +44,6 @@ def keep(api: "Api", side: str, track_ids: tuple[str, ...], query: str | None, e
 
 def _lines(item: dict[str, Any]) -> list[str]:
     track = item["track"]
-    name = " - ".join(filter(None, (track["artist"], track["title"]))) or track["path"]
+    name = artist_and_title(track["artist"], track["title"]) or track["path"]
     crates = f"  (in {', '.join(item['crates'])})" if item["crates"] else ""
     return [f"{track['id']}  {name}{crates}", *(f"    {each['what']}" for each in item["differences"])]

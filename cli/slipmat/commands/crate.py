@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from slipmat.api_commands import Output, api_command
 from slipmat.commands.activity import local_time
-from slipmat.commands.library import Output, api_command
-from slipmat_shared.errors import invalid, not_found
+from slipmat.selecting import crates_with_paths, find_crate, search_option
+from slipmat_shared.errors import invalid
+from slipmat_shared.wording import artist_and_title
 
 if TYPE_CHECKING:
     from slipmat.client import Api
@@ -28,7 +30,7 @@ def crate() -> None:
 @click.option("--deleted", is_flag=True, help="List the deleted ones, which `restore` brings back.")
 def list_crates(api: "Api", deleted: bool) -> Output:
     """List crates, saved searches and folders."""
-    crates = sorted(_with_paths(api, deleted=deleted), key=lambda item: item["path"].casefold())
+    crates = sorted(crates_with_paths(api, deleted=deleted), key=lambda item: item["path"].casefold())
     return crates, (f"{item['id']}  {item['kind']:<6}  {item['path']}" for item in crates)
 
 
@@ -48,7 +50,7 @@ def show(api: "Api", crate: str, at: str | None, revision: int | None) -> Output
 @click.argument("track_ids", nargs=-1)
 @click.option("--in", "parent", metavar="FOLDER", help="The folder to put it in.")
 @click.option("--folder", is_flag=True, help="Make a folder.")
-@click.option("--search", help="Make a saved search, such as 'genre=house&bpm_min=124'.")
+@search_option("Make a saved search.")
 def create(
     api: "Api", name: str, track_ids: tuple[str, ...], parent: str | None, folder: bool, search: str | None
 ) -> Output:
@@ -61,7 +63,7 @@ def create(
 @click.argument("crate")
 @click.option("--name")
 @click.option("--in", "parent", metavar="FOLDER", help="The folder to move it to. An empty one means the top.")
-@click.option("--search")
+@search_option("Give a saved search another query.")
 def change(api: "Api", crate: str, name: str | None, parent: str | None, search: str | None) -> Output:
     """Rename a crate, move it to a folder, or change its search."""
     place = {} if parent is None else {"parent_id": find_crate(api, parent) if parent else None}
@@ -76,7 +78,7 @@ def change(api: "Api", crate: str, name: str | None, parent: str | None, search:
     "--pin", "pins", type=(_PLACE, str), multiple=True, metavar="PLACE TRACK", help="Keep a track in a place."
 )
 @click.option("--from", "pool", metavar="CRATE", help="Choose the tracks from another crate.")
-@click.option("--search", help="Choose the tracks from a search, such as 'genre=house'.")
+@search_option("Choose the tracks from a search.")
 @click.option("--minutes", type=float, help="The set's length.")
 @click.option("--energy", type=float, multiple=True, help="A point of the energy curve, from 1 to 10. Give several.")
 @click.option("--key-lock/--no-key-lock", default=True)
@@ -151,7 +153,7 @@ def find(api: "Api", crate: str, words: tuple[str, ...]) -> Output:
 @api_command(crate, "add")
 @click.argument("crate")
 @click.argument("track_ids", nargs=-1)
-@click.option("--search", help="Add all that match, such as 'q=moss'.")
+@search_option("Add all that match.")
 @click.option("--before", type=_PLACE, metavar="PLACE", help="Put them in front of this place.  [default: at the end]")
 @click.option("--repeat", is_flag=True, help="Also add tracks that it holds already.")
 def add(
@@ -218,27 +220,6 @@ def restore(api: "Api", crate: str) -> Output:
     return _changed(api.post(f"/api/crates/{find_crate(api, crate, deleted=True)}/restore"))
 
 
-def _with_paths(api: "Api", *, deleted: bool = False) -> list[Any]:
-    crates = {item["id"]: item for item in api.items("/api/removed/crates" if deleted else "/api/crates")}
-
-    def path(item: Any) -> str:
-        parent = crates.get(item.get("parent_id"))
-        return f"{path(parent)}/{item['name']}" if parent else str(item["name"])
-
-    return [item | {"path": path(item)} for item in crates.values()]
-
-
-def find_crate(api: "Api", wanted: str, *, deleted: bool = False) -> str:
-    crates = _with_paths(api, deleted=deleted)
-    for field in ("id", "path", "name"):
-        ids = [str(item["id"]) for item in crates if item[field].casefold() == wanted.casefold()]
-        if len(ids) > 1:
-            raise invalid("ambiguous_crate", f"Several crates have that name. Give one of the ids {', '.join(ids)}.")
-        if ids:
-            return ids[0]
-    raise not_found("deleted crate" if deleted else "crate")
-
-
 def _url(api: "Api", wanted: str) -> str:
     return f"/api/crates/{find_crate(api, wanted)}"
 
@@ -275,5 +256,5 @@ def _summary(found: Any) -> str:
 
 def _track_lines(tracks: list[Any]) -> Iterator[str]:
     for place, track in enumerate(tracks, 1):
-        name = " - ".join(filter(None, (track["artist"], track["title"])))
+        name = artist_and_title(track["artist"], track["title"])
         yield f"{place:>4}  {track['id']}  {track['bpm'] or '':>6}  {track['camelot'] or '':>3}  {name}"

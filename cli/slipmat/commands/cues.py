@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import click
 
-from slipmat.commands.crate import find_crate
-from slipmat.commands.library import Output, api_command, follow
+from slipmat.api_commands import Output, api_command, follow
 from slipmat.commands.track import track_url
+from slipmat.selecting import find_crate, search_option
 from slipmat_shared.errors import not_found
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def remove(api: "Api", track: str, cue: str) -> Output:
 
 @api_command(cues, "suggested")
 @click.argument("tracks", nargs=-1)
-@click.option("--search", help="Every track that matches, such as 'q=cues:0'. An empty one means all.")
+@search_option("Every track that matches, or all for an empty query.")
 @click.option("--crate", help="Every track of a crate.")
 @click.option("--template", type=click.File("rb"), help="A template as JSON.  [default: the saved one]")
 def suggested(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slipmat.commands.library import left_lines, print_lines
-from slipmat.terminal import json_option, print_json
+from slipmat.commands.library import left_lines
+from slipmat.terminal import json_option, print_json, print_lines
 
 if TYPE_CHECKING:
     from slipmat.client import Api

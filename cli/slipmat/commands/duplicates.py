@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slipmat.commands.library import Output, api_command, follow
+from slipmat.api_commands import Output, api_command, follow
 
 if TYPE_CHECKING:
     from slipmat.client import Api

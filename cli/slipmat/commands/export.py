@@ -9,6 +9,7 @@ from typing import Any, get_args
 import click
 
 from slipmat.commands import transfers
+from slipmat.selecting import search_option
 from slipmat.terminal import print_json, printable
 from slipmat_shared.contracts.club import ExportKind, ExportReport, Verdict
 from slipmat_shared.errors import Refusal
@@ -19,7 +20,7 @@ from slipmat_shared.errors import Refusal
 @click.option("--to", type=click.Choice(get_args(ExportKind)), default="bundle", show_default=True, help="Its kind.")
 @transfers.player_option
 @transfers.crate_option
-@transfers.search_option
+@search_option("The tracks that match.")
 @click.option("--base-path", metavar="P", help="Where the folder will be on the DJ's computer.  [default: --out]")
 @click.option("--all-aiff", is_flag=True, help="Convert everything to AIFF, where cues have no decoder offset.")
 @click.option(

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from slipmat.api_commands import Output, api_command
 from slipmat.commands import transfers
-from slipmat.commands.library import Output, api_command
 from slipmat.terminal import json_option, print_json
 from slipmat_shared.errors import invalid, not_found
 

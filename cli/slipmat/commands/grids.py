@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from slipmat.api_commands import Output, api_command, follow
 from slipmat.commands.analyze import read_tempo_range
-from slipmat.commands.library import Output, api_command, follow
 
 if TYPE_CHECKING:
     from slipmat.client import Api

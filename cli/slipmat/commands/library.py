@@ -1,22 +1,18 @@
 """`slipmat library`: folders, scans, members and uploads."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import wraps
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import click
 
-from slipmat.terminal import json_option, print_json, printable
+from slipmat.api_commands import Output, api_command, follow
 from slipmat_shared.errors import Refusal, not_found
 from slipmat_shared.file_names import has_audio_suffix, is_cover, passed_over
 
 if TYPE_CHECKING:
     from slipmat.client import Api
-
-Output = tuple[Any, Iterable[str]]
-"""What `--json` prints, and the lines for people."""
 
 FOLDER = click.Path(path_type=Path)
 
@@ -24,40 +20,6 @@ FOLDER = click.Path(path_type=Path)
 @click.group()
 def library() -> None:
     """Register, scan and share folders. LIBRARY is a library's id, slug, name or path."""
-
-
-def api_command(group: click.Group, name: str) -> Callable[[Callable[..., Output]], click.Command]:
-    """Gives the function the API, and prints what it returns."""
-
-    def define(function: Callable[..., Output]) -> click.Command:
-        @wraps(function)
-        def run(as_json: bool, **arguments: Any) -> None:
-            from slipmat.client import connect
-
-            with connect() as api:
-                result, lines = function(api, **arguments)
-            if as_json:
-                print_json(
-                    {"items": result, "total": len(result), "next_cursor": None} if isinstance(result, list) else result
-                )
-            else:
-                print_lines(lines)
-            outcomes = result if isinstance(result, list) else [result]
-            if any(map(_fell_short, outcomes)):
-                raise SystemExit(1)
-
-        return group.command(name)(json_option(run))
-
-    return define
-
-
-def _fell_short(outcome: Any) -> bool:
-    return outcome.get("status") in ("failed", "refused") or bool((outcome.get("result") or {}).get("left"))
-
-
-def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
-    for line in lines:
-        click.echo(printable(line), err=err)
 
 
 @api_command(library, "list")
@@ -271,16 +233,6 @@ def _url(api: "Api", name: str) -> str:
 
 def _full(folder: Path) -> str:
     return click.format_filename(folder.absolute())
-
-
-def follow(api: "Api", operation_id: str) -> Any:
-    from tqdm import tqdm
-
-    with tqdm(unit=" files", leave=False, disable=None) as bar:
-        for operation in api.progress(operation_id):
-            bar.total = operation["total"]
-            bar.update(operation["done"] - bar.n)
-    return operation
 
 
 def _summary(library: Any) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from slipmat.selecting import search_option
 from slipmat.terminal import json_option, print_json, print_table
 
 _STATES = ("queued", "processing", "retrying", "completed", "failed", "cancelled")
@@ -35,7 +36,7 @@ def list_jobs(state: str | None, as_json: bool) -> None:
 
 @queue.command()
 @click.argument("track_ids", nargs=-1)
-@click.option("--search", help="Every track that matches these filters, such as 'genre=house&bpm_min=120'.")
+@search_option("Every track that matches.")
 @click.option("--outdated", is_flag=True, help="Every track that today's pipeline has not analysed.")
 @click.option("--mode", type=click.Choice(["full", "native", "neural", "index"]), default="full", show_default=True)
 @click.option("--second-opinion", is_flag=True, help="Also ask Essentia for the key and tempo.")

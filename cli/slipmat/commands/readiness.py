@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from slipmat.commands import transfers
+from slipmat.selecting import search_option
 
 
 @click.command()
 @transfers.player_option
 @transfers.crate_option
-@transfers.search_option
+@search_option("The tracks that match.")
 @click.option("--drive", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Check it as a stick.")
 @transfers.json_option
 def readiness(

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from slipmat.commands.library import print_lines
-from slipmat.terminal import json_option, print_json
+from slipmat.terminal import json_option, print_json, print_lines
+from slipmat_shared.wording import artist_and_title
 
 
 @click.command()
@@ -44,4 +44,4 @@ def _report(matched: dict[str, Any], name: str | None) -> Iterator[str]:
 
 
 def _name(song: dict[str, Any]) -> str:
-    return " - ".join(filter(None, (song["artist"], song["title"])))
+    return artist_and_title(song["artist"], song["title"])

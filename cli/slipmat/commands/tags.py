@@ -10,7 +10,9 @@ from urllib.parse import quote
 
 import click
 
-from slipmat.commands.library import Output, api_command, follow, print_lines
+from slipmat.api_commands import Output, api_command, follow
+from slipmat.selecting import search_option
+from slipmat.terminal import print_lines
 from slipmat_shared.contracts.tag_writing import WriteOptions, WrittenField
 from slipmat_shared.contracts.tidying import TEXT_FIELDS, CodePage
 from slipmat_shared.errors import Refusal
@@ -35,7 +37,7 @@ def _on_tracks(function: Callable[..., Output]) -> Callable[..., Output]:
     """Gives the function a `selection`, which is the whole library unless an option narrows it."""
 
     @click.option("--track", "track_ids", multiple=True, help="Only this track's id. It can be repeated.")
-    @click.option("--search", help="Only those that match, such as 'genre:house'.")
+    @search_option("Only the tracks that match.")
     @wraps(function)
     def run(api: "Api", track_ids: tuple[str, ...], search: str | None, **options: Any) -> Output:
         if track_ids and search is not None:

@@ -5,9 +5,10 @@ from urllib.parse import quote
 
 import click
 
+from slipmat.api_commands import Output, api_command, follow
 from slipmat.commands.activity import local_time
-from slipmat.commands.crate import find_crate, seam_lines
-from slipmat.commands.library import Output, api_command, follow
+from slipmat.commands.crate import seam_lines
+from slipmat.selecting import find_crate, search_option
 
 if TYPE_CHECKING:
     from slipmat.client import Api
@@ -34,7 +35,7 @@ def show(api: "Api", track: str) -> Output:
 
 @api_command(track, "edit")
 @click.argument("tracks", nargs=-1)
-@click.option("--search", help="Edit all that match, such as 'genre=house'.")
+@search_option("Edit all that match.")
 @click.option("--set", "settings", multiple=True, metavar="FIELD=VALUE", help="No value clears the field.")
 @click.option("--revert", multiple=True, metavar="FIELD", help="Go back to what the file says.")
 @click.option("--tag", "add_labels", multiple=True, help="Add one of your own tags.")
@@ -70,7 +71,7 @@ def unapprove(api: "Api", track: str) -> Output:
 
 @api_command(track, "next")
 @click.argument("track")
-@click.option("--search", "in_search", help="Keep to a search, such as 'genre=house'.")
+@search_option("Keep to the tracks that match.", "in_search")
 @click.option("--in", "in_crate", metavar="CRATE", help="Keep to a crate.")
 @click.option("--not-in", "not_in_crate", metavar="CRATE", help="Leave out the songs that a set has already.")
 @click.option("--before", metavar="TRACK", help="Find a bridge to this track.")

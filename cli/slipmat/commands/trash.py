@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slipmat.commands.library import Output, api_command, follow, left_lines, restore_entries
+from slipmat.api_commands import Output, api_command, follow
+from slipmat.commands.library import left_lines, restore_entries
 
 if TYPE_CHECKING:
     from slipmat.client import Api
