@@ -3,7 +3,6 @@
 python -m benchmarks.editing --tracks 100000
 """
 
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -11,9 +10,8 @@ from pathlib import Path
 
 import click
 
-from benchmarks import made_up_library
+from benchmarks.made_up_server import data_option, made_up_server, tracks_option
 from benchmarks.measuring import show, timed
-from tests.support.command import serving
 from tests.support.server import Client
 
 UNDONE_TRACKS = 10_000
@@ -46,16 +44,12 @@ def time_undo(server: Client) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--tracks", default=10_000, show_default=True)
-@click.option("--data", type=click.Path(path_type=Path), help="Keep the made-up library here, to use again.")
+@tracks_option
+@data_option
 def main(tracks: int, data: Path | None) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        data = data or Path(scratch) / "data"
-        if not data.exists():
-            made_up_library.fill(data, tracks, seed=0)
-        with serving(data, "--no-analysis") as server:
-            time_tagging(server, server.get("/api/tracks")["total"])
-            time_undo(server)
+    with made_up_server(tracks, data) as (server, _):
+        time_tagging(server, server.get("/api/tracks")["total"])
+        time_undo(server)
 
 
 if __name__ == "__main__":

@@ -3,19 +3,17 @@
 python -m benchmarks.sets
 """
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import click
 
-from benchmarks import made_up_library
+from benchmarks.made_up_server import data_option, made_up_server, tracks_option
 from benchmarks.measuring import show, time_calls, timed
 from slipmat_shared.contracts.jobs import Stage
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.report_store import ReportStore
 from slipmat_shared.settings import Settings
-from tests.support.command import serving
 from tests.support.server import Client
 from tests.support.tracks import musical_report, stage_result
 
@@ -58,18 +56,14 @@ def time_cues(server: Client, tracks: int) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--tracks", default=10_000, show_default=True)
-@click.option("--data", type=click.Path(path_type=Path), help="Keep the made-up library here, to use again.")
+@tracks_option
+@data_option
 def main(tracks: int, data: Path | None) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        data = data or Path(scratch) / "data"
-        if not data.exists():
-            made_up_library.fill(data, tracks, seed=0)
-        with serving(data, "--no-analysis") as server:
-            found = server.tracks()
-            write_reports(data, found)
-            time_planning(server, [track["id"] for track in found])
-            time_cues(server, len(found))
+    with made_up_server(tracks, data) as (server, data):
+        found = server.tracks()
+        write_reports(data, found)
+        time_planning(server, [track["id"] for track in found])
+        time_cues(server, len(found))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from slipmat_formats.locations import plain_path
 from slipmat_formats.offsets import no_lead_in
 from slipmat_formats.program import Program, Source
 from slipmat_formats.values import TrackValues
+from slipmat_shared.wording import artist_and_title
 
 MAX_BYTES = 512 << 20
 
@@ -82,7 +83,7 @@ def read(source: Source) -> Collection:
             paths[track.track_id] = plain_path(track.location)
             collection.add(_track(TrackValues(collection, paths[track.track_id]), track))
         else:
-            name = " - ".join(filter(None, (track.artist, track.name)))
+            name = artist_and_title(track.artist, track.name)
             collection.note(name, "It has no file: it is streamed, or not downloaded.")
     collection.playlists = _tree(library.playlists, paths)
     return collection

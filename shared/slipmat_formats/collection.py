@@ -12,6 +12,7 @@ from slipmat_shared.contracts.crates import MAX_CRATE_DEPTH, MAX_CRATE_TRACKS
 from slipmat_shared.contracts.tracks import Details, Preparation
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.grid import MAX_SECONDS
+from slipmat_shared.wording import artist_and_title
 
 MAX_TRACKS = 500_000
 MAX_PLAYLISTS = 50_000
@@ -51,7 +52,7 @@ class CollectionTrack(Struct, frozen=True, kw_only=True):
     def shown_name(self) -> str:
         if self.name or not self.details:
             return self.name
-        return " - ".join(filter(None, (self.details.artist, self.details.title)))
+        return artist_and_title(self.details.artist, self.details.title)
 
 
 @dataclass(slots=True)

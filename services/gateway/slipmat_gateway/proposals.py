@@ -11,6 +11,7 @@ from slipmat_gateway import spellings
 from slipmat_shared.contracts.tidying import Fix, Spellings
 from slipmat_shared.contracts.tracks import Details
 from slipmat_shared.tidying.fixing import fix_details
+from slipmat_shared.wording import artist_and_title
 
 MAX_BYTES = 6 << 20
 """Of one table, so that all of it can be sent back in one request. That is some 30,000 rows."""
@@ -48,7 +49,7 @@ def propose(selected: Sequence[str], details: dict[str, Details], fixes: Sequenc
     items, total, size_bytes = [], 0, 0
     for id in selected:
         if id in details and (fixed := fix_details(details[id], resolved)):
-            name = " - ".join(filter(None, (details[id].artist, details[id].title)))[:200]
+            name = artist_and_title(details[id].artist, details[id].title)[:200]
             proposal = CorrectionRow(track_id=id, name=name, before=fixed.before, after=fixed.after, fixes=fixed.by)
             total, size_bytes = total + 1, size_bytes + len(msgspec.json.encode(proposal))
             if size_bytes <= MAX_BYTES:

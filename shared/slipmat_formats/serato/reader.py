@@ -15,6 +15,7 @@ from slipmat_formats.program import Source
 from slipmat_formats.serato import records
 from slipmat_formats.serato.records import number, text
 from slipmat_formats.values import TrackValues, leading_number
+from slipmat_shared.wording import artist_and_title
 
 _HOME_LIBRARY = re.compile(r"([A-Za-z]:)?/(Users|home)/[^/]+/Music")
 _LENGTH = re.compile(r"(?:(\d{1,2}):)?(\d{1,4}):(\d\d(?:\.\d+)?)")
@@ -134,7 +135,7 @@ def _play(collection: Collection, row: dict[bytes, bytes]) -> Play:
     if from_top in collection.tracks:
         path = from_top
     elif path not in collection.tracks:
-        name = " - ".join(filter(None, (text(row[_ARTIST]), text(row[_TITLE]))))
+        name = artist_and_title(text(row[_ARTIST]), text(row[_TITLE]))
         collection.add(CollectionTrack(path=path, name=name))
     start, end = number(row[_START]), number(row[_END])
     return Play(path, times.moment(start), end - start if end > start else None, heard=row[_PLAYED] != b"\0")

@@ -4,7 +4,6 @@ A line is added before the file that it describes appears, so after an interrupt
 library and the new. It tells Slipmat's files from other people's, and what the decks changed from what was written.
 """
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -19,6 +18,8 @@ from slipmat_formats.stick.cues import StickCue, cue_checksum, read_cues
 from slipmat_formats.stick.library import History, StickLibrary
 from slipmat_formats.stick.places import JOURNAL
 from slipmat_formats.stick.sections import Section
+from slipmat_shared.digests import digest_of
+from slipmat_shared.wording import artist_and_title
 
 _MAX_BYTES = 256 << 20
 # Files that the journal names get replaced and removed, so it can name none outside the stick's own folders.
@@ -166,7 +167,7 @@ class Journal:
     def _with_histories(self, earlier: Sequence[Session], database: str, library: StickLibrary) -> list[Session]:
         tracks = {
             track.id: Played(
-                track.id, track.path, " - ".join(filter(None, (track.artist, track.title))), self.track_id(track.path)
+                track.id, track.path, artist_and_title(track.artist, track.title), self.track_id(track.path)
             )
             for track in library.tracks
         }
@@ -189,6 +190,6 @@ class Journal:
             played = plays(history.track_ids)
             # A history has no date, so it is known by its stick, its name and its tracks.
             identity = (self.stick_id, history.name, [play.path for play in played])
-            id = hashlib.blake2b(msgspec.json.encode(identity), digest_size=16).hexdigest()
+            id = digest_of(identity, 16)
             sessions.append(Session(id=id, database=database, number=history.id, name=history.name, plays=played))
         return sessions

@@ -11,6 +11,7 @@ from slipmat_formats.folders import tree_of
 from slipmat_formats.locations import plain_path
 from slipmat_formats.program import Source
 from slipmat_formats.xml_files import Attributes, XmlReader, number
+from slipmat_shared.wording import artist_and_title
 
 _LIST_FOLDERS = ("MyLists", "Folders", "Playlists")
 _LIST_SUFFIXES = (".vdjfolder", ".m3u", ".m3u8")
@@ -76,7 +77,7 @@ class _ListReader(XmlReader):
         if name == "song" and (path := plain_path(attributes.get("path", ""))):
             self.songs.append((number(attributes, "idx"), path))
             if path not in self._collection.tracks:
-                shown = " - ".join(filter(None, (attributes.get("artist"), attributes.get("title"))))
+                shown = artist_and_title(attributes.get("artist"), attributes.get("title"))
                 seconds = number(attributes, "songlength") or None
                 self._collection.add(CollectionTrack(path=path, name=shown, seconds=seconds))
 

@@ -14,6 +14,7 @@ from slipmat_shared.errors import Refusal
 from slipmat_shared.files import sync_to_disk
 
 CHUNK_BYTES = 1 << 20
+DRAFTS_FOLDER, SET_ASIDE_FOLDER = ".slipmat-drafts", "Set aside"
 
 
 class CopyTarget(Protocol):
@@ -69,9 +70,13 @@ def flush_to_disk(file: IO[bytes], start: int = 0, size_bytes: int = 0) -> None:
         os.posix_fadvise(file.fileno(), start, size_bytes, os.POSIX_FADV_DONTNEED)
 
 
+def free_bytes(folder: Path) -> int:
+    """On the disk that holds the folder, or that would."""
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+
+
 def require_room(folder: Path, size_bytes: int) -> None:
-    free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
-    if size_bytes > free:
+    if size_bytes > (free := free_bytes(folder)):
         raise disk_full(f"The export needs {size_bytes / 1e6:,.0f} MB more, and {free / 1e6:,.0f} MB are free.")
 
 

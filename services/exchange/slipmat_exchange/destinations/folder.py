@@ -16,16 +16,21 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from slipmat_exchange.destinations.destination import checksum, flush_to_disk, misread, require_room
+from slipmat_exchange.destinations.destination import (
+    DRAFTS_FOLDER,
+    SET_ASIDE_FOLDER,
+    checksum,
+    flush_to_disk,
+    misread,
+    require_room,
+)
 from slipmat_exchange.exporting.places import AUDIO_FOLDER
 from slipmat_formats.names import Names, folded
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.errors import conflict
 from slipmat_shared.files import sync_folder, write_atomically
 
-PLAYLIST_FOLDER, SET_ASIDE_FOLDER = "Playlists", "Set aside"
-
-_DRAFTS = ".slipmat-drafts"
+PLAYLIST_FOLDER = "Playlists"
 
 
 class _Written(Struct, frozen=True):
@@ -76,9 +81,9 @@ class Folder:
                 self._written[entry.name] = replace(entry, size_bytes=size_bytes, crc32=crc32)
 
     def begin(self, size_bytes: int) -> None:
-        shutil.rmtree(self.root / _DRAFTS, ignore_errors=True)
+        shutil.rmtree(self.root / DRAFTS_FOLDER, ignore_errors=True)
         require_room(self.root, size_bytes)
-        (self.root / _DRAFTS).mkdir(parents=True)
+        (self.root / DRAFTS_FOLDER).mkdir(parents=True)
         self._unfinished = True
         self._save_journal()
         self._withdraw_documents()
@@ -88,7 +93,7 @@ class Folder:
         return entry.size_bytes if entry and entry.recipe == recipe and self._intact(entry, self._check) else None
 
     def put(self, name: str, source: Path, track_id: str | None = None, recipe: str = "") -> None:
-        draft, path = self.root / _DRAFTS / new_id(), self.root / name
+        draft, path = self.root / DRAFTS_FOLDER / new_id(), self.root / name
         with source.open("rb", buffering=0) as reader, draft.open("xb") as writer:
             entry = _Written(name, *checksum(reader, self._check, writer), track_id, recipe)
             flush_to_disk(writer)
@@ -119,7 +124,7 @@ class Folder:
         self._unfinished = False
 
     def close(self) -> None:
-        shutil.rmtree(self.root / _DRAFTS, ignore_errors=True)
+        shutil.rmtree(self.root / DRAFTS_FOLDER, ignore_errors=True)
         if self._unfinished:
             with suppress(OSError):  # the disk may be gone
                 self._withdraw_documents()

@@ -3,7 +3,6 @@
 It works in two passes: plan each track, and so learn how much room is needed; then place each.
 """
 
-import hashlib
 import os
 import shutil
 from collections import deque
@@ -13,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -44,6 +42,7 @@ from slipmat_shared.contracts.club import (
 )
 from slipmat_shared.contracts.messages import new_id
 from slipmat_shared.contracts.tracks import Preparation, Track
+from slipmat_shared.digests import digest_of
 from slipmat_shared.errors import Refusal, conflict, invalid
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.tag_damage import DamagedTags, noticing_damaged_tags
@@ -197,8 +196,7 @@ class _Copier:
             suffix, size_bytes = ".aiff", target.size_bytes(seconds)
         in_tags = (track.shown, track.details.colour) if self._rules.program else None
         shown_tags = tags.shown_tags(track) if self._rules.correct_tags else None
-        ingredients = msgspec.json.encode((original.stamp, target, shown_tags, in_tags, track.chosen_art_id))
-        recipe = hashlib.blake2b(ingredients, digest_size=12).hexdigest()
+        recipe = digest_of((original.stamp, target, shown_tags, in_tags, track.chosen_art_id))
         return _Plan(original, self._rules.name(track, suffix, recipe), target, recipe, size_bytes)
 
     def _bytes_to_write(self, track: Track, plan: _Plan | Finding) -> int:

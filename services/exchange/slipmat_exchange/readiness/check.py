@@ -17,6 +17,7 @@ from slipmat_shared import paths
 from slipmat_shared.contracts.club import CheckReadiness, Finding, Readiness, ReadinessSummary, TrackReadiness, Verdict
 from slipmat_shared.contracts.tracks import Kind, ReviewStatus, Track
 from slipmat_shared.sound.quality import clipped_share, suspect_cutoff_hz
+from slipmat_shared.wording import artist_and_title, counted
 
 CLIPPED_SHARE = 0.001
 LOUDNESS_OUTLIER_LU = 4
@@ -90,7 +91,7 @@ class ReadinessCheck:
     def _summary(self, tracks: list[TrackReadiness]) -> ReadinessSummary:
         counts = Counter(track.verdict for track in tracks)
         verdict = max(counts, key=lambda verdict: verdict.severity, default=Verdict.PLAYS)
-        share = f"{counts[verdict]:,} of {len(tracks):,} track{'s' * (len(tracks) != 1)}"
+        share = f"{counts[verdict]:,} of {counted(len(tracks), 'track')}"
         reason = {
             Verdict.PLAYS: "Every track is in a form that these players list.",
             Verdict.UNKNOWN: f"{share} may not play.",
@@ -147,7 +148,7 @@ class ReadinessCheck:
 def name_of(track: Track) -> str:
     details = track.details
     title = details.title or PurePosixPath(paths.display(track.file.path)).stem
-    return f"{details.artist} - {title}" if details.artist else title
+    return artist_and_title(details.artist, title)
 
 
 def _damage(track: Track, original: Original) -> Iterator[Finding]:

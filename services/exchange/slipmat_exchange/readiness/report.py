@@ -5,6 +5,7 @@ from itertools import groupby
 
 from slipmat_formats.names import one_line
 from slipmat_shared.contracts.club import Readiness, TrackReadiness, Verdict
+from slipmat_shared.wording import counted
 
 NAMED_TRACKS = 5
 
@@ -27,7 +28,7 @@ def readiness_lines(readiness: Readiness) -> Iterator[str]:
         yield from ("", _HEADINGS[action])
         for group in groups:
             count = len(group.track_ids)
-            yield one_line(f"  {count:,} track{'s' * (count != 1)}: {group.reason} Fix: {group.fix}")
+            yield one_line(f"  {counted(count, 'track')}: {group.reason} Fix: {group.fix}")
             named = group.track_ids if action == "needed" else group.track_ids[:NAMED_TRACKS]
             for track in (tracks[id] for id in named):
                 own = next(finding.reason for finding in track.findings if finding.code == group.code)

@@ -1,12 +1,9 @@
 """Writes each track's analysis files and cover, while other tracks are being copied."""
 
-import hashlib
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
-
-import msgspec
 
 from slipmat_exchange.exporting.copies import Copy
 from slipmat_exchange.readiness.inspection import Original
@@ -25,6 +22,7 @@ from slipmat_formats.stick.sections import read_sections, sections_in, terminate
 from slipmat_formats.stick.seeking import seek_tables
 from slipmat_shared.art_store import art_path
 from slipmat_shared.contracts.reports import PlayerColumns
+from slipmat_shared.digests import digest_of
 from slipmat_shared.media.source import open_file
 from slipmat_shared.report_store import ReportStore
 
@@ -62,7 +60,7 @@ class Analyses:
         self.formats[track.id] = file_type, bit_depth
         cues = fitting(listed.work.cues or ())
         audio = self._files.journal.audio[audio_path]
-        recipe = digest((VERSION, audio.recipe, listed.work.bpm, listed.work.grid, cues))
+        recipe = digest_of((VERSION, audio.recipe, listed.work.bpm, listed.work.grid, cues))
         earlier = self._files.journal.analyses.get(audio_path, [])
         if earlier and earlier[-1].recipe == recipe and self._is_intact(earlier):
             self.written[track.id] = earlier[-1]
@@ -135,7 +133,3 @@ class Analyses:
                 picture, write_artwork(self._stick, picture.id, art_path(self._folder, art_id), self._letters)
             )
         return picture
-
-
-def digest(value: object) -> str:
-    return hashlib.blake2b(msgspec.json.encode(value), digest_size=12).hexdigest()

@@ -16,6 +16,7 @@ from slipmat_formats.stick.one_library import COMPANIONS
 from slipmat_formats.stick.places import JOURNAL, ONE_LIBRARY, PDB, TAGS_PDB, Stick
 from slipmat_formats.stick.reading import analysis_files, read_database, readable_databases
 from slipmat_formats.stick.sections import read_sections
+from slipmat_shared.wording import counted
 
 READERS = 4
 
@@ -67,7 +68,7 @@ class Earlier:
             return "It holds a library that another Slipmat wrote."
         paths = {track.path for library in self.changed_libraries.values() for track in library.tracks}
         if count := len(paths - set(self.journal.audio)):
-            return f"It holds {count:,} track{'s' * (count > 1)} that another program put there."
+            return f"It holds {counted(count, 'track')} that another program put there."
         if self.unreadable and not self.was_written_by_us:
             return f"It holds a library that Slipmat did not write, and cannot read ({self.unreadable[0]})."
         return None

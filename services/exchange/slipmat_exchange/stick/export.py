@@ -15,7 +15,7 @@ from slipmat_exchange.importing.run import import_source
 from slipmat_exchange.readiness import players
 from slipmat_exchange.readiness.players import Player
 from slipmat_exchange.stick import place
-from slipmat_exchange.stick.analyses import Analyses, digest
+from slipmat_exchange.stick.analyses import Analyses
 from slipmat_exchange.stick.earlier import Earlier
 from slipmat_exchange.stick.files import StickFiles
 from slipmat_exchange.stick.listing import Numbers, stick_playlists, stick_track
@@ -36,6 +36,7 @@ from slipmat_formats.stick.reading import read_back
 from slipmat_formats.stick.verify.run import verify_stick
 from slipmat_shared.contracts.club import ExportReport, ExportTracks, ImportSummary, Remark
 from slipmat_shared.contracts.messages import new_id
+from slipmat_shared.digests import digest_of
 from slipmat_shared.errors import Refusal, conflict
 
 _WRITERS = {ONE_LIBRARY: write_one_library, PDB: write_pdb}
@@ -70,7 +71,7 @@ def _take_in(transfer: Transfer, earlier: Earlier) -> ImportSummary | None:
     try:
         summary = import_source(transfer, Source(earlier.stick.root, check=transfer.check)).summary
     except Malformed:
-        return None  # what cannot be read is set aside instead
+        return None  # it is set aside instead
     transfer.task.done = 0
     return summary
 
@@ -153,7 +154,7 @@ class _Export:
             track_numbers=numbers.all,
             playlist_numbers={id: number for id, number in lists.all.items() if number in listed},
             sessions=tuple(sessions),
-            recipe=digest(libraries),
+            recipe=digest_of(libraries),
         )
         current = self._earlier.as_written if written.recipe == before.recipe else set()
         today = date.today().isoformat()

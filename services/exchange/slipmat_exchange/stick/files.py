@@ -15,8 +15,14 @@ from pathlib import Path, PurePosixPath
 
 import msgspec
 
-from slipmat_exchange.destinations.destination import disk_full, flush_to_disk, misread
-from slipmat_exchange.destinations.folder import SET_ASIDE_FOLDER
+from slipmat_exchange.destinations.destination import (
+    DRAFTS_FOLDER,
+    SET_ASIDE_FOLDER,
+    disk_full,
+    flush_to_disk,
+    free_bytes,
+    misread,
+)
 from slipmat_formats.names import Names
 from slipmat_formats.stick.journal import AudioWritten, Journal, Line
 from slipmat_formats.stick.places import AUDIO_FOLDER, JOURNAL, MAX_NAME, Stick
@@ -30,7 +36,6 @@ from slipmat_shared.files import sync_folder, sync_to_disk, write_atomically
 ANALYSIS_SHARE = 0.04
 """What a track's analysis files and cover need beside its audio, as a share of a 320 kbps MP3."""
 
-_DRAFTS = ".slipmat-drafts"
 _SAMPLE_BYTES = 16 << 10
 _DATABASE_BYTES = 1 << 20
 
@@ -67,10 +72,10 @@ class StickFiles:
         return self._reused.get(track_id)
 
     def begin(self, size_bytes: int) -> None:
-        shutil.rmtree(self._root / _DRAFTS, ignore_errors=True)
+        shutil.rmtree(self._root / DRAFTS_FOLDER, ignore_errors=True)
         if shortage := lack_of_room(self._root, size_bytes, holds_library=bool(self.journal.audio)):
             raise disk_full(shortage)
-        (self._root / _DRAFTS).mkdir(parents=True)
+        (self._root / DRAFTS_FOLDER).mkdir(parents=True)
         self._journal_file = self._open_files.enter_context((self._root / JOURNAL).open("ab", buffering=0))
         # An interruption may have left half a line, which would swallow the next.
         self._journal_file.write(b"\n")
@@ -82,7 +87,7 @@ class StickFiles:
     def put(self, name: str, source: Path, track_id: str | None = None, recipe: str = "") -> None:
         assert track_id
         self._check()
-        draft = self._root / _DRAFTS / new_id()
+        draft = self._root / DRAFTS_FOLDER / new_id()
         shutil.copyfile(source, draft)
         with draft.open("ab") as file:
             flush_to_disk(file)
@@ -149,7 +154,7 @@ class StickFiles:
     def close(self) -> None:
         with suppress(OSError):  # the stick may be gone
             self._open_files.close()
-        shutil.rmtree(self._root / _DRAFTS, ignore_errors=True)
+        shutil.rmtree(self._root / DRAFTS_FOLDER, ignore_errors=True)
 
     def path(self, name: str) -> Path:
         """Where a file is written or removed. Through a link, that could be in a library."""
@@ -167,7 +172,7 @@ class StickFiles:
         return bool(file and not file.is_symlink() and sample(file) == (audio.size_bytes, audio.sample_checksum))
 
     def _draft(self, content: bytes) -> Path:
-        draft = self._root / _DRAFTS / new_id()
+        draft = self._root / DRAFTS_FOLDER / new_id()
         with draft.open("xb") as file:
             file.write(content)
             flush_to_disk(file)
@@ -199,7 +204,7 @@ def claim_name(names: Names, track: Track, suffix: str) -> str:
 def lack_of_room(folder: Path, audio_bytes: int, *, holds_library: bool) -> str | None:
     """A sentence, if so much more audio does not fit."""
     needed = round(audio_bytes * (1 + ANALYSIS_SHARE)) + _DATABASE_BYTES
-    free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    free = free_bytes(folder)
     if needed <= free:
         return None
     why = " Tracks that leave it are removed only when the new ones are there." * holds_library

@@ -17,6 +17,7 @@ from slipmat_gateway.selection import in_batches
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.crates import CreateCrate, Name
 from slipmat_shared.errors import invalid
+from slipmat_shared.wording import artist_and_title
 
 MAX_CHOICES = 8
 REQUESTS_AT_ONCE = 25
@@ -74,7 +75,7 @@ async def match_request_list(workspace: NamedDependency[Workspace], data: JSONBo
             chosen = None if found.status is Status.MISSING else choices[0].id
             items.append(RequestedSong(*request, found.status, found.note, chosen, choices))
     track_ids = list(dict.fromkeys(item.track_id for item in items if item.track_id))
-    missing = [" - ".join(filter(None, (item.artist, item.title))) for item in items if not item.track_id]
+    missing = [artist_and_title(item.artist, item.title) for item in items if not item.track_id]
     crate = await workspace.act(CreateCrate(data.name, track_ids=tuple(track_ids))) if data.name else None
     return MatchedList(items, track_ids, list(dict.fromkeys(missing)), crate.id if crate else None)
 

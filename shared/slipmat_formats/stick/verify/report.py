@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from slipmat_formats.stick.layouts import Damaged
 from slipmat_shared.contracts.sticks import Problem, Verification
+from slipmat_shared.wording import counted
 
 MAX_SHOWN = 20
 """Of each rule. One mistake can repeat in every row."""
@@ -56,15 +57,11 @@ class Report:
 
 
 def verification_lines(found: Verification) -> Iterator[str]:
-    holds = f"{_counted(found.tracks, 'track')} in {_counted(found.playlists, 'playlist')}"
+    holds = f"{counted(found.tracks, 'track')} in {counted(found.playlists, 'playlist')}"
     faults = sum(count for rule, count in found.counts.items() if rule not in CAUTIONS)
-    yield f"No faults: {holds}." if found.sound else f"{_counted(faults, 'fault')}, so a player may refuse it: {holds}."
+    yield f"No faults: {holds}." if found.sound else f"{counted(faults, 'fault')}, so a player may refuse it: {holds}."
     for label, problems in (("Fault", found.faults), ("Caution", found.cautions)):
         yield from (f"{label}: {problem.where}: {problem.detail} ({problem.rule})" for problem in problems)
     for rule, count in found.counts.items():
         if count > MAX_SHOWN:
             yield f"And {count - MAX_SHOWN:,} more of the kind {rule}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
