@@ -69,7 +69,7 @@ def fill(data_dir: Path, tracks: int, seed: int) -> None:
             indexer.move_cursor(Source.CATALOG, catalog.head())
         while indexer.write_points():
             pass
-        indexer.flush_points()
+        indexer.flush_points(stopping=True)
 
 
 def _analyse(entry: TrackAggregate, chance: random.Random, catalog: Catalog, ledger: Ledger, indexer: Indexer) -> None:

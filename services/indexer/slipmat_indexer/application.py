@@ -76,9 +76,10 @@ class Indexer(Service):
         """The events that remove a deleted workspace's points must reach Qdrant before they are erased."""
         return self.cursor(_FLUSHED) >= position
 
-    def flush_points(self) -> None:
+    def flush_points(self, *, stopping: bool = False) -> None:
+        """What has not been flushed is written again at the next start."""
         written = self.cursor(_WRITTEN)
-        if time.monotonic() - self._flushed_at > FLUSH_SECONDS and self.cursor(_FLUSHED) < written:
+        if (stopping or time.monotonic() - self._flushed_at > FLUSH_SECONDS) and self.cursor(_FLUSHED) < written:
             self.vectors.flush()
             with self.transaction():
                 self.move_cursor(_FLUSHED, min(written, self.cursor(_WRITTEN)))
