@@ -116,10 +116,10 @@ def _join(stack: ExitStack, folder: DataFolder, analyse: bool) -> Address | None
 
 
 def _start(stack: ExitStack, settings: Settings, analyse: bool) -> Address | None:
-    from slipmat.embedded import in_background, tune_garbage_collection
+    from slipmat.embedded import in_background, tune_interpreter
 
     logs.configure("warning", as_json=settings.log_json)
-    tune_garbage_collection()
+    tune_interpreter()
     try:
         app = stack.enter_context(in_background(settings, analyse=analyse, for_one_command=True))
     except Refusal as refusal:

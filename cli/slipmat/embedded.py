@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import math
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,6 +29,7 @@ from slipmat_gateway.identity.token_sessions import TokenSessions
 from slipmat_gateway.network import LOOPBACK_ONLY, Network
 from slipmat_gateway.projector import TABLES, Projector
 from slipmat_gateway.read_models.sqlite import SqliteReadModels
+from slipmat_gateway.read_models.sqlite_file import discard_unfinished
 from slipmat_indexer import service as indexer
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.qdrant_edge import EdgeVectors
@@ -81,6 +83,7 @@ async def running(
     async with AsyncExitStack() as stack:
         stack.enter_context(folder.locked())
         restoring.accept_offer(folder)
+        discard_unfinished(folder.read_models)
         integrity.prepare(folder)
         stack.callback(integrity.note_clean_stop, folder)
         token = (settings.token or "").strip() or folder.token()
@@ -107,6 +110,7 @@ async def running(
         folder.make_private()
         positions = {source: await models.position(source) for source in Source}
         stack.enter_context(integrity.keeping_heads(folder, stores, positions))
+        stack.callback(app.indexer.flush_points, stopping=True)
         # We hold the folder's lock, so whoever held a claim or a lease is gone.
         library.take_over(app.library)
         app.exchange.tasks.take_over()
@@ -132,8 +136,9 @@ async def running(
         yield app
 
 
-def tune_garbage_collection() -> None:
+def tune_interpreter() -> None:
     """For a process that is about to run the services."""
+    sys.setswitchinterval(0.001)  # a request gives up the GIL at each query, and waits this long for it in bulk work
     gc.freeze()  # every full collection in a bulk edit would otherwise walk all that has been imported
     gc.set_threshold(20_000)  # a batch of events is freed by its reference counts before it need be walked at all
 

@@ -24,6 +24,7 @@ class TrackValues:
         self._collection, self.path = collection, path
         self._segments: list[Segment] = []
         self._cues: list[Cue] = []
+        self._pads: set[int | None] = set()
 
     def note(self, reason: str) -> None:
         self._collection.note(self.path, reason)
@@ -65,7 +66,7 @@ class TrackValues:
         _check_time(seconds)
         if len(self._cues) == MAX_CUES:
             raise Malformed(f"A track can have at most {MAX_CUES} cues.")
-        if pad is not None and (not 0 <= pad < PADS or any(cue.pad == pad for cue in self._cues)):
+        if pad is not None and (not 0 <= pad < PADS or pad in self._pads):
             self.note(f"The hot cue at {seconds:g} s has no free pad, and became a memory cue.")
             pad = None
         is_loop = end_seconds is not None and max(seconds, 0) < end_seconds <= MAX_SECONDS
@@ -77,6 +78,7 @@ class TrackValues:
             colour=None if rgb is None else f"#{rgb & 0xFFFFFF:06x}",
         )
         self._cues.append(cue)
+        self._pads.add(pad)
 
     def work(self, *, bpm: float | None = None, key: Key | str | None = None, seconds: float = 0) -> Preparation:
         """With the grid and the cues that were added. Without a tempo, the grid's over so many seconds counts."""

@@ -79,14 +79,14 @@ def _refuse_doctype(*_: object) -> None:
 
 def number(attributes: Attributes, name: str, default: float = 0) -> float:
     """An attribute's value. With NaN as the default, the attribute is required."""
-    text = attributes.get(name, "").strip()
+    text = attributes.get(name, "")
     try:
         # Converters write a decimal comma in some locales. No value here is ever written with thousands apart.
         value = float(text.replace(",", ".")) if text else default
     except ValueError:
-        value = math.nan
+        value = default if text.isspace() else math.nan
     if not math.isfinite(value):
-        raise Malformed(f"{name} is “{text[:40]}”, which is not a number.")
+        raise Malformed(f"{name} is “{text.strip()[:40]}”, which is not a number.")
     return value
 
 

@@ -34,7 +34,7 @@ SONGS = Table(
     values=lambda song: {"title": song.title, "bpm": song.bpm, "liked": song.liked},
     indexes=(("bpm",),),
     word_fields=("title",),
-    words=lambda song: {"title": song.title.split()},
+    words=lambda song: {"title": song.title},
 )
 SHELF = [
     Song("a", "deep blue", 120, liked=True),

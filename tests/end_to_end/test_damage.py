@@ -10,6 +10,8 @@ import pytest
 
 from slipmat import archive, integrity
 from slipmat.data_folder import DataFolder, with_journals
+from slipmat_gateway.read_models.sqlite_file import SqliteFile
+from slipmat_indexer.qdrant_edge import EdgeVectors
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import Refusal
 from tests.support.command import slipmat
@@ -150,6 +152,29 @@ def test_damaged_read_models_are_made_again(folder, settings, damage):
     DAMAGE[damage](folder.read_models)
     with start_server(settings) as server:
         assert [track["title"] for track in server.tracks()] == ["One", "Two", "Upload"]
+
+
+def test_read_models_that_a_crash_caught_in_bulk_work_are_made_again(folder, settings):
+    file = SqliteFile(folder.read_models)
+    with file.writing(in_bulk=True) as database:
+        database.execute("DELETE FROM tracks")  # as a page that never reached the disk would
+    left_by_a_crash = shutil.copytree(folder.read_models.parent, folder.path / "crashed")
+    file.close()
+    assert [path.name for path in folder.read_models.parent.glob("read-models*")] == ["read-models.sqlite"]
+
+    shutil.copytree(left_by_a_crash, folder.read_models.parent, dirs_exist_ok=True)
+    with start_server(settings) as server:
+        assert len(server.tracks()) == 3
+
+
+def test_a_clean_stop_leaves_no_vectors_to_write_again(folder, settings, monkeypatch):
+    with start_server(settings) as server:
+        eventually(lambda: server.app.indexer.has_written(server.app.indexer.head()))
+    written = []
+    monkeypatch.setattr(EdgeVectors, "write", lambda _, points, removed: written.extend(points))
+    with start_server(settings) as server:
+        eventually(lambda: server.app.indexer.has_written(server.app.indexer.head()))
+    assert written == []
 
 
 @pytest.mark.parametrize("name", ["status.dat", "mutable_id_tracker.mappings"])

@@ -96,13 +96,13 @@ def test_a_command_stops_waiting_for_an_operation_that_stays_parked(faults, serv
 
 
 def test_a_write_that_reads_cannot_show_says_so_until_they_do(server, monkeypatch):
-    def fail(put, encode=Put.encode):
+    def fail(put, encode=Put.encode_changes):
         if put.table.name == "crates":
             raise KeyError("a bug")
         return encode(put)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Put, "encode", fail)
+        patch.setattr(Put, "encode_changes", fail)
         created = server.http.post("/api/crates", json={"name": "Friday"})
         assert created.headers["Slipmat-Stale"] == "true"
         assert server.http.get(f"/api/crates/{created.json()['id']}").json()["reason"] == "not_shown_yet"

@@ -111,6 +111,20 @@ async def test_a_rebuild_reads_only_the_last_of_events_that_carry_their_state(ri
     assert read == [2, 3]
 
 
+async def test_a_rebuild_ends_where_following_does(rig, monkeypatch):
+    """Each batch is folded before the last is stored, also past a drop and a fault."""
+    monkeypatch.setattr(projector_module, "SOURCES", [LIBRARY])
+    monkeypatch.setattr("slipmat_gateway.read_models.mongo.TRUST_SECONDS", 0.05)
+    monkeypatch.setattr("slipmat_shared.storage.service.BATCH_EVENTS", 2)
+    rig.broken.add(22)
+    rig.speaker.say("home", 1, 2, 3, 4, 5, 100, 6, 7, 101, LargeOnesCleared(), 8, 9, 10, 11, 12)
+    rig.speaker.say("away", *range(20, 27))
+    async with running(Host(rig.speaker, [], ()).run) as bus:
+        await rig.projector.rebuild(bus)
+    assert await rig.rows() == {"home": [8, 9, 10, 11, 12], "away": [20, 21]}
+    assert [parked.waiting for parked in await rig.projector.parked("away")] == [4]
+
+
 async def test_a_failed_projection_parks_its_workspace_alone(rig):
     rig.broken.add(2)
     await rig.say("home", 1, 2, 3)

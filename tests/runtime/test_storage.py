@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from msgspec import Struct
 
-from slipmat_shared.contracts.strict import decode_strictly
+from slipmat_shared.contracts.strict import strict_decoder
 from slipmat_shared.errors import NewerData
 from slipmat_shared.failures import explain
 from slipmat_shared.messaging.host import Host
@@ -105,7 +105,7 @@ class Tree(Struct):
 )
 def test_something_new_is_noticed_at_any_depth(stored):
     with pytest.raises(NewerData, match="new"):
-        decode_strictly(stored, Tree, "a tree")
+        strict_decoder(Tree, "a tree")(stored)
 
 
 def test_a_long_history_loads_from_its_snapshot(speaker):

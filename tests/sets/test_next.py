@@ -1,6 +1,7 @@
 """What the DJ has said about pairs and about energy, as what to play next and plans see it."""
 
-from slipmat_shared.contracts.tracks import Tags
+from slipmat_shared.contracts.imports import ImportedTrack, ImportWork
+from slipmat_shared.contracts.tracks import Preparation, SourceWork, Tags
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.music.keys import Key
 from tests.support.waiting import eventually
@@ -36,6 +37,16 @@ def test_a_persons_energy_outranks_the_measured_one_and_reaches_the_matches(stud
     eventually(lambda: "Energy up 3" in following(studio, playing, crate, 1)[0]["reasons"])
     studio.undo(action)
     eventually(lambda: "Same energy" in following(studio, playing, crate, 1)[0]["reasons"])
+
+
+def test_an_imported_tempo_reaches_the_matches_until_it_is_undone(studio):
+    playing, near, far = studio.analysed(120), studio.analysed(122), studio.analysed(125)
+    crate = crate_of(studio, playing, near, far)
+    tracks = [ImportedTrack(far, SourceWork(work=Preparation(bpm=120)))]
+    studio.server.ask(ImportWork("rekordbox", "Imported", tracks))
+    eventually(lambda: following(studio, playing, crate, 2)[0]["id"] == far)
+    studio.undo(studio.get("/api/activity")["items"][0]["id"])
+    eventually(lambda: following(studio, playing, crate, 2)[0]["id"] == near)
 
 
 def test_a_plan_keeps_a_marked_pair_together_and_says_why(studio):

@@ -4,7 +4,7 @@ import itertools
 
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_shared.contracts.jobs import StageResult
-from slipmat_shared.contracts.messages import new_id
+from slipmat_shared.contracts.messages import new_ordered_id
 from slipmat_shared.contracts.reports import (
     EMBEDDING_SIZE,
     MusicalReport,
@@ -45,7 +45,7 @@ def audio_file(**changes):
 
 def new_track(workspace=EMBEDDED_WORKSPACE, *, bpm=None, key=None, uploaded=False, file=None, **details):
     tags = Tags(details=Details(**details), bpm=bpm, key=key and Key.parse(key))
-    return TrackAggregate.add(new_id(), workspace, file or audio_file(), tags, 1e9, uploaded=uploaded)
+    return TrackAggregate.add(new_ordered_id(), workspace, file or audio_file(), tags, 1e9, uploaded=uploaded)
 
 
 def native_summary(**changes):

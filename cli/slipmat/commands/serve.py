@@ -54,11 +54,11 @@ async def _serve(settings: "Settings", network: "Network", folders: list[Path], 
     import asyncio
 
     from slipmat.data_folder import DataFolder
-    from slipmat.embedded import running, tune_garbage_collection
+    from slipmat.embedded import running, tune_interpreter
     from slipmat.invitation import print_invitation
     from slipmat.restoring import is_offered
 
-    tune_garbage_collection()
+    tune_interpreter()
     _cancel_at_signal()
     async with running(settings, analyse=analyse, network=network) as app:
         if demo:

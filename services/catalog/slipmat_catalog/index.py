@@ -1,6 +1,7 @@
 """Keeps the tables by which the catalog finds its own aggregates, and what follows from albums changing."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from slipmat_catalog.crates.aggregate import CrateAggregate
@@ -14,6 +15,9 @@ from slipmat_shared.storage.database import marks
 
 if TYPE_CHECKING:
     from slipmat_catalog.application import Catalog
+
+_NAMES = attrgetter("album", "album_artist", "artist", "disc_number", "track_number")
+_STORED = attrgetter("deleted", "purged", "album_split", "file", "tags")
 
 
 class Index:
@@ -101,10 +105,14 @@ class Index:
 
 def _may_have_moved(track: TrackAggregate) -> bool:
     """Whether it may now be in another library or album. Most edits leave it where it was."""
-    return track.saved_state is None or _place(track.saved_state) != _place(track.state)
+    old, new = track.saved_state, track.state
+    return old is None or (_sources(old) != _sources(new) and _place(old) != _place(new))
+
+
+def _sources(track: Track) -> tuple[object, ...]:
+    """What the place is worked out from. It is far quicker to compare."""
+    return _STORED(track), _NAMES(track.edited_details), _NAMES(track.imported_details)
 
 
 def _place(track: Track) -> tuple[object, ...]:
-    details, file = track.details, track.file
-    album = (details.album, details.album_artist, details.artist, details.disc_number, details.track_number)
-    return track.deleted, track.purged, track.album_split, file.library_id, file.path, album
+    return track.deleted, track.purged, track.album_split, track.file.library_id, track.file.path, _NAMES(track.details)

@@ -113,7 +113,7 @@ def _fold(steps: Sequence[Step], stored: Mapping[Key, Put[Any]], *, encode_each:
 def _encode(writes: Iterable[Write]) -> None:
     for write in writes:
         if isinstance(write, Put):
-            write.encode()
+            write.encode_changes()
 
 
 class _Rows:
@@ -121,6 +121,8 @@ class _Rows:
 
     def __init__(self, stored: Mapping[Key, Put[Any]]) -> None:
         self._current: dict[Key, Put[Any] | None] = dict(stored)
+        self._stored = dict(stored)
+        """Without those that have been dropped since."""
         self._replaced: list[tuple[Key, Put[Any] | None]] = []
         self._writes: list[Write] = []
 
@@ -152,15 +154,25 @@ class _Rows:
         return change.then(current.row if current else None)
 
     def _note(self, write: Write) -> None:
-        keys = [(write.table, write.id)] if isinstance(write, Put) else list(self._dropped_by(write))
-        for key in keys:
-            self._replaced.append((key, self._current.get(key)))
-            self._current[key] = write if isinstance(write, Put) else None
+        if isinstance(write, Put):
+            key = write.table, write.id
+            write.stored = stored.row if (stored := self._stored.get(key)) else None
+            self._replace(key, write)
+            return
+        for key in list(self._dropped_by(write)):
+            self._stored.pop(key, None)
+            self._replace(key, None)
+
+    def _replace(self, key: Key, put: Put[Any] | None) -> None:
+        self._replaced.append((key, self._current.get(key)))
+        self._current[key] = put
 
     def _dropped_by(self, drop: Drop) -> Iterator[Key]:
         if (id := drop.only_id) is not None:
             yield drop.table, id
             return
+        # Only a row's last version is written, so the drop may meet the stored one instead.
+        self._stored = {key: put for key, put in self._stored.items() if put.table is not drop.table}
         for key, put in self._current.items():
             if put and put.table is drop.table:
                 values = {"id": put.id, "workspace": put.workspace, **put.table.values(put.row)}

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from slipmat_gateway import folding
 from slipmat_gateway.projections import crates, gigs, jobs, libraries, operations, tracks, workspaces
 from slipmat_gateway.projections.parked import PARKED, hold, parked_id, release
-from slipmat_gateway.read_models.store import Condition, In, Is, Order, Put, ReadModels, Table, Write
+from slipmat_gateway.read_models.store import Condition, In, Is, Mark, Order, Put, ReadModels, Table, Write
 from slipmat_shared import metrics
 from slipmat_shared.contracts.messages import Batch, LogEntry, Source, new_id
 from slipmat_shared.contracts.parked import AT_ONCE, FIRST_RETRY_SECONDS, Parked
@@ -46,6 +46,7 @@ class Projector:
         self._routes = routes
         self._parked_changed = asyncio.Event()
         self._advanced: defaultdict[Source, asyncio.Event] = defaultdict(asyncio.Event)
+        self._folded_through: dict[Source, int] = {}
         self._unseen_writes: dict[str, dict[Source, int]] = {}
         """By workspace, the positions of writes that were answered before reads showed them."""
 
@@ -71,25 +72,17 @@ class Projector:
         mark = await self.models.mark(batch.source)
         if mark.position != batch.after:
             return
-        entries = self._relevant(batch)
-        parked = await self._parked_rows([Is("source", batch.source.value)]) if entries else []
-        writes: list[Write] = []
-        if held := dict(parked):
-            behind = Counter(map(workspace_of, entries))
-            writes += [hold(name, with_waiting(row, behind[name])) for name, row in held.items() if behind[name]]
-            entries = [entry for entry in entries if workspace_of(entry) not in held]
-        writes += await self._project(batch.source, entries)
-        await self.models.apply(mark, batch.through, await workspaces.honour_deletions(self.models, TABLES, writes))
-        self._advanced.pop(batch.source, asyncio.Event()).set()
-        if any(write.table is PARKED for write in writes):
-            self._parked_changed.set()
+        await self._store(mark, batch.through, await self._writes_for(batch))
 
-    async def reach(self, source: Source, position: int, seconds: float) -> bool:
-        """Wait until a log has been followed this far. False if the time ran out."""
+    async def reach(self, source: Source, position: int, seconds: float, *, nearly: bool = False) -> bool:
+        """Wait until a log has been followed this far or, with `nearly`, until only the store's part is left.
+
+        False if the time ran out.
+        """
         deadline, pause = time.monotonic() + seconds, FIRST_POLL_SECONDS
         while source in SOURCES:
             advanced = self._advanced[source]
-            if await self.position(source) >= position:
+            if (nearly and self._folded_through.get(source, 0) >= position) or await self.position(source) >= position:
                 break
             if time.monotonic() >= deadline:
                 return False
@@ -152,22 +145,49 @@ class Projector:
         async with self.rebuilding:
             draft = Projector(await self.models.draft(), self._routes)
             for _ in range(2):  # the second round is short, and leaves little to catch up after the switch
-                await draft._fill_all(bus)
+                for source in SOURCES:
+                    await draft._fill(bus, source)
             await self.models.adopt(draft.models)
             for source in SOURCES:
                 await Follower(bus, source, self).catch_up()
 
-    async def _fill_all(self, bus: Bus) -> None:
-        """All logs at once, so that one's batch is folded while another's is written."""
-        for outcome in await asyncio.gather(*(self._fill(bus, source) for source in SOURCES), return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
-
     async def _fill(self, bus: Bus, source: Source) -> None:
         """Read a log to its end, without the events that later ones overtake. Until then, some rows are missing."""
-        latest_only = folding.latest_only_topics(self._routes)
-        while (batch := await read_log(bus, source, await self.position(source), latest_only)).through > batch.after:
-            await self.apply(batch)
+        latest_only, mark = folding.latest_only_topics(self._routes), await self.models.mark(source)
+
+        async def read(after: int, unwritten: Sequence[Write] = ()) -> tuple[int, list[Write]]:
+            batch = await read_log(bus, source, after, latest_only)
+            return batch.through, await self._writes_for(batch, unwritten)
+
+        (through, writes), stored = await read(mark.position), True
+        while stored and through > mark.position:
+            storing = self._store(mark, through, writes)
+            mark = mark._replace(position=through, writes=mark.writes + 1)
+            # The next batch is folded meanwhile, unless it must see what this one drops, parks or deletes.
+            if all(isinstance(write, Put) and write.table not in (PARKED, workspaces.DELETED) for write in writes):
+                stored, (through, writes) = await asyncio.gather(storing, read(through, writes))
+            else:
+                stored, (through, writes) = await storing, await read(through)
+
+    async def _writes_for(self, batch: Batch, unwritten: Sequence[Write] = ()) -> list[Write]:
+        entries = self._relevant(batch)
+        parked = await self._parked_rows([Is("source", batch.source.value)]) if entries else []
+        writes: list[Write] = []
+        if held := dict(parked):
+            behind = Counter(map(workspace_of, entries))
+            writes += [hold(name, with_waiting(row, behind[name])) for name, row in held.items() if behind[name]]
+            entries = [entry for entry in entries if workspace_of(entry) not in held]
+        writes += await self._project(batch.source, entries, unwritten=unwritten)
+        return await workspaces.honour_deletions(self.models, TABLES, writes)
+
+    async def _store(self, mark: Mark, through: int, writes: Sequence[Write]) -> bool:
+        self._folded_through[mark.source] = through
+        self._advanced.pop(mark.source, asyncio.Event()).set()
+        stored = await self.models.apply(mark, through, writes)
+        self._advanced.pop(mark.source, asyncio.Event()).set()
+        if any(write.table is PARKED for write in writes):
+            self._parked_changed.set()
+        return stored
 
     async def _follow(self, bus: Bus, source: Source) -> None:
         with suppress(Exception):  # the follower goes on from wherever this stops, and reports what is wrong
@@ -220,7 +240,13 @@ class Projector:
             log.info("events_resumed", service=Source.GATEWAY.value, workspace=workspace, source=source.value)
         return more
 
-    async def _project(self, source: Source, entries: Sequence[LogEntry], earlier: Parked | None = None) -> list[Write]:
+    async def _project(
+        self,
+        source: Source,
+        entries: Sequence[LogEntry],
+        earlier: Parked | None = None,
+        unwritten: Sequence[Write] = (),
+    ) -> list[Write]:
         """The writes for these events, with a parked row for each workspace whose event failed."""
         if not entries:
             return []
@@ -229,6 +255,7 @@ class Projector:
         for table, ids in folding.rows_to_load(steps).items():
             for (workspace, id), row in await self.models.find(table, [In("id", ids)], _WITH_WORKSPACE):
                 stored[table, id] = Put(table, id, str(workspace), row)
+        stored |= {(write.table, write.id): write for write in unwritten if isinstance(write, Put)}
         writes, failed = await asyncio.to_thread(folding.fold, steps, stored)
         for workspace, (entry, _, _, error) in failed.items():
             assert error

@@ -23,20 +23,24 @@ _PLAIN_LETTERS = str.maketrans(
 _ASCII_WORD = re.compile("[a-z0-9]+")
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where a word can start at any letter.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-# Most names need none of the work that punctuation and other scripts take.
-_PLAIN_TEXT = re.compile(rf"([a-zA-Z0-9]{{2,{MAX_WORD_LETTERS}}}( |$))+")
+# Most names need none of the work that punctuation and other scripts take. A lone `n` stands for `and`.
+_PLAIN_WORD = rf"(?![nN]\b)[a-zA-Z0-9]{{1,{MAX_WORD_LETTERS}}}"
+_PLAIN_TEXT = re.compile(f"{_PLAIN_WORD}(?: {_PLAIN_WORD})*")
 _AND_SIGNS = ("&", "+")
 # Private-use characters are never letters, so no typed word can start with one.
 _SYMBOLS, _LABEL, _EDGE = "\ue000", "\ue001", "\ue002"
 
 
+@lru_cache(maxsize=4096)  # Neighbouring tracks share their artist, album and genre.
 def sort_text(text: str | None) -> str:
     """Orders and groups names as a person would, ignoring case, accents and punctuation."""
-    return " ".join(typed_words(text or ""))[:100]
+    return " ".join(typed_words(text))[:100] if text else ""
 
 
 def typed_words(text: str) -> list[str]:
     """Without case or accents. Text with no letters at all, such as the band `!!!`, is one word of its own."""
+    if _PLAIN_TEXT.fullmatch(text):
+        return text.lower().split()
     letters = _APOSTROPHES.sub("", _fold(text))
     if letters.isascii():
         words = _ASCII_WORD.findall(letters)
@@ -47,16 +51,16 @@ def typed_words(text: str) -> list[str]:
     return [word[:MAX_WORD_LETTERS] for word in words]
 
 
-@lru_cache(maxsize=4096)  # Neighbouring tracks share their artist, album and genre.
-def indexed_words(text: str) -> tuple[str, ...]:
-    """Each spelling of the text lies between two edges, so that a phrase can ask for the whole of it."""
+@lru_cache(maxsize=4096)
+def indexed_words(text: str) -> str:
+    """With spaces between them. Each spelling lies between two edges, so that a phrase can ask for the whole of it."""
     if _PLAIN_TEXT.fullmatch(text):
-        return (_EDGE, *text.lower().split(), _EDGE)
+        return f"{_EDGE} {text.lower()} {_EDGE}"
     words = [word for spelling in _whole_spellings(text) for word in (_EDGE, *spelling)]
     others = (word for parts in _chunks(text) for word in _other_starts(parts))
     signs = (_symbol_word(chunk) for chunk in text.split() if len(chunk) > 1 and is_punctuation(chunk))
     also = dict.fromkeys((*others, *signs, *(["and"] if "&" in text or " n " in " ".join(words) else [])))
-    return (*words, _EDGE, *(word for word in also if word not in words)) if words else ()
+    return " ".join((*words, _EDGE, *(word for word in also if word not in words))) if words else ""
 
 
 def label_word(label: str) -> str:

@@ -15,7 +15,7 @@ from slipmat_gateway.identity.sign_in import SignIn
 from slipmat_gateway.network import LOOPBACK_ONLY, Network
 from slipmat_gateway.playback.mp3_stream import Mp3Streams
 from slipmat_gateway.playback.wav_copies import WavCopies
-from slipmat_gateway.projector import Projector
+from slipmat_gateway.projector import SOURCES, Projector
 from slipmat_gateway.read_models.store import ReadModels
 from slipmat_gateway.workspace import Backend
 from slipmat_shared.contracts.messages import AwaitProjection, Batch, Source
@@ -42,13 +42,22 @@ class _Host(Host):
         query = msgspec.json.decode(request.command, type=AwaitProjection)
         reached = False
         with suppress(Refusal):
-            reached = await self._projector.reach(query.source, query.position, query.seconds)
+            reached = await self._projector.reach(query.source, query.position, query.seconds, nearly=True)
         return msgspec.json.encode(Reply(msgspec.Raw(msgspec.json.encode(reached))))
 
     async def apply(self, batch: Batch) -> None:
         if any(entry.topic == OperationPassed.topic() for entry in batch.entries):
             await self._projector.reach(batch.source, batch.through, math.inf)
         await super().apply(batch)
+
+
+async def _project(gateway: Gateway, projector: Projector, bus: Bus) -> None:
+    """A draft fills faster than read models that are in use. A cluster's would end those of the release before."""
+    if gateway.settings.mode is RunMode.EMBEDDED:
+        with suppress(Exception):  # the followers then meet the same fault, and report it
+            if not any([await projector.position(source) for source in SOURCES]):
+                await projector.rebuild(bus)
+    await projector.run(bus)
 
 
 async def run(
@@ -63,7 +72,7 @@ async def run(
     with closing(WavCopies()) as wav_copies, closing(Mp3Streams()) as mp3_streams:
         backend = Backend(gateway, bus, projector, wav_copies, mp3_streams)
         app = create_app(backend, sign_in)
-        loops = [projector.run(bus), _Host(gateway, projector).run(bus), leftovers.run(gateway, models)]
+        loops = [_project(gateway, projector, bus), _Host(gateway, projector).run(bus), leftovers.run(gateway, models)]
         loops += [http_server.serve(app, listener, network) for listener in listeners]
         if gateway.settings.mode is RunMode.EMBEDDED:
             loops.append(kept_exports.run(backend))

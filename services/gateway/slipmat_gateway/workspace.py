@@ -56,12 +56,19 @@ class Workspace:
         self.idempotency_key = idempotency_key
         self.action: str | None = None
         """The entry in Activity that this request has made, if any. The response names it in a header."""
+        self._sent_through = 0
 
-    async def send(self, command: Command[R], *, timeout: float = COMMAND_TIMEOUT_SECONDS) -> R:
-        """Returns once reads show what the command did. If they cannot, the response says so in a header."""
+    async def send(self, command: Command[R], *, timeout: float = COMMAND_TIMEOUT_SECONDS, last: bool = True) -> R:
+        """Returns once reads show what the command did. If they cannot, the response says so in a header.
+
+        Of a series to one service, only the `last` waits for that. Each other is projected while the next is run.
+        """
         bus, projector = self.backend.bus, self.backend.projector
         result, position = await bus.send(self.caller, command, idempotency_key=self.idempotency_key, timeout=timeout)
-        if not isinstance(command, Query):
+        if not last:
+            await projector.reach(command.receiver(), self._sent_through, READ_YOUR_WRITES_SECONDS, nearly=True)
+            self._sent_through = position
+        elif not isinstance(command, Query):
             await projector.show_write(self.id, command.receiver(), position, READ_YOUR_WRITES_SECONDS)
         return result
 

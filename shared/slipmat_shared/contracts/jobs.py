@@ -1,6 +1,6 @@
 """The job ledger, and what its workers say to it."""
 
-import uuid
+import hashlib
 from enum import IntEnum, StrEnum
 
 from msgspec import Struct
@@ -45,7 +45,10 @@ class JobState(StrEnum):
 
     @property
     def active(self) -> bool:
-        return self in (JobState.QUEUED, JobState.PROCESSING, JobState.RETRYING)
+        return self in _ACTIVE
+
+
+_ACTIVE = frozenset((JobState.QUEUED, JobState.PROCESSING, JobState.RETRYING))
 
 
 class Priority(IntEnum):
@@ -65,6 +68,9 @@ class StageRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pipeline: str | None = None
     """With the job's `pcm_id`, the address of the report that the stage wrote or used."""
     reused: bool = False
+
+
+_NOT_BEGUN = {mode: tuple(StageRun(stage=stage) for stage in mode.stages) for mode in Mode}
 
 
 class Job(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -175,8 +181,9 @@ class RequestJobs(Command[Queued], tag="analysis.request_jobs", frozen=True):
 
     def job(self, track_id: str, at: float, priority: Priority = Priority.PICKED) -> Job:
         """The job that this asks for. The gateway and the ledger arrive at the same id."""
+        digest = hashlib.blake2b(f"{self.request_id}/{track_id}".encode(), digest_size=8).hexdigest()
         return Job(
-            id=uuid.uuid5(uuid.NAMESPACE_OID, f"{self.request_id}/{track_id}").hex,
+            id=track_id[:16] + digest,  # an index of jobs' ids then lies in the same order as those of their tracks
             track_id=track_id,
             mode=self.mode,
             second_opinion=self.second_opinion,
@@ -184,7 +191,7 @@ class RequestJobs(Command[Queued], tag="analysis.request_jobs", frozen=True):
             state=JobState.QUEUED,
             input_revision=self.revisions[track_id],
             current_revision=self.revisions[track_id],
-            stages=tuple(StageRun(stage=stage) for stage in self.mode.stages),
+            stages=_NOT_BEGUN[self.mode],
             requested_at=at,
         )
 

@@ -2,8 +2,10 @@
 
 import importlib
 import pkgutil
+import secrets
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar, get_args, get_type_hints
@@ -12,7 +14,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from slipmat_shared import contracts
-from slipmat_shared.contracts.strict import decode_strictly
+from slipmat_shared.contracts.strict import strict_decoder
 from slipmat_shared.errors import NewerData
 
 
@@ -29,6 +31,11 @@ class Source(StrEnum):
 
 def new_id() -> str:
     return uuid.uuid4().hex
+
+
+def new_ordered_id() -> str:
+    """For what there are very many of. Ids that rise with time keep every index in the order of its table's pages."""
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 
 class Message(Struct, tag_field="topic", frozen=True, omit_defaults=True):
@@ -157,7 +164,7 @@ class ReadLog(Query[Batch], tag="any.read_log", frozen=True):
 
 
 class AwaitProjection(Query[bool], tag="gateway.await_projection", frozen=True):
-    """Answered once the read models have followed a log this far, or with False when the time is up."""
+    """Answered once the read models have followed a log this far or are about to, or with False if time is up."""
 
     source: Source
     position: int
@@ -193,14 +200,14 @@ def import_contracts() -> None:
 
 def decode_record(topic: str, data: bytes | Raw) -> Record[Any]:
     """A stored record, with its event upcast. Raises `NewerData` for an unknown topic, field or value."""
-    record = decode_strictly(data, _record_type(topic), topic)
+    record = _record_decoder(topic)(data)
     while (newer := record.event.upcast()) is not record.event:
         record = replace(record, event=newer)
     return record
 
 
 @cache
-def _record_type(topic: str) -> type[Record[Any]]:
+def _record_decoder(topic: str) -> Callable[[bytes | Raw], Record[Any]]:
     if (kind := event_type(topic)) is None:
         raise NewerData(f"the event {topic}")
-    return Record[kind]  # type: ignore[valid-type]
+    return strict_decoder(Record[kind], topic)  # type: ignore[valid-type]

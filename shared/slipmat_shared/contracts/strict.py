@@ -8,29 +8,34 @@ same fields, forbids all others, and does not look at values.
 from collections.abc import Callable
 from functools import cache, reduce
 from operator import or_
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Raw, inspect
 
 from slipmat_shared.errors import NewerData
 
-T = TypeVar("T")
 
+def strict_decoder(kind: Any, what: str) -> Callable[[bytes | Raw], Any]:
+    """It raises `NewerData`, naming `what`, for data that does not fit the type in every part."""
+    decode, encode = msgspec.json.Decoder(kind).decode, msgspec.json.Encoder().encode
 
-def decode_strictly(data: bytes | Raw, kind: type[T], what: str) -> T:
-    """Raises `NewerData`, naming `what`, for data that does not fit the type in every part."""
-    check, decode = _decoders(kind)  # type: ignore[arg-type]
-    try:
-        check(data)
-        return decode(data)  # type: ignore[no-any-return]
-    except msgspec.ValidationError as error:
-        raise NewerData(f"{what} ({error})") from error
+    def decode_checked(data: bytes | Raw) -> Any:
+        try:
+            value = decode(data)
+            # Most data encodes back to the very same bytes, which is the quickest proof that nothing was dropped.
+            if encode(value) != bytes(data):
+                _outline_decoder(kind)(data)
+            return value
+        except msgspec.ValidationError as error:
+            raise NewerData(f"{what} ({error})") from error
+
+    return decode_checked
 
 
 @cache
-def _decoders(kind: Any) -> tuple[Callable[[bytes | Raw], object], Callable[[bytes | Raw], Any]]:
-    return msgspec.json.Decoder(_outline(inspect.type_info(kind))).decode, msgspec.json.Decoder(kind).decode
+def _outline_decoder(kind: Any) -> Callable[[bytes | Raw], object]:
+    return msgspec.json.Decoder(_outline(inspect.type_info(kind))).decode
 
 
 def _outline(info: inspect.Type, within: tuple[type, ...] = ()) -> Any:

@@ -100,7 +100,7 @@ class TrackFact(Fact, frozen=True, kw_only=True):
 
 
 class OutlinedFact(TrackFact, frozen=True, kw_only=True):
-    """A fact that can matter to analysis or to mixing. Edits of details and cues never do."""
+    """A fact that can matter to analysis or to mixing. Edits and imports, which come in bulk, are not such facts."""
 
     outline: Outline | None = None
 
@@ -203,8 +203,8 @@ class DetailsEdited(TrackFact, tag="catalog.details_edited.v1", frozen=True):
     after: Details
 
 
-class EnergyChanged(OutlinedFact, tag="catalog.energy_changed.v1", frozen=True):
-    """It follows an edit that changed the energy which is shown, and only carries the outline to those who mix."""
+class MixingChanged(OutlinedFact, tag="catalog.mixing_changed.v1", frozen=True):
+    """It follows an edit or an import that changed an analysed track's tempo, key or energy, to carry the outline."""
 
 
 class PairMarked(TrackFact, tag="catalog.pair_marked.v1", frozen=True):
@@ -289,7 +289,7 @@ class Imported(Opinions, frozen=True, kw_only=True):
         )
 
 
-class WorkImported(OutlinedFact, tag="catalog.work_imported.v2", frozen=True):
+class WorkImported(TrackFact, tag="catalog.work_imported.v2", frozen=True):
     source: str | None
     """None where imported values came from another Slipmat, or were given up for the file's."""
     before: Imported
@@ -319,6 +319,8 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return replace(track, edited_details=track.edited_details.changed(fact.before, fact.after))
         case TrackMeasured():
             return _with_result(track, fact)
+        case WorkImported():
+            return _with_import(track, fact)
         case OfferAnswered():
             return replace(track, musical=fact.after.musical, offered=fact.after.offered)
         case CueFact():
@@ -326,8 +328,6 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return replace(track, cues=in_order((*(cue for cue in track.cues if cue.id not in gone), *fact.after)))
         case ReviewFact():
             return _with_review(track, fact)
-        case WorkImported():
-            return _with_import(track, fact)
         case ShelfChanged():
             return replace(track, shelved=(*(work for work in track.shelved if work not in fact.taken), *fact.put))
         case FileObserved() if fact.retagged_from:
@@ -341,7 +341,7 @@ def _with_fact(track: Track, fact: TrackFact) -> Track:
             return replace(track, mixes_into=(*others, fact.next_id) if fact.marked else others)
         case DuplicateDismissed():
             return replace(track, dismissed_as_duplicate=fact.dismissed)
-        case EnergyChanged():
+        case MixingChanged():
             return track
         case FileLost():
             return replace(track, available=False)
@@ -447,7 +447,7 @@ def _from_snapshot(track: Track) -> Track:
     """Format 1 kept cues, without identities, in two layers, and imported from rekordbox alone."""
     if track.deleted:
         track = replace(track, purged=True)  # it dropped a removed track's reports
-    if track.reviewed.cues is None and track.imported == Preparation() and track.imported_details == Details():
+    if track.reviewed.cues is None and track.imported.is_blank and track.imported_details.is_blank:
         return track
     mine, theirs = _identified(track.reviewed.cues), _identified(track.imported.cues)
     said = SourceWork(details=track.imported_details, work=replace(track.imported, cues=theirs))

@@ -56,23 +56,31 @@ class Damage(StrEnum):
 class Opinions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Values from one source, where None means that it has no opinion on that field."""
 
+    @property
+    def is_blank(self) -> bool:
+        return self == type(self)()
+
     def given(self) -> dict[str, Any]:
         """The fields on which it has an opinion."""
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     def over(self, fallback: Self) -> Self:
         """These opinions, and the fallback's for the other fields."""
-        return fallback if self == type(self)() else replace(fallback, **self.given())
+        if self.is_blank:
+            return fallback
+        return self if fallback.is_blank else replace(fallback, **self.given())
 
     def compare(self, after: Self) -> tuple[Self, Self]:
         """The fields that differ, as they are here and as they are in `after`."""
+        if self.is_blank:
+            return self, after
         new = asdict(after)
         old = {name: value for name, value in asdict(self).items() if value != new[name]}
         return type(self)(**old), type(self)(**{name: new[name] for name in old})
 
     def changed(self, before: Self, after: Self) -> Self:
         """With a difference that `compare` found."""
-        return replace(self, **dict.fromkeys(before.given()) | after.given())
+        return after if self == before else replace(self, **dict.fromkeys(before.given()) | after.given())
 
 
 class Details(Opinions, frozen=True, kw_only=True):
@@ -270,15 +278,14 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     @cached_property
     def shown(self) -> Preparation:
         """The tempo, key, grid and cues that are displayed, searched and exported."""
-        sources = self.sources.values()
-        bpm = next((source.bpm for source in sources if source.bpm), None)
-        grids = (s.grid if s.bpm == bpm else s.grid.at_tempo(bpm) for s in sources if s.grid and bpm)
-        return Preparation(
-            bpm=bpm,
-            key=next((source.key for source in sources if source.key), None),
-            grid=next(grids, None),
-            cues=self.cues,
-        )
+        bpm = key = None
+        gridded = Preparation()
+        for source in self.sources.values():
+            bpm, key, gridded = bpm or source.bpm, key or source.key, gridded if gridded.grid else source
+        grid = gridded.grid if bpm else None
+        if grid and bpm and bpm != gridded.bpm:
+            grid = grid.at_tempo(bpm)
+        return Preparation(bpm=bpm, key=key, grid=grid, cues=self.cues)
 
     @property
     def offer(self) -> MusicalSummary | None:

@@ -16,7 +16,7 @@ from slipmat_shared import logs, metrics
 from slipmat_shared.contracts.messages import Batch, Caller, ReadLog, Source
 from slipmat_shared.contracts.operations import ReadProgress
 from slipmat_shared.contracts.parked import AT_ONCE, FIRST_RETRY_SECONDS, ListParked, Parked, RetryParked
-from slipmat_shared.contracts.strict import decode_strictly
+from slipmat_shared.contracts.strict import strict_decoder
 from slipmat_shared.errors import invalid
 from slipmat_shared.failures import explain
 from slipmat_shared.messaging import workspaces
@@ -125,7 +125,7 @@ class Host:
         with logs.caused_by(due.correlation_id):
             try:
                 kind, handler = self._routes.message(due.topic)
-                handler(self.service, due.workspace, decode_strictly(due.effect, kind, due.topic))
+                handler(self.service, due.workspace, strict_decoder(kind, due.topic)(due.effect))
             except Exception as error:
                 service, now = self.service.source, self.service.now()
                 return park(

@@ -19,19 +19,21 @@ class Pacer:
     def __init__(self, service: Service, bus: BlockingBus) -> None:
         self._service = service
         self._bus = bus
-        self._projected = 0
+        self._last_head = 0
         self._ask_again_at = 0.0
 
     def wait(self) -> None:
-        """Call it between two transactions. Work goes on unpaced for a while if the gateway is down or far behind."""
-        if time.monotonic() < self._ask_again_at or (head := self._service.head()) == self._projected:
+        """Call it between two transactions. Work goes on unpaced for a while if the gateway is down or far behind.
+
+        It waits for the transaction before the last, so that one is projected while the next is made.
+        """
+        wanted, self._last_head = self._last_head, self._service.head()
+        if wanted in (0, self._last_head) or time.monotonic() < self._ask_again_at:
             return
         try:
-            query = AwaitProjection(self._service.source, head, WAIT_SECONDS)
+            query = AwaitProjection(self._service.source, wanted, WAIT_SECONDS)
             reached = self._bus.ask(NOBODY, query, timeout=WAIT_SECONDS + 1)
         except Refusal:
             reached = False
-        if reached:
-            self._projected = head
-        else:
+        if not reached:
             self._ask_again_at = time.monotonic() + UNPACED_SECONDS

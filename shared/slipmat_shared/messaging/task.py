@@ -20,6 +20,8 @@ Item = TypeVar("Item")
 R = TypeVar("R")
 
 FIRST_CHUNK_ITEMS = 16
+PACED_CHUNK_ITEMS = 32
+"""A slow projector does not make chunks smaller than this, since some of its cost is the same for any size."""
 MAX_CHUNK_ITEMS = 500
 RESTART_SECONDS, RETRY_SECONDS = 300, 1
 
@@ -103,6 +105,7 @@ class Task(Generic[S, Request]):
         size = FIRST_CHUNK_ITEMS
         while start < len(items):
             chunk = items[start : start + size]
+            round_began = time.perf_counter()
             with self.transaction():
                 began = time.perf_counter()
                 step(chunk)
@@ -112,5 +115,10 @@ class Task(Generic[S, Request]):
             self.advance(len(chunk))
             if self._pacer:
                 self._pacer.wait()
-            fitting = int(len(chunk) * TRANSACTION_SECONDS / max(seconds, 1e-6))
-            size = max(1, min(fitting, 2 * size, MAX_CHUNK_ITEMS))
+            # Another edit waits for the lock, and then behind the chunks that are still to be projected.
+            paced = max(_fitting(len(chunk), time.perf_counter() - round_began), PACED_CHUNK_ITEMS)
+            size = max(1, min(_fitting(len(chunk), seconds), paced, 2 * size, MAX_CHUNK_ITEMS))
+
+
+def _fitting(items: int, seconds: float) -> int:
+    return int(items * TRANSACTION_SECONDS / max(seconds, 1e-6))

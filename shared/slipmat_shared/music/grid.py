@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -30,10 +29,13 @@ class Grid(Struct, frozen=True):
     segments: Annotated[tuple[Segment, ...], Meta(min_length=1, max_length=MAX_SEGMENTS)]
 
     def __post_init__(self) -> None:
-        if any(earlier.start_seconds >= later.start_seconds for earlier, later in pairwise(self.segments)):
-            raise ValueError("A grid's segments must start in rising order")
-        if any(segment.beat_in_bar > segment.beats_per_bar for segment in self.segments):
-            raise ValueError("A segment's first beat must lie within its bar")
+        earlier_start = -math.inf
+        for segment in self.segments:
+            if segment.start_seconds <= earlier_start:
+                raise ValueError("A grid's segments must start in rising order")
+            if segment.beat_in_bar > segment.beats_per_bar:
+                raise ValueError("A segment's first beat must lie within its bar")
+            earlier_start = segment.start_seconds
 
     def beats(self, duration_seconds: float) -> Iterator[tuple[float, int]]:
         """Each beat's time and its place in the bar (1 is the downbeat), from the first segment on."""

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from functools import cached_property, lru_cache
 from typing import Self
 
 _PITCH_CLASSES = {"c": 0, "d": 2, "e": 4, "f": 5, "g": 7, "a": 9, "b": 11}
@@ -50,6 +51,7 @@ class Key(StrEnum):
         return cls.of((hour - 8) * 7 + 9 * minor, minor=minor)
 
     @classmethod
+    @lru_cache(maxsize=256)
     def parse(cls, text: str) -> Self | None:
         """Read a name (`Am`, `B♭ minor`), a Camelot code (`8A`) or an Open Key code (`1m`); None for anything else."""
         text = text.strip()
@@ -74,7 +76,7 @@ class Key(StrEnum):
         """Its number on the Camelot wheel, 1 to 12."""
         return ((self.pitch_class - 9 * self.minor) * 7 + 7) % 12 + 1
 
-    @property
+    @cached_property
     def camelot(self) -> str:
         return f"{self.hour}{'A' if self.minor else 'B'}"
 

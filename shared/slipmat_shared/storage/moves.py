@@ -130,7 +130,7 @@ class Moves:
 
     def _latest(self, streams: list[str], workspace: str) -> dict[str, int]:
         """The versions of those that exist. Refuses if one is another workspace's."""
-        latest = [_decode_envelope(state) for _, _, state in self._service.latest_events(streams)]
+        latest = [_decode_envelope(state) for *_, state in self._service.latest_events(streams)]
         if any(record.workspace != workspace for record in latest):
             detail = "This library is in another workspace on this server. Delete that one, and try again in a minute."
             raise conflict("moved_already", detail)

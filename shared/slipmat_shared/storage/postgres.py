@@ -47,11 +47,11 @@ class _Text(StrDumperUnknown):
 
 
 class _Recorder(PostgresApplicationRecorder):
-    def insert_events(self, stored_events: Sequence[StoredEvent], **_: Any) -> Sequence[int]:
+    def insert_events(self, stored_events: Sequence[StoredEvent], **_: Any) -> None:
         """The writer holds the schema's lock already, so positions rise in commit order without a lock on the table."""
         statement = (
             "INSERT INTO stored_events (originator_id, originator_version, topic, state) "
-            "SELECT * FROM unnest(%s::text[], %s::bigint[], %s::text[], %b::bytea[]) RETURNING notification_id"
+            "SELECT * FROM unnest(%s::text[], %s::bigint[], %s::text[], %b::bytea[])"
         )
         columns = (
             [event.originator_id for event in stored_events],
@@ -60,7 +60,7 @@ class _Recorder(PostgresApplicationRecorder):
             [event.state for event in stored_events],
         )
         with self.datastore.transaction(commit=True) as cursor:
-            return [row["notification_id"] for row in cursor.execute(statement, columns)]
+            cursor.execute(statement, columns)
 
 
 class PostgresDatabase(PostgresDatastore):

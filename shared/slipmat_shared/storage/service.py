@@ -1,9 +1,9 @@
 """The base of every service's application: an `eventsourcing` store with one writer at a time."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -30,6 +30,11 @@ STREAMS_PER_QUERY = 500
 TRANSACTION_SECONDS = 0.04
 """Work that can be split commits after about this long, since every other writer waits for it."""
 NOTICEABLE_SLEEP_SECONDS = 5
+
+_NOT_OVERTAKEN = """(e.topic NOT IN ({topics}) OR NOT EXISTS (
+    SELECT 1 FROM stored_events AS later WHERE later.originator_id = e.originator_id
+    AND later.originator_version = e.originator_version + 1 AND later.topic IN ({topics})
+))"""
 
 _RUNTIME_MIGRATIONS = (
     # Stores from before there were migrations have these tables already.
@@ -170,12 +175,11 @@ class Service:
         return list(self.events.get(kind.stream(id), desc=True, limit=latest))  # type: ignore[arg-type]
 
     def latest_events(self, streams: list[str]) -> list[Sequence[Any]]:
-        """The stream, topic and state of each one's last event."""
-        return self.database.execute(
-            f"WITH wanted (id) AS (VALUES {', '.join(['(?)'] * len(streams))}) "
-            "SELECT originator_id, topic, state FROM wanted CROSS JOIN stored_events WHERE originator_id = wanted.id "
-            "AND originator_version = "
-            "(SELECT max(originator_version) FROM stored_events WHERE originator_id = wanted.id)",
+        position = self.database.position_column
+        return self._find_events(
+            f"{position} IN (WITH wanted (id) AS (VALUES {', '.join(['(?)'] * len(streams))}) "
+            f"SELECT (SELECT {position} FROM stored_events WHERE originator_id = wanted.id "
+            "ORDER BY originator_version DESC LIMIT 1) FROM wanted)",
             *streams,
         )
 
@@ -199,19 +203,22 @@ class Service:
         return self.database.recorder.max_notification_id() or 0
 
     def read_log(self, after: int, *, private: bool = False, latest_only: Sequence[str] = ()) -> Batch:
-        if latest_only:
-            rows, through = self._log_without_overtaken(after, latest_only)
-        else:
-            found = self.database.recorder.select_notifications(after + 1, BATCH_EVENTS)
-            rows, through = [(each.id, each.topic, each.state) for each in found], found[-1].id if found else after
-        entries, size = [], 0
-        for position, topic, state in rows:
-            if private or (event_type(topic) or Event).public:
-                entries.append(LogEntry(position, topic, msgspec.Raw(state)))
-                size += len(state)
-            if size > BATCH_BYTES:
-                return Batch(self.source, after, position, entries)
-        return Batch(self.source, after, through, entries)
+        """A batch ends with the event that takes it past `BATCH_BYTES`."""
+        position, last = self.database.position_column, max(after, min(self.head(), after + EVENTS_SEARCHED))
+        test = _NOT_OVERTAKEN.format(topics=marks(latest_only)) if latest_only else "true"
+        coming = (
+            f"SELECT {position} AS place, length(state) AS size FROM stored_events AS e "
+            f"WHERE {position} BETWEEN ? AND ? AND {test} ORDER BY 1 LIMIT {BATCH_EVENTS}"
+        )
+        summed = f"SELECT place, sum(size) OVER (ORDER BY place) - size AS earlier FROM ({coming}) AS coming"
+        fitting = f"{position} IN (SELECT place FROM ({summed}) AS summed WHERE earlier <= {BATCH_BYTES})"
+        found = self._find_events(fitting, after + 1, last, *latest_only, *latest_only)
+        entries = [
+            LogEntry(place, topic, msgspec.Raw(state))
+            for place, _, topic, state in found
+            if private or (event_type(topic) or Event).public
+        ]
+        return Batch(self.source, after, found[-1][0] if found else last, entries)
 
     def cursor(self, name: str) -> int:
         """How far this service has followed a log."""
@@ -259,22 +266,10 @@ class Service:
             for migration in migrations.pending(self.database, [*_RUNTIME_MIGRATIONS, *self.migrations]):
                 migrations.apply(self.database, migration, self)
 
-    def _log_without_overtaken(self, after: int, topics: Sequence[str]) -> tuple[list[Sequence[Any]], int]:
-        """Each event's position, topic and state, and the position that they cover the log up to."""
-        last = max(after, min(self.head(), after + EVENTS_SEARCHED))
-        position, listed = self.database.position_column, marks(topics)
-        rows = self.database.execute(
-            f"SELECT e.{position}, e.topic, e.state FROM stored_events AS e WHERE e.{position} BETWEEN ? AND ? "
-            f"AND (e.topic NOT IN ({listed}) OR NOT EXISTS (SELECT 1 FROM stored_events AS later "
-            "WHERE later.originator_id = e.originator_id AND later.originator_version = e.originator_version + 1 "
-            f"AND later.topic IN ({listed}))) ORDER BY e.{position} LIMIT ?",
-            after + 1,
-            last,
-            *topics,
-            *topics,
-            BATCH_EVENTS,
-        )
-        return rows, rows[-1][0] if len(rows) == BATCH_EVENTS else last
+    def _find_events(self, condition: str, *parameters: object) -> list[Sequence[Any]]:
+        """The position, stream, topic and state of each, in the order of the log."""
+        columns = f"{self.database.position_column}, originator_id, topic, state"
+        return self.database.execute(f"SELECT {columns} FROM stored_events WHERE {condition} ORDER BY 1", *parameters)
 
     def _load_streams(self, kind: type[A], ids: Sequence[str]) -> dict[str, A]:
         """`eventsourcing` reads one stream at a time, which would cost a round trip for each."""
@@ -282,18 +277,15 @@ class Service:
         for id, snapshot in found.items():
             kind.replay(snapshot, self.events.get(kind.stream(id), gt=snapshot.version))  # type: ignore[arg-type]
         if streams := [kind.stream(id) for id in ids if id not in found]:
-            rows = self.latest_events(streams) if kind.events_carry_state else self._all_events(streams)
-            for _, stream in groupby(rows, key=lambda row: row[0]):
-                if aggregate := kind.replay(None, (decode_record(topic, state) for _, topic, state in stream)):
-                    found[aggregate.id] = aggregate
+            histories: defaultdict[str, list[Record[Any]]] = defaultdict(list)
+            read = self.latest_events if kind.events_carry_state else self._all_events
+            for _, stream, topic, state in read(streams):
+                histories[stream].append(decode_record(topic, state))
+            found |= {each.id: each for records in histories.values() if (each := kind.replay(None, records))}
         return found
 
     def _all_events(self, streams: list[str]) -> list[Sequence[Any]]:
-        return self.database.execute(
-            f"SELECT originator_id, topic, state FROM stored_events WHERE originator_id IN ({marks(streams)}) "
-            "ORDER BY originator_id, originator_version",
-            *streams,
-        )
+        return self._find_events(f"originator_id IN ({marks(streams)})", *streams)
 
     def _record(self, stream: str, version: int, workspace: str, event: Event) -> Record[Any]:
         correlation_id, user = logs.current_cause()

@@ -8,9 +8,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from eventsourcing.persistence import StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 
 from slipmat_shared.storage.fair_lock import FairLock
+
+EVENTS_PER_STATEMENT = 50
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -18,6 +21,16 @@ def connect(path: Path) -> sqlite3.Connection:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync leaves the data in the drive's cache
     return connection
+
+
+class _Recorder(SQLiteApplicationRecorder):
+    def insert_events(self, stored_events: Sequence[StoredEvent], **_: Any) -> None:
+        """Many to a statement, since a thread must wait for the GIL again after each statement."""
+        with self.datastore.transaction(commit=True) as cursor:
+            for start in range(0, len(stored_events), EVENTS_PER_STATEMENT):
+                some = stored_events[start : start + EVENTS_PER_STATEMENT]
+                cells = [cell for e in some for cell in (e.originator_id, e.originator_version, e.topic, e.state)]
+                cursor.execute(f"INSERT INTO stored_events VALUES {', '.join(['(?, ?, ?, ?)'] * len(some))}", cells)
 
 
 class SqliteDatabase(SQLiteDatastore):
@@ -32,10 +45,12 @@ class SqliteDatabase(SQLiteDatastore):
         self._writer, self._reader = connect(path), connect(path)
         self._writer.row_factory = self._reader.row_factory = sqlite3.Row
         self._writer.execute("PRAGMA synchronous = FULL")
+        self._writer.execute("PRAGMA cache_size = -16000")
+        self._writer.execute("PRAGMA wal_autocheckpoint = 4000")  # bulk work rewrites the same index pages many times
         self._write_lock, self._read_lock = FairLock(), threading.Lock()
         self._clocks_apart = time.time() - time.monotonic()
         self._writing_thread: int | None = None
-        self.recorder = SQLiteApplicationRecorder(self)
+        self.recorder = _Recorder(self)
 
     def create_log(self) -> None:
         self.recorder.create_table()

@@ -12,7 +12,7 @@ import msgspec
 from slipmat_shared import logs
 from slipmat_shared.contracts.messages import Caller, new_id
 from slipmat_shared.contracts.operations import Operation, OperationEnded, OperationProgressed, OperationStatus
-from slipmat_shared.contracts.strict import decode_strictly
+from slipmat_shared.contracts.strict import strict_decoder
 from slipmat_shared.errors import Refusal, conflict
 from slipmat_shared.storage.migrations import Migration
 
@@ -125,7 +125,7 @@ class Tasks:
     def request(self, kind: TaskKind[Request], id: str) -> Request | None:
         """None once the task is gone."""
         rows = self._execute("SELECT request FROM task_requests WHERE id = ?", id)
-        return decode_strictly(rows[0][0], kind.request, f"a waiting {kind.name}") if rows else None
+        return strict_decoder(kind.request, f"a waiting {kind.name}")(rows[0][0]) if rows else None
 
     def take_over(self) -> None:
         """For a process that knows itself to be the only one: no lease is worth waiting for."""

@@ -12,6 +12,7 @@ from slipmat_shared.contracts.messages import Record, new_id
 from slipmat_shared.contracts.track_facts import (
     AudioReplaced,
     FileObserved,
+    MixingChanged,
     Outline,
     OutlinedFact,
     ResultRefused,
@@ -156,7 +157,7 @@ def _remember(ledger: Ledger, record: Record[TrackEvent], track: Outline) -> Non
 
 ROUTES: Table = {
     TrackSnapshot: follow_track,
-    OutlinedFact: follow_track,
+    **{kind: follow_track for kind in OutlinedFact.kinds() if kind is not MixingChanged},
     ResultRefused: follow_refusal,
     WorkspaceDeleted: close_workspace,
 }

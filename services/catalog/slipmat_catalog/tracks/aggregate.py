@@ -16,11 +16,11 @@ from slipmat_shared.contracts.track_facts import (
     AudioReplaced,
     DetailsEdited,
     DuplicateDismissed,
-    EnergyChanged,
     FileLost,
     FileObserved,
     GigsCounted,
     Imported,
+    MixingChanged,
     OfferAnswered,
     Outline,
     OutlinedFact,
@@ -36,6 +36,7 @@ from slipmat_shared.contracts.track_facts import (
     TrackRemoved,
     TrackRestored,
     TrackReviewed,
+    WorkImported,
     evolve,
 )
 from slipmat_shared.contracts.tracks import (
@@ -348,8 +349,15 @@ class TrackAggregate(FactAggregate[Track]):
             fact = replace(fact, outline=Outline.of(evolve(self.state, fact)))
         before = self.state
         self.record(fact)
-        if isinstance(fact, DetailsEdited) and before.edited_details.energy != self.state.edited_details.energy:
-            self._note(EnergyChanged())
+        if before.musical and _changes_mixing(fact, before, self.state):
+            self._note(MixingChanged())
+
+
+def _changes_mixing(fact: TrackFact, before: Track, after: Track) -> bool:
+    """For the facts that carry no outline."""
+    if isinstance(fact, WorkImported):
+        return Outline.of(before) != Outline.of(after)
+    return isinstance(fact, DetailsEdited) and fact.before.energy != fact.after.energy
 
 
 def _relabelled(held: tuple[str, ...], add: Sequence[str], remove: Sequence[str]) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ def identify(cues: Cues, earlier: Cues, revision: int, beside: Cues = ()) -> Cue
     """
     ids: dict[int, str] = {}
     for known_cues, likenesses in ((earlier, _LIKENESSES[:3]), (beside, _SURE_LIKENESSES), (earlier, _LIKENESSES[3:])):
-        for alike in likenesses:
+        for alike in likenesses if known_cues else ():
             free = [known for known in known_cues if known.id not in ids.values()]
             for number, cue in enumerate(cues):
                 if number not in ids and (match := next((known for known in free if alike(cue, known)), None)):
@@ -90,6 +90,8 @@ def shifted(cues: Cues, seconds: float) -> Cues:
 
 def facts_between(before: Cues, after: Cues) -> list[CueFact]:
     """Removals come first and additions last, so that no pad holds two cues in between."""
+    if not before:
+        return [CuesAdded(after=in_order(after))] if after else []
     pairs = cue_pairs(before, after).values()
     facts = (
         CuesRemoved(before=_sorted(old for old, new in pairs if not new)),

@@ -88,7 +88,7 @@ def _details(track: Track, base: Details, said: Details) -> Details:
 def _edit_facts(track: Track, base: Details, said: Details) -> list[TrackFact]:
     """An edit made here hides the imported value. It gives way if the source had that very value, and changed it."""
     mine = track.edited_details
-    if not mine.given():
+    if mine.is_blank:
         return []
     followed = [
         name for name in changed_fields(base, said) if name != "labels" and getattr(mine, name) == getattr(base, name)
@@ -135,6 +135,8 @@ def _cues_said(track: Track, base: Preparation, incoming: Preparation) -> Cues |
 
 def _with_pads_freed(held: Cues, base: Preparation, said: Preparation) -> Cues:
     """A cue that a template set gives up its pad to one that the DJ has put there in the other program."""
+    if not any(map(is_automatic, held)):
+        return held
     earlier = {(cue.id, cue.pad) for cue in base.cues or ()}
     claims = {cue.pad for cue in said.cues or () if cue.pad is not None and (cue.id, cue.pad) not in earlier}
     theirs = {cue.id for cue in said.cues or ()}
@@ -144,6 +146,8 @@ def _with_pads_freed(held: Cues, base: Preparation, said: Preparation) -> Cues:
 def _overruled(track: Track, base: SourceWork, said: SourceWork) -> list[Conflict]:
     """The source's changes that stay hidden behind an edit or a review."""
     edited, reviewed, work = track.edited_details, track.reviewed, said.work
+    if edited.is_blank and reviewed.is_blank:
+        return []
     conflicts = [
         Conflict(name, _both(f"Its {field_name(name)}", getattr(edited, name), getattr(said.details, name)))
         for name in changed_fields(base.details, said.details)

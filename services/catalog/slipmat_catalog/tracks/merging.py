@@ -4,9 +4,11 @@ An import merges what its source changed. An undo merges a fact's own change bac
 """
 
 from collections.abc import Collection, Iterable
+from itertools import compress
+from operator import ne
 from typing import NamedTuple, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from slipmat_shared.contracts.tracks import MAX_CUES, MAX_LABELS, Cue, Cues, Opinions
 
@@ -27,7 +29,7 @@ def part_of(field: str) -> str:
 
 
 def changed_fields(before: Opinions, after: Opinions) -> list[str]:
-    return [name for name in before.__struct_fields__ if getattr(before, name) != getattr(after, name)]
+    return [*compress(before.__struct_fields__, map(ne, astuple(before), astuple(after)))]
 
 
 def merge_fields(base: Layer, theirs: Layer, ours: Layer, locked: Collection[str]) -> tuple[Layer, list[str]]:
@@ -64,6 +66,10 @@ def merge_cues(
     base: Cues, theirs: Cues, ours: Cues, locked: Collection[tuple[str, str]] = ()
 ) -> tuple[Cues, list[CueConflict]]:
     """Cue by cue, and within a cue part by part. `locked` holds pairs of a cue's id and a part."""
+    if base == theirs:
+        return ours, []
+    if not (base or ours or locked) and len(theirs) <= MAX_CUES:
+        return _one_cue_a_pad(theirs, ())
     merged, conflicts = _by_id(ours), list[CueConflict]()
     for id, (old, new) in cue_pairs(base, theirs).items():
         mine = merged.get(id)

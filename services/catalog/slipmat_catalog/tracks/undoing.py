@@ -21,8 +21,8 @@ from slipmat_shared.contracts.track_facts import (
     CueFact,
     DetailsEdited,
     DuplicateDismissed,
-    EnergyChanged,
     Imported,
+    MixingChanged,
     OfferAnswered,
     PairMarked,
     Predictions,
@@ -63,8 +63,8 @@ def inverse(track: Track, fact: TrackFact, later: Sequence[TrackFact]) -> Invers
         case DuplicateDismissed():
             stands = fact.dismissed == track.dismissed_as_duplicate
             return [DuplicateDismissed(not fact.dismissed)] if stands else [], []
-        case EnergyChanged():
-            return [], []  # Undoing the edit before it records another.
+        case MixingChanged():
+            return [], []  # Undoing the fact before it records another.
         case ArtChosen():
             stands = track.chosen_art_id == fact.after and not any(isinstance(other, ArtChosen) for other in later)
             return ([ArtChosen(fact.after, fact.before)], []) if stands else ([], _changed_since(["cover_art"]))

@@ -14,7 +14,7 @@ from slipmat_gateway.paging import MAX_LIMIT, Page, Paging
 from slipmat_gateway.projections.jobs import JOBS
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.read_models.store import Condition, In, Is, NotIn, Order
-from slipmat_gateway.selection import Changed, Selection, in_batches
+from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection, in_batches
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.jobs import (
     STALE,
@@ -77,7 +77,8 @@ async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[Job
     request_id = workspace.idempotency_key or new_id()
     shown: list[Job] = []
     total, busy, missing, reachable = 0, 0, 0, True
-    for ids in in_batches(await data.resolve(workspace)):
+    batches = [*in_batches(_top_first(await data.resolve(workspace)))]
+    for ids in batches:
         rows = await workspace.models.select(TRACKS, ["id", "revision", "available"], [In("id", ids), workspace.own])
         revisions = {id: revision for id, revision, available in rows if available or data.mode is Mode.INDEX}
         missing += len(rows) - len(revisions)
@@ -87,7 +88,7 @@ async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[Job
         request = RequestJobs(
             {id: revisions[id] for id in ids if id in revisions}, data.mode, data.second_opinion, name
         )
-        queued = await _deliver(workspace, request) if reachable else None
+        queued = await _deliver(workspace, request, last=ids is batches[-1]) if reachable else None
         if queued is None:
             reachable, queued = False, await _hold(workspace, request)
         shown += queued.jobs[: MAX_LIMIT - len(shown)]
@@ -159,9 +160,14 @@ async def held_jobs(workspace: Workspace) -> list[Job]:
     ]
 
 
-async def _deliver(workspace: Workspace, request: RequestJobs) -> Queued | None:
+def _top_first(track_ids: list[str]) -> list[str]:
+    """The top of a selection is analysed first. The rest goes by id, in which order the ledger's pages lie."""
+    return [*track_ids[:TRACKS_PER_COMMAND], *sorted(track_ids[TRACKS_PER_COMMAND:])]
+
+
+async def _deliver(workspace: Workspace, request: RequestJobs, *, last: bool) -> Queued | None:
     try:
-        return await workspace.send(request, timeout=DELIVERY_SECONDS)
+        return await workspace.send(request, timeout=DELIVERY_SECONDS, last=last)
     except Refusal as refusal:
         if refusal.status != 503:
             raise
@@ -191,10 +197,11 @@ async def _change_all(
 ) -> Changed:
     rows = await workspace.models.select(JOBS, ["id", "job_id"], [workspace.own, In("state", states)])
     changed = 0
-    for batch in in_batches(rows):
+    batches = [*in_batches(rows)]
+    for batch in batches:
         missing = await _missing_among(workspace, [id for id, _ in batch]) if command is RetryJobs else set()
         job_ids = {track_id: job_id for track_id, job_id in batch if track_id not in missing}
-        changed += len(await workspace.send(command(job_ids)))
+        changed += len(await workspace.send(command(job_ids), last=batch is batches[-1]))
     return Changed(changed)
 
 

@@ -1,13 +1,15 @@
 """Tracks, with a column for everything that can be filtered or sorted."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, time
+from itertools import compress
+from operator import is_not
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from slipmat_gateway.comparisons import shown_confidences
 from slipmat_gateway.read_models.store import Change, Drop, Fold, Is, Put, Table, Value, Write
-from slipmat_gateway.search.track_words import WORD_FIELDS, track_words
+from slipmat_gateway.search.track_words import WORD_FIELDS, changed_words, track_words
 from slipmat_gateway.search_words import sort_text
 from slipmat_shared.contracts.audit import disagreement
 from slipmat_shared.contracts.format_1 import TrackRestoredV1
@@ -41,11 +43,9 @@ def song(track: Track) -> str:
     return f"{artist}\t{title}" if artist and title else track.pcm_id or track.id
 
 
-def _values(track: Track) -> dict[str, Value]:
-    details, shown, native, musical = track.details, track.shown, track.native, track.musical
-    album_id, certainty, differs = track.album_id, confidence(track), disagreement(track)
+def _details(track: Track) -> dict[str, Value]:
+    details, album_id = track.details, track.album_id
     return {
-        "library_id": track.file.library_id,
         "title": sort_text(details.title),
         "artist": sort_text(details.artist),
         "album": f"{sort_text(details.album)}\t{album_id}" if album_id else "",
@@ -53,40 +53,81 @@ def _values(track: Track) -> dict[str, Value]:
         "song": song(track),
         "position": (details.disc_number or 1) * 10_000 + (details.track_number or 0),
         "genre": sort_text(details.genre),
-        "bpm": shown.bpm or UNKNOWN,
-        "key": shown.key.camelot.zfill(3) if shown.key else "",
-        "energy": track.energy or UNKNOWN,
-        "vocals": musical.vocal_score if musical else UNKNOWN,
-        "loudness": native.loudness_lufs if native and native.loudness_lufs is not None else UNKNOWN,
-        "duration": track.duration_seconds,
         "year": details.year or 0,
         "rating": details.rating or 0,
         "record_label": sort_text(details.record_label),
         "comment": sort_text(details.comment)[:SORTED_LETTERS],
+        "track_number": details.track_number or 0,
+        "disc_number": details.disc_number or 0,
+        "colour": details.colour or "",
+        "energy": track.energy or UNKNOWN,
+        "kind": track.kind.value,
+    }
+
+
+def _file(track: Track) -> dict[str, Value]:
+    return {
+        "library_id": track.file.library_id,
+        "duration": track.duration_seconds,
         "format": f"{track.file.container} {track.file.codec}",
         "bitrate": track.file.bitrate_kbps or UNKNOWN,
         "sample_rate": track.file.sample_rate,
         "bit_depth": track.file.bit_depth or 0,
-        "track_number": details.track_number or 0,
-        "disc_number": details.disc_number or 0,
-        "colour": details.colour or "",
         "damaged": int(track.damage is not None),
+        "has_art": int(track.art_id is not None),
+        "available": int(track.available),
+    }
+
+
+def _music(track: Track) -> dict[str, Value]:
+    shown, native, musical, review = track.shown, track.native, track.musical, track.review
+    certainty, differs = confidence(track), disagreement(track)
+    return {
+        "bpm": shown.bpm or UNKNOWN,
+        "key": shown.key.camelot.zfill(3) if shown.key else "",
+        "vocals": musical.vocal_score if musical else UNKNOWN,
+        "loudness": native.loudness_lufs if native and native.loudness_lufs is not None else UNKNOWN,
         "grid_fault": differs.grid.fault.value if differs.grid else "",
         "key_differs": int(differs.key),
-        "has_art": int(track.art_id is not None),
+        "review": review.value,
+        # Rising order is the order to review in: flagged tracks, then the rest, each from the most doubtful.
+        "confidence": _REVIEW_ORDER.index(review) * 2 + (1.5 if certainty is None else certainty),
+        "offered": int(track.offer is not None),
+        "pipelines": f"{track.native_pipeline} {track.musical_pipeline}",
+    }
+
+
+def _use(track: Track) -> dict[str, Value]:
+    return {
         "cues": len(track.cues),
         "added": track.added_at,
         "plays": track.play_count,
         "played": datetime.combine(played, time(12), UTC).timestamp() if (played := track.last_played_on) else 0,
-        "kind": track.kind.value,
-        "review": track.review.value,
-        # Rising order is the order to review in: flagged tracks, then the rest, each from the most doubtful.
-        "confidence": _REVIEW_ORDER.index(track.review) * 2 + (1.5 if certainty is None else certainty),
-        "available": int(track.available),
-        "offered": int(track.offer is not None),
-        "pipelines": f"{track.native_pipeline} {track.musical_pipeline}",
-        "revision": track.revision,
     }
+
+
+def _values(track: Track) -> dict[str, Value]:
+    return _details(track) | _file(track) | _music(track) | _use(track) | {"revision": track.revision}
+
+
+_PART_THAT_READS: dict[str, Callable[[Track], dict[str, Value]] | None] = {
+    **dict.fromkeys(("edited_details", "imported_details"), _details),
+    **dict.fromkeys(("imported", "reviewed", "approval"), _music),
+    **dict.fromkeys(("cues", "added_at", "gigs", "play_counts"), _use),
+    **dict.fromkeys(("revision", "basis_revision", "last_result", "imports", "mixes_into"), None),
+}
+"""For the fields that people's work changes. A change to any other field has every column worked out again."""
+
+
+def _changes(track: Track, earlier: Track) -> tuple[dict[str, Value], dict[str, str]]:
+    """Working out every column would be most of the cost of a bulk edit."""
+    fields = [*compress(Track.__struct_fields__, map(is_not, astuple(track), astuple(earlier)))]
+    if replace(track.edited_details, labels=earlier.edited_details.labels) == earlier.edited_details:
+        fields = [field for field in fields if field != "edited_details"]  # labels have words, and no column
+    values: dict[str, Value] = {"revision": track.revision}
+    for part in dict.fromkeys(_PART_THAT_READS.get(field, _values) for field in fields):
+        values |= part(track) if part else {}
+    return values, changed_words(track, earlier)
 
 
 _REVIEW_ORDER = (ReviewStatus.NEEDS_REVIEW, ReviewStatus.UNREVIEWED, ReviewStatus.REVIEWED)
@@ -140,6 +181,7 @@ TRACKS = Table(
     indexes=tuple((column,) for column in (*_INDEXED, "album_id")),
     word_fields=WORD_FIELDS,
     words=track_words,
+    changes=_changes,
     free_filters=True,
     version=4,
 )

@@ -110,7 +110,8 @@ def _journal_entry(change: Write) -> JournalEntry:
     table = change.table
     if not isinstance(change, Put):
         return JournalEntry(table.name, matching(change.where), None)
-    values, words, document = change.encode()
+    values, texts, document = change.encode()
+    words = {name: text.split() for name, text in texts.items()}
     row: Document = {column: _stored(values[column]) for column in table.columns}
     row |= {**LIVE, "workspace": change.workspace, "_document": document}
     if table.word_fields:

@@ -25,13 +25,13 @@ NO_INDEX = "+"
 """Before a column, it keeps SQLite from using that column's index."""
 
 
-def where(name: str, table: Table[Any], conditions: Sequence[Condition]) -> tuple[str, list[Value]]:
-    """A test of the table called `name`, which the statement must call `t`, and its parameters."""
+def where(table: Table[Any], conditions: Sequence[Condition]) -> tuple[str, list[Value]]:
+    """A test of the table, which the statement must call `t`, and its parameters."""
     parameters: list[Value] = []
 
     def holds_words(query: str | None) -> str:
         parameters.append(query or "")
-        return f"t.rowid IN (SELECT rowid FROM {name}_words(?))"
+        return f"t.rowid IN (SELECT rowid FROM {table.name}_words(?))"
 
     def test(condition: Condition) -> str:
         match condition:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from slipmat_shared.contracts.messages import Source
 
@@ -15,10 +15,14 @@ Row = TypeVar("Row")
 Value = str | int | float
 """Columns are never null, so that both stores order them alike. Strings compare by their UTF-8 bytes."""
 
-_StorableValues = dict[str, str | float | bool | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]]
-
 MAX_ROW_BYTES = 15 << 20
 """MongoDB takes 16 MB, with the columns."""
+
+
+class _Storable(Struct):
+    """A struct, since msgspec would work any other type out again for each row."""
+
+    values: list[str | float | bool | Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +36,10 @@ class Table(Generic[Row]):
     indexes: tuple[tuple[str, ...], ...] = ()
     """Each one also serves sorting by its last column, then by id."""
     word_fields: tuple[str, ...] = ()
-    words: Callable[[Row], Mapping[str, Sequence[str]]] = lambda _: {}
-    """The words of each of the `word_fields` that has any, in order."""
+    words: Callable[[Row], Mapping[str, str]] = lambda _: {}
+    """The words of each of the `word_fields` that has any, in order, with spaces between them."""
+    changes: Callable[[Row, Row], tuple[Mapping[str, Value], Mapping[str, str]]] | None = None
+    """A shortcut, given a row and the one that it replaces: the values and words, less some that are the same."""
     free_filters: bool = False
     """Users combine any filters with any order, so that no index can be counted on."""
     version: int = 1
@@ -115,7 +121,7 @@ class Order:
 
 class Encoded(NamedTuple):
     values: Mapping[str, Value]
-    words: Mapping[str, Sequence[str]]
+    words: Mapping[str, str]
     document: bytes
 
 
@@ -125,17 +131,32 @@ class Put(Generic[Row]):
     id: str
     workspace: str
     row: Row
-    _encoded: Encoded | None = field(default=None, init=False, compare=False, repr=False)
+    stored: Row | None = field(default=None, compare=False, repr=False)
+    """The row that it replaces, where that is known."""
+    _changes: Encoded | None = field(default=None, init=False, compare=False, repr=False)
 
-    def encode(self) -> Encoded:
+    @property
+    def is_partial(self) -> bool:
+        return self.stored is not None and self.table.changes is not None
+
+    def encode_changes(self) -> Encoded:
         """Raises for a row that a store would refuse, while the event that made it can still be parked alone."""
-        if self._encoded is None:
-            values = msgspec.convert(self.table.values(self.row), _StorableValues)
+        if self._changes is None:
+            if self.stored is not None and self.table.changes:
+                values, words = self.table.changes(self.row, self.stored)
+            else:
+                values, words = self.table.values(self.row), self.table.words(self.row)
+            msgspec.convert({"values": [*values.values()]}, _Storable)
             document = msgspec.json.encode(self.row)
             if len(document) > MAX_ROW_BYTES:
                 raise OverflowError(f"A row of {self.table.name} is too large to store")
-            self._encoded = Encoded(values, self.table.words(self.row), document)
-        return self._encoded
+            self._changes = Encoded(values, words, document)
+        return self._changes
+
+    def encode(self) -> Encoded:
+        """With every value and word."""
+        changes, table = self.encode_changes(), self.table
+        return Encoded(table.values(self.row), table.words(self.row), changes.document) if self.is_partial else changes
 
 
 @dataclass(frozen=True)

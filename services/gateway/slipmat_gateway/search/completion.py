@@ -63,9 +63,9 @@ async def values_of(workspace: Workspace, name: str, typed: str = "") -> list[st
 
 
 async def text_values(workspace: Workspace, word_field: str, typed: str = "") -> list[str]:
-    """From a sample of the tracks that match. Ids are random, so the first by id are a fair one."""
+    """From a sample of the tracks that match. Titles have little to do with other fields, so it goes by them."""
     matching = starts_words(typed, word_field) if typed.strip() else has_words(word_field)
-    tracks = await workspace.models.find(TRACKS, [await workspace.visible(), matching], limit=TRACKS_SAMPLED)
+    tracks = await workspace.models.find(TRACKS, [await workspace.visible(), matching], Order("title"), TRACKS_SAMPLED)
     counts = Counter(value for _, track in tracks for value in track_words.values(track, word_field))
     spellings: dict[str, str] = {}
     for value, _ in sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])):
@@ -75,5 +75,5 @@ async def text_values(workspace: Workspace, word_field: str, typed: str = "") ->
 
 
 def _starts(typed: str, value: str) -> bool:
-    words = indexed_words(value)
+    words = indexed_words(value).split()
     return all(any(word.startswith(prefix) for word in words) for prefix in typed_words(typed))

@@ -13,7 +13,7 @@ from slipmat_library.reading.version import readers_version
 from slipmat_library.scanning.arrivals import WATCH_SECONDS, Watched
 from slipmat_library.scanning.walk import Listing, Walk
 from slipmat_shared.contracts.files import FileState, SourceFile
-from slipmat_shared.contracts.messages import new_id
+from slipmat_shared.contracts.messages import new_ordered_id
 
 WATCHED_FOLDERS = 50
 
@@ -89,7 +89,7 @@ class Survey:
             old = known.pop(path, None)
             if old is None or self._needs_reading(old, (size_bytes, modified_ns)):
                 seen = SourceFile(
-                    id=new_id(),
+                    id=new_ordered_id(),
                     library_id=self._library_id,
                     path=path,
                     size_bytes=size_bytes,

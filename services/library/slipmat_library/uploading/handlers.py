@@ -23,7 +23,7 @@ from slipmat_shared.contracts.files import (
     UploadAllowance,
     Uploaded,
 )
-from slipmat_shared.contracts.messages import Caller, new_id
+from slipmat_shared.contracts.messages import Caller, new_ordered_id
 from slipmat_shared.contracts.tidying import AcceptArt
 from slipmat_shared.contracts.tracks import Damage
 from slipmat_shared.errors import Refusal, conflict, invalid
@@ -105,7 +105,7 @@ def _import(service: LibraryService, workspace: str, root: bytes, path: bytes, r
     library = storage.library_of(service, workspace) or storage.new_library(service, workspace, root)
     library = claims.require_free(service, library)
     seen = SourceFile(
-        id=new_id(),
+        id=new_ordered_id(),
         library_id=library.id,
         path=path,
         size_bytes=audio.size_bytes,
