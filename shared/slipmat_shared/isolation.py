@@ -21,6 +21,8 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(6 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 """Has glibc hand a long mix's large arrays back to the system, where it would keep their memory for good."""
 _CHECK_SECONDS = 0.2
+START_SECONDS = 120
+"""For a new process to load its libraries. On a busy NAS that is slow, and it is no fault of the first file."""
 
 
 class ProcessLost(Exception):
@@ -81,16 +83,23 @@ class _Slot:
             raise ProcessLost("The work was stopped.")
         if self._child and not self._child[0].is_alive():
             self.end()
+        is_new = self._child is None
         _, connection = self._child = self._child or self._start()
-        deadline = time.monotonic() + timeout
-        try:
-            connection.send((function, arguments))
+
+        def receive(seconds: float) -> Any:
+            deadline = time.monotonic() + seconds
             while not connection.poll(_CHECK_SECONDS):
                 if stopped():
                     raise ProcessLost("The work was stopped.")
                 if time.monotonic() > deadline:
-                    raise ProcessLost(f"The decoder gave no answer within {timeout:g} seconds.")
-            failure, result = connection.recv()
+                    raise ProcessLost(f"The decoder gave no answer within {seconds:g} seconds.")
+            return connection.recv()
+
+        try:
+            connection.send((function, arguments))
+            if is_new:
+                receive(START_SECONDS)
+            failure, result = receive(timeout)
         except BaseException as error:
             self.end()
             if isinstance(error, EOFError | ConnectionError):
@@ -129,13 +138,15 @@ def _serve(connection: Connection, niceness: int) -> None:
     os.nice(niceness)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):  # the parent has gone
+        function, arguments = connection.recv()
+        connection.send("started")  # Receiving the first function has imported all that it needs.
         while True:
-            function, arguments = connection.recv()
             try:
                 connection.send((None, function(*arguments)))
             except Exception as error:
                 error.add_note(traceback.format_exc())
                 connection.send((error, None))
+            function, arguments = connection.recv()
 
 
 def _exit_with_parent() -> None:
