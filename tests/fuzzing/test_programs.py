@@ -76,9 +76,7 @@ def assert_can_be_stored(track):
 def test_a_damaged_library_is_read_or_refused(tmp_path, name):
     path = LIBRARIES[name](tmp_path)
     assert samples.read(path).tracks
-    files = [
-        file for file in sorted(tmp_path.rglob("*")) if file.is_file() and file.suffix not in (".mp3", ".flac", ".jpg")
-    ]
+    files = [file for file in sorted(tmp_path.rglob("*")) if file.is_file() and file.suffix not in (".mp3", ".flac")]
 
     def attempt(chance):
         sound = (file := chance.choice(files)).read_bytes()

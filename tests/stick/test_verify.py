@@ -275,6 +275,12 @@ def test_a_picture_that_players_cannot_show_is_found(stick, side, progressive):
     assert verify(stick.root).counts == {"artwork-form": 1}
 
 
+def test_a_picture_that_claims_a_vast_size_is_found(stick):
+    picture = next(stick.root.rglob("a1.jpg"))
+    poke(picture, picture.read_bytes().index(b"\xff\xc0") + 5, ">HH", 0xFFFF, 0xFFFF)
+    assert verify(stick.root).counts == {"artwork-form": 1}
+
+
 @pytest.mark.parametrize(
     ("name", "checked_from", "found"),
     [("MYSETTING.DAT", 104, {}), ("DJMMYSETTING.DAT", 0, {}), ("DJMMYSETTING.DAT", 104, {"settings": 1})],

@@ -115,7 +115,7 @@ class Journal:
         if (root / JOURNAL).is_file():
             with (root / JOURNAL).open("rb") as file:
                 for line in re.finditer(rb".+", file.read(_MAX_BYTES)):
-                    with suppress(msgspec.DecodeError):  # a line that an interruption cut short
+                    with suppress(msgspec.DecodeError, RecursionError):  # a line that was cut short or damaged
                         journal.add(_DECODER.decode(line[0]))
         return journal
 

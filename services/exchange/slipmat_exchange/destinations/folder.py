@@ -161,7 +161,7 @@ class Folder:
     def _read_journal(self) -> Iterator[_Written]:
         with suppress(FileNotFoundError), self._journal.open("rb") as journal:
             for line in journal:
-                with suppress(msgspec.DecodeError):  # a line that an interruption cut short
+                with suppress(msgspec.DecodeError, RecursionError):  # a line that was cut short or damaged
                     yield msgspec.json.decode(line, type=_Written)
 
     def _save_journal(self) -> None:

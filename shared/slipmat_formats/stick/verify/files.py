@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from construct import Bytes, Default, Int16ul, Int32ul
-from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from slipmat_formats.stick.artwork import SIDES
 from slipmat_formats.stick.layouts import Layout
@@ -42,9 +42,17 @@ def artwork(stick: Stick, id: int, path: str, letter: str) -> Iterator[Breach]:
         if not (file := stick.file(name := stick.artwork_path(id, letter, suffix))):
             yield "artwork-missing", f"{name} is not on the stick."
             continue
-        with Image.open(file) as picture:
-            if picture.format != "JPEG" or picture.info.get("progressive") or picture.size != (side, side):
-                yield "artwork-form", f"{name} must be a baseline JPEG of {side} by {side} pixels."
+        if _baseline_jpeg_size(file) != (side, side):
+            yield "artwork-form", f"{name} must be a baseline JPEG of {side} by {side} pixels."
+
+
+def _baseline_jpeg_size(file: Path) -> tuple[int, int] | None:
+    """Only the header is read. `Image.open` would try every format, and raise an error of its own for a vast size."""
+    try:
+        with JpegImageFile(file) as picture:
+            return None if picture.info.get("progressive") else picture.size
+    except (SyntaxError, ValueError):
+        return None
 
 
 def settings(path: Path) -> Iterator[Breach]:
