@@ -11,7 +11,7 @@ from slipmat.api_commands import Output, api_command
 from slipmat.commands.activity import local_time
 from slipmat.selecting import crates_with_paths, find_crate, search_option
 from slipmat_shared.errors import invalid
-from slipmat_shared.wording import artist_and_title
+from slipmat_shared.wording import artist_and_title, counted
 
 if TYPE_CHECKING:
     from slipmat.client import Api
@@ -98,7 +98,7 @@ def plan(
     for seam, line in zip(proposal["reasons"], others, strict=True):
         lines += ["        " + ", ".join(seam["reasons"] + seam["warnings"]), line]
     outcome = "The crate has this order now." if applies else "Nothing has changed. Add --apply to take it."
-    return proposal, [*lines, f"{proposal['duration_seconds'] / 60:.0f} minutes. {outcome}"]
+    return proposal, [*lines, f"{counted(round(proposal['duration_seconds'] / 60), 'minute')}. {outcome}"]
 
 
 @api_command(crate, "seams")
