@@ -11,6 +11,7 @@ from tests.formats import samples
 from tests.support.audio import write_tone
 from tests.support.server import start_server
 from tests.support.signing_in import sign_in
+from tests.support.waiting import eventually
 from tests.web.chromium import PATIENCE_MS, open_browser
 
 pytestmark = pytest.mark.browser
@@ -99,7 +100,7 @@ def test_a_found_library_is_linked_its_conflict_answered_and_an_export_kept_curr
 
     in_step.get_by_role("button", name="Take Traktor's").click()
     expect(in_step).not_to_contain_text("changed on both sides")
-    assert dj.track("a.flac")["title"] != "Ours"
+    eventually(lambda: dj.track("a.flac")["title"] != "Ours")
 
 
 def test_an_export_is_found_again_after_a_restart(browser, settings, music):

@@ -4,6 +4,7 @@ from slipmat_shared.settings import Settings
 from tests.support.audio import write_beat, write_tone
 from tests.support.server import start_server
 from tests.support.signing_in import sign_in
+from tests.support.waiting import eventually
 from tests.web.chromium import PATIENCE_MS, open_browser
 
 
@@ -45,6 +46,8 @@ def own_music(site, page, music):
     """A folder for a test's own tracks. Its library is removed afterwards."""
     yield music
     page.context.close()
+    # A page shows that tracks have gone, or are back, a moment before the work lets go of their library.
+    eventually(lambda: not any(library["holder"] for library in site.items("/api/libraries")))
     if (trash := site.get("/api/trash/summary"))["files"]:
         site.finish(site.post("/api/trash/empty", {"all": True, "as_of": trash["as_of"]}))
     for library in site.items("/api/libraries"):

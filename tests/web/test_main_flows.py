@@ -79,8 +79,8 @@ def work_through_an_evening(tab, api, music):
     see(tab, "dialog .primary:enabled", "Move to the trash")
     tab.click("dialog .primary")
     see(tab, TITLES, "Three", "Two")
+    see(tab, "dialog")  # The track leaves the list before its file is moved.
     assert not (music / "0.flac").exists()
-    see(tab, "dialog")
     tab.click("a[href='/library/trash']")
     tab.click("[aria-label='Restore Set One']")
     eventually((music / "0.flac").exists)

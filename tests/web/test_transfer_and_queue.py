@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.audio import write_tone
+from tests.support.waiting import eventually
 from tests.web.driving import open_page, titles
 
 pytestmark = pytest.mark.browser
@@ -58,7 +59,7 @@ def test_a_listed_folder_is_backlog_until_imported_and_a_removed_track_can_be_re
     page.get_by_label("Show").last.select_option("excluded")
     page.get_by_role("button", name="Restore").click()
     expect(page.get_by_text("No file is in that state")).to_be_visible()
-    assert len(site.tracks(q="prodigal")) == 1
+    assert len(eventually(lambda: site.tracks(q="prodigal"))) == 1
 
 
 def test_a_chosen_job_that_fails_shows_its_reason_and_can_be_cancelled_and_retried(page, site, own_music):

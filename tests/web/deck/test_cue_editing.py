@@ -145,6 +145,7 @@ def test_keys_go_to_the_deck_after_a_click_and_back_asks_about_corrections(page,
     page.go_back()
     page.get_by_role("dialog", name="Drop your corrections?").get_by_role("button", name="Cancel").click()
     expect(page.locator("#bpm")).to_have_value("60.00")
+    all_saved(page)
     assert copy()["rating"] == 4
 
     press("z")

@@ -8,10 +8,11 @@ pytestmark = pytest.mark.browser
 
 
 @pytest.fixture
-def crate(site, track):
+def crate(site, page, track):
     ids = [track(words)["id"] for words in ("cafe", "long", "пол")]
     crate = site.post("/api/crates", {"name": "Planned", "track_ids": ids})
     yield crate
+    page.close()  # It would complain that its crate has gone.
     site.call("DELETE", f"/api/crates/{crate['id']}")
 
 

@@ -117,7 +117,8 @@ def test_beats_stay_within_3_ms_over_32_bars_of_several_tempos(page, pair, key_l
     )
     open_page(page, f"/library/crates/{pair[0]}")
     page.get_by_role("button", name="Hear the seam into Second").click()
-    expect(page.get_by_role("dialog").get_by_role("button", name="Play", exact=True)).to_be_visible()
+    # Most of a minute of music is stretched first, which is real work for a busy machine.
+    expect(page.get_by_role("dialog").get_by_role("button", name="Play", exact=True)).to_be_visible(timeout=120_000)
     left, right = np.frombuffer(base64.b64decode(page.evaluate(TAKE_RECORDING)), np.int16).reshape(-1, 2).T / 32767
 
     # The recording starts two bars before the mix, which is at the first track's first beat.

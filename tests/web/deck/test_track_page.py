@@ -8,7 +8,7 @@ from slipmat_shared.media.decode import Decoder
 from tests.support.audio import RATE, write_tone
 from tests.support.waiting import eventually
 from tests.web.deck.driving import GRID, open_deck, seek
-from tests.web.driving import all_saved
+from tests.web.driving import all_saved, stalled
 
 pytestmark = pytest.mark.browser
 
@@ -83,8 +83,9 @@ def test_a_review_needs_no_mouse_and_leads_to_the_most_doubtful_track(page, pres
 
 
 def test_a_tempo_marker_changes_only_what_follows_it(page, press, copy):
-    open_deck(page, copy())
-    press("Shift+ArrowRight", "g", "b", *"130", "Enter", "Shift+Enter")
+    with stalled(page, "**/api/crates?*"):  # An approval must outlast the wait for the sidebar.
+        open_deck(page, copy())
+        press("Shift+ArrowRight", "g", "b", *"130", "Enter", "Shift+Enter")
     expect(page.get_by_text("Approved “Café Noir”")).to_be_visible()
     assert copy()["grid"]["segments"] == [GRID, GRID | {"start_seconds": 15.75, "bpm": 130, "beat_in_bar": 4}]
 

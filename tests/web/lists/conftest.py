@@ -17,13 +17,14 @@ def site(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def dozen(site, own_music):
+def dozen(site, page, own_music):
     """Twelve one-second tracks, as their ids by title. Their audio is new, or an earlier test's work would return."""
     for number, name in enumerate(NAMES):
         tags = {"title": name, "artist": f"Artist {number:02}", "genre": "House"}
         write_tone(own_music / f"{name}.flac", next(SEEDS), 1, channels=1, **tags)
     site.scan(own_music)
     yield {track["title"]: track["id"] for track in site.tracks()}
+    page.context.close()  # A crate's page would complain that its crate has gone.
     for crate in list(site.items("/api/crates")):
         site.http.delete(f"/api/crates/{crate['id']}")
 

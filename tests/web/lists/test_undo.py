@@ -52,6 +52,7 @@ def test_a_removal_to_the_trash_is_undone_with_its_file(library, press, own_musi
     press("x", "Shift+Delete")
     library.get_by_label("Also move the files").check()
     library.get_by_role("button", name="Move to the trash").click()
+    expect(notice(library, "Moved 1 file to the trash")).to_be_visible()
     expect(titles(library)).to_have_text(NAMES[1:])
     press("Control+z")
     expect(row(library, "Alfa")).to_be_visible()

@@ -90,5 +90,5 @@ onChange(countDoubtful);
 onChange(loadCrates, undefined, { seldom: true });
 listenForChanges();
 resumeWrites();
-holdKeys(loadCrates);
+holdKeys(loadCrates, { keepsView: true });
 start();

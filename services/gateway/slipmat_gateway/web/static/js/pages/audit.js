@@ -23,7 +23,7 @@ export async function mount(page) {
   const onDeck = () => (session.isOpen ? session.track.id : null);
   /** @type {Api["AuditItem"][]} */
   let items = [];
-  let latest = Symbol();
+  let latest = new AbortController();
   /** One that returns to the list has been undone, and is asked about again. @type {Set<string>} */
   const settled = new Set();
 
@@ -61,10 +61,14 @@ export async function mount(page) {
 
   /** Loads the list. If the track on the deck has been settled, the one that followed it takes its place. */
   async function load() {
-    const attempt = Symbol();
-    latest = attempt;
-    const answer = await api.list("/api/audit", { ...query(), limit: ROWS }, page.signal);
-    if (attempt !== latest) return;
+    // An overtaken load ends at once. Otherwise it would hold the keys after a later one has shown the next question.
+    latest.abort();
+    latest = new AbortController();
+    const { signal } = latest;
+    const answer = await api.list("/api/audit", { ...query(), limit: ROWS }, signal).catch((error) => {
+      if (!signal.aborted) throw error;
+    });
+    if (!answer || signal.aborted || page.signal.aborted) return;
     const place = items.findIndex(({ track }) => track.id === onDeck());
     items = answer.items;
     const rest = answer.total > items.length ? `, of which the first ${items.length} are listed` : "";

@@ -4,7 +4,7 @@ import { api, Problem } from "../lib/api.js";
 import { Store } from "../lib/store.js";
 import { stored } from "../lib/stored.js";
 import { undo } from "../lib/undo.js";
-import { actions, write } from "../lib/writes.js";
+import { actions, unlessOvertaken, write } from "../lib/writes.js";
 import { loadWaveform } from "../music/waveform.js";
 import { extent } from "./levels.js";
 import { Playback } from "./playback.js";
@@ -39,6 +39,8 @@ export class Audition extends Store {
   /** The points that have been moved, by seam, so that they are still there on coming back. @type {Map<number, Points>} */
   #moved = new Map();
   #request = new AbortController();
+  /** Settles with the latest request for the seam. @type {Promise<unknown>} */
+  #loaded = Promise.resolve();
   /** How far after the start of the mix it will go on, or null for the very beginning. @type {number | null} */
   #restingAt = null;
 
@@ -154,10 +156,11 @@ export class Audition extends Store {
 
   /** A write changes what is said of the seam, and not its sound, so that goes on. @param {() => Promise<unknown>} send */
   #change(send) {
-    const { signal } = this.#request;
     return this.#reporting(async () => {
       await send();
-      if (!signal.aborted) this.set({ seam: await this.#fetch(this.state.index), error: "" });
+      await this.#loaded; // Its answer may lack this write, and so must not arrive last.
+      const seam = await unlessOvertaken(() => this.#fetch(this.state.index));
+      if (seam) this.set({ seam, error: "" });
     });
   }
 
@@ -167,8 +170,10 @@ export class Audition extends Store {
     this.#request = new AbortController();
     const { signal } = this.#request;
     this.set({ loading: true, error: "" });
+    const fetching = this.#fetch(this.state.index);
+    this.#loaded = fetching.catch(() => {});
     return this.#reporting(async () => {
-      const seam = await this.#fetch(this.state.index).catch((error) => {
+      const seam = await fetching.catch((error) => {
         if (!signal.aborted) this.#fail();
         throw error;
       });
