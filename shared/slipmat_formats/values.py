@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from datetime import date
 from typing import Any
 
@@ -75,7 +76,7 @@ class TrackValues:
             end_seconds=end_seconds if is_loop else None,
             pad=pad,
             name=self._text(name, "cue name"),
-            colour=None if rgb is None else f"#{rgb & 0xFFFFFF:06x}",
+            colour=None if rgb is None else sys.intern(f"#{rgb & 0xFFFFFF:06x}"),
         )
         self._cues.append(cue)
         self._pads.add(pad)
@@ -109,7 +110,7 @@ class TrackValues:
         text = text.strip()
         if len(text) > MAX_TEXT:
             self.note(f"The {field.replace('_', ' ')} was cut to {MAX_TEXT:,} characters.")
-        return text[:MAX_TEXT]
+        return sys.intern(text[:MAX_TEXT])  # artists, genres and cues' names repeat thousands of times
 
 
 def leading_number(text: str) -> float:

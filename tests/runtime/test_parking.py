@@ -9,11 +9,12 @@ from prometheus_client import REGISTRY
 from structlog.testing import capture_logs
 
 from slipmat_gateway.projector import wait_until
+from slipmat_shared import logs
 from slipmat_shared.contracts.messages import Caller, Command, Effect, Source, new_id
 from slipmat_shared.contracts.parked import ListParked, RetryParked
 from slipmat_shared.errors import conflict
 from slipmat_shared.messaging.host import Host, list_parked
-from slipmat_shared.messaging.routes import Prepared
+from slipmat_shared.messaging.routes import Prepared, Together
 from tests.runtime.toy import Added, running
 
 HOME = Caller("home")
@@ -70,6 +71,27 @@ def parked_at_two(speaker, faulty):
     faulty.host.consume(speaker.say("away", 7))
     faulty.host.consume(speaker.say("home", 4))
     return faulty
+
+
+def test_events_that_are_handled_together_are_parked_one_by_one(speaker, listener, faulty):
+    calls = []
+
+    def note_all(listener, records):
+        calls.append([record.event.number for record in records])
+        for record in records:
+            faulty.note(listener, record)
+
+    host = Host(listener, [{Added: Together(note_all)}], [Source.LIBRARY])
+    faulty.broken.add(7)
+    with logs.caused_by("a scan"):
+        speaker.say("home", 1, 2, 3)
+        speaker.say("away", 9)
+        speaker.add("one tally", 4, 5)
+        speaker.say("home", 6, 7, 8)
+    host.consume(speaker.read_log(0))
+    assert calls[:3] == [[1, 2, 3], [9], [4]]
+    assert (listener.heard(), listener.heard("away")) == ([1, 2, 3, 4, 5, 6], [9])
+    assert [(parked.position, parked.waiting) for parked in faulty.parked()] == [(8, 1)]
 
 
 async def until(condition):

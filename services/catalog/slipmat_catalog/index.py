@@ -1,5 +1,6 @@
 """Keeps the tables by which the catalog finds its own aggregates, and what follows from albums changing."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from slipmat_shared.storage.database import marks
 if TYPE_CHECKING:
     from slipmat_catalog.application import Catalog
 
+_ADD_TRACK = "INSERT INTO tracks (id, workspace, library_id, album_id, folder_album_id) VALUES (?, ?, ?, ?, ?)"
 _NAMES = attrgetter("album", "album_artist", "artist", "disc_number", "track_number")
 _STORED = attrgetter("deleted", "purged", "album_split", "file", "tags")
 
@@ -28,13 +30,14 @@ class Index:
     def update(self, changed: Sequence[Aggregate]) -> list[Aggregate]:
         """Call it before they are saved. Returns the saved searches that had to change with the albums."""
         renamed_albums: dict[tuple[str, str], str] = {}
+        moved = _moved(changed)
+        self._put_tracks(moved)
+        for track in moved:
+            old, new = track.saved_state and track.saved_state.album_id, track.state.album_id
+            if old and new and old != new:
+                renamed_albums[track.workspace, old] = new
         for aggregate in changed:
-            if isinstance(aggregate, TrackAggregate) and _may_have_moved(aggregate):
-                self._put_track(aggregate)
-                old, new = aggregate.saved_state and aggregate.saved_state.album_id, aggregate.state.album_id
-                if old and new and old != new:
-                    renamed_albums[aggregate.workspace, old] = new
-            elif isinstance(aggregate, CrateAggregate):
+            if isinstance(aggregate, CrateAggregate):
                 self.put_crate(aggregate, self._catalog.now())
             elif isinstance(aggregate, VideoEntry):
                 self._execute("DELETE FROM videos WHERE id = ?", aggregate.id)
@@ -55,8 +58,7 @@ class Index:
 
     def folder_albums_affected(self, changed: Sequence[Aggregate]) -> set[str]:
         """The albums without an album artist that the unsaved tracks join, leave or change."""
-        moved = [each for each in changed if isinstance(each, TrackAggregate) and _may_have_moved(each)]
-        states = (state for track in moved for state in (track.saved_state, track.state) if state)
+        states = (state for track in _moved(changed) for state in (track.saved_state, track.state) if state)
         return {id for state in states if (id := state.folder_album_id)}
 
     def regroup_albums(self, folder_album_ids: Iterable[str], loaded: Mapping[str, Aggregate]) -> None:
@@ -72,17 +74,22 @@ class Index:
             split = albums.are_namesakes([track.state for track in tracks])
             for track in tracks:
                 track.regroup(split=split)
-            self._catalog.save(*tracks)
+            if regrouped := [track for track in tracks if track.unsaved]:
+                self._catalog.save(*regrouped)
 
-    def _put_track(self, track: TrackAggregate) -> None:
-        old, new = track.saved_state, track.state
-        if old:
-            self._execute(f"DELETE FROM {'removed_tracks' if old.deleted else 'tracks'} WHERE id = ?", track.id)
-        if not new.deleted:
-            album = {"album_id": new.album_id, "folder_album_id": new.folder_album_id}
-            self._insert("tracks", track, library_id=new.file.library_id, **album)
-        elif not new.purged:
-            self._insert("removed_tracks", track, library_id=new.file.library_id)
+    def _put_tracks(self, tracks: Sequence[TrackAggregate]) -> None:
+        rows: defaultdict[str, list[Sequence[object]]] = defaultdict(list)
+        for track in tracks:
+            old, new = track.saved_state, track.state
+            if old:
+                rows[f"DELETE FROM {'removed_tracks' if old.deleted else 'tracks'} WHERE id = ?"].append([track.id])
+            row = track.id, track.workspace, new.file.library_id
+            if not new.deleted:
+                rows[_ADD_TRACK].append((*row, new.album_id, new.folder_album_id))
+            elif not new.purged:
+                rows["INSERT INTO removed_tracks (id, workspace, library_id) VALUES (?, ?, ?)"].append(row)
+        for statement in sorted(rows):  # which puts deleting first
+            self._catalog.database.execute_many(statement, rows[statement])
 
     def _follow_albums(self, renamed: dict[tuple[str, str], str]) -> list[Aggregate]:
         """An album's id comes from its name. When its last track takes another, its saved searches go along."""
@@ -101,6 +108,10 @@ class Index:
     def _insert(self, table: str, aggregate: Aggregate, **columns: object) -> None:
         row = {"id": aggregate.id, "workspace": aggregate.workspace, **columns}
         self._execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks(list(row))})", *row.values())
+
+
+def _moved(changed: Sequence[Aggregate]) -> list[TrackAggregate]:
+    return [each for each in dict.fromkeys(changed) if isinstance(each, TrackAggregate) and _may_have_moved(each)]
 
 
 def _may_have_moved(track: TrackAggregate) -> bool:

@@ -15,8 +15,8 @@ from slipmat_shared.messaging.routes import Table
 
 
 def follow_track(indexer: Indexer, record: Record[TrackSnapshot | OutlinedFact]) -> None:
-    if isinstance(record.event, TrackAdded) or not (track := record.event.outline):
-        return  # it has not been heard yet
+    if not (track := record.event.outline):
+        return
     profile = indexer.profile(record.workspace, record.aggregate_id)
     profile.describe(Traits.of(track) if track.analysed and not track.purged else None)
     if profile.unsaved:
@@ -46,6 +46,7 @@ def find_similar(indexer: Indexer, caller: Caller, query: FindSimilar) -> list[M
 ROUTES: Table = {
     TrackSnapshot: follow_track,
     OutlinedFact: follow_track,
+    TrackAdded: None,  # it has not been analysed yet
     WorkspaceDeleted: close_workspace,
     FindSimilar: find_similar,
     FindNext: find_next,

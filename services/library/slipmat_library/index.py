@@ -94,8 +94,8 @@ class FileIndex:
         return self._select("library_id = ? AND state = 'unreadable'", library_id)
 
     def sample(self, library_id: str, size: int) -> list[SourceFile]:
-        """Imported files from all over the library. Ids are random, so the first few are a fair draw."""
-        return self._select("library_id = ? AND state = 'imported' ORDER BY id LIMIT ?", library_id, size)
+        """Imported files from all over the library. Fingerprints are hashes, so the first few are a fair draw."""
+        return self._select("library_id = ? AND state = 'imported' ORDER BY fingerprint LIMIT ?", library_id, size)
 
     def library_ids_due_art(self) -> list[str]:
         due = "EXISTS (SELECT 1 FROM files WHERE art_due = 1 AND library_id = libraries.id)"

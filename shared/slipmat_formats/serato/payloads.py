@@ -144,7 +144,10 @@ class OldLayout(NamedTuple):
         return struct.Struct(f">{self.time_bytes}s{self.time_bytes}s{len(self.filler)}s4sBx")
 
     def decode(self, data: bytes) -> int:
-        return sum(byte << self.bits * place for place, byte in enumerate(reversed(data)))
+        value = 0
+        for byte in data:
+            value = (value << self.bits) + byte
+        return value
 
     def encode(self, value: int | None, size: int) -> bytes:
         """An empty slot has every bit set."""

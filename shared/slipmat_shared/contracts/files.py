@@ -109,7 +109,7 @@ class FilesChanged(Event, tag="library.files_changed.v1", frozen=True):
     readings: dict[str, Reading] = {}  # noqa: RUF012
     """By id, for the files that were opened."""
     added: list[str] = []  # noqa: RUF012
-    """The ids that the index has never had before, which spares the catalog a search for them."""
+    """The ids that the index has never had before."""
     uploaded: bool = False
 
 

@@ -11,7 +11,7 @@ import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from slipmat_shared.media import UndecodableAudio
+from slipmat_shared.media import UndecodableAudio, mp3
 
 AudioPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -52,8 +52,8 @@ def audio_offset(file: BinaryIO) -> int:
     return offset
 
 
-def open_container(file: BinaryIO, options: dict[str, str]) -> InputContainer:
-    container: InputContainer = av.open(file, "r", container_options=dict(options), **_LENIENT_TAGS)
+def open_container(file: BinaryIO, options: dict[str, str], kind: str | None = None) -> InputContainer:
+    container: InputContainer = av.open(file, "r", kind, container_options=dict(options), **_LENIENT_TAGS)
     return container
 
 
@@ -63,8 +63,10 @@ def open_stream(file: BinaryIO) -> Iterator[tuple[InputContainer, AudioStream]]:
     if size_of(file) == 0:
         raise UndecodableAudio("The file is empty.")
     try:
-        window = cast(BinaryIO, _Window(file, audio_offset(file)))
-        container = open_container(window, _OPTIONS)
+        offset = audio_offset(file)
+        # Trying every format is half the cost of opening a file, and this header leaves no doubt.
+        kind = "mp3" if mp3.xing_header(file, offset) else None
+        container = open_container(cast(BinaryIO, _Window(file, offset)), _OPTIONS, kind)
     except av.FFmpegError as error:
         raise UndecodableAudio("The file is not in a known audio format, or its header is damaged.") from error
     with container:

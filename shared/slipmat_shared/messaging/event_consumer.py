@@ -7,15 +7,16 @@ import asyncio
 import inspect
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import structlog
 from msgspec.structs import replace
 
 from slipmat_shared import logs
-from slipmat_shared.contracts.messages import Batch, LogEntry, Record, Source
+from slipmat_shared.contracts.messages import Batch, LogEntry, Record, Source, decode_record
 from slipmat_shared.contracts.moves import MOVED
 from slipmat_shared.contracts.parked import Parked
 from slipmat_shared.errors import Refusal
@@ -23,12 +24,13 @@ from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.follower import read_log
 from slipmat_shared.messaging.pacing import Pacer
 from slipmat_shared.messaging.parking import park, with_waiting, workspace_of
-from slipmat_shared.messaging.routes import Routes
+from slipmat_shared.messaging.routes import Routes, Together
 from slipmat_shared.storage.service import TRANSACTION_SECONDS, Service
 
 log = structlog.get_logger()
 
 SKIPPED_EVENTS_PER_COMMIT = 1000
+EVENTS_TOGETHER = 100
 
 
 class _Delivery:
@@ -147,18 +149,34 @@ class EventConsumer:
                 changed.add(workspace)
                 pending.popleft()
                 continue
-            outcome = self._try(source, pending[0], deadline)
+            outcome = self._try_together(pending) or self._try(source, pending[0], deadline)
             if isinstance(outcome, Parked):
                 workspace = workspace_of(pending[0].entry)
                 parked[workspace] = outcome
                 changed.add(workspace)
                 self._service.call_after_commit(self._service.parked.on_change)
-            if outcome:
+            for _ in range(1 if isinstance(outcome, Parked) else outcome):
                 pending.popleft()
             if time.perf_counter() >= deadline:
                 break
         for workspace in changed:
             self._service.parked.put(workspace, parked[workspace])
+
+    def _try_together(self, pending: deque[_Delivery]) -> int:
+        """How many of the first events one call has handled. After a failure, none: each is then tried alone."""
+        match self._routes.handlers(pending[0].entry.topic):
+            case [Together(handle)]:
+                try:
+                    records = _alike(delivery.entry for delivery in islice(pending, EVENTS_TOGETHER))
+                    if (first := records[0]).correlation_id != MOVED:
+                        with logs.caused_by(first.correlation_id, first.user), self._service.transaction():
+                            handle(self._service, records)
+                    return len(records)
+                except self._service.database.outages:
+                    raise
+                except Exception:
+                    return 0
+        return 0
 
     def _try(
         self, source: Source, delivery: _Delivery, deadline: float, earlier: Parked | None = None
@@ -180,3 +198,16 @@ class EventConsumer:
                 earlier=earlier,
                 now=self._service.now(),
             )
+
+
+def _alike(entries: Iterable[LogEntry]) -> list[Record[Any]]:
+    """The first records, for as long as a `Together` handler may take them in one call."""
+    records: dict[str, Record[Any]] = {}
+    shared = None
+    for entry in entries:
+        record = decode_record(entry.topic, entry.record)
+        own = entry.topic, record.workspace, record.correlation_id, record.user
+        if own != (shared := shared or own) or record.originator_id in records:
+            break
+        records[record.originator_id] = record
+    return list(records.values())

@@ -8,11 +8,12 @@ from typing import Any
 from slipmat_shared.contracts.messages import LogEntry, Message, Record, decode_record, event_type
 from slipmat_shared.errors import NewerData
 
-Table = Mapping[type[Message], Callable[..., Any]]
+Table = Mapping[type[Message], Callable[..., Any] | None]
 """A command's handler takes (service, caller, command), and an effect's takes (service, workspace, effect).
 
-An event's takes (service, record), and hears subclasses too. One with much to do is a generator: at each `yield`, what
-it has done so far may commit while other writers get a turn. After a crash it starts again, and must skip what is done.
+An event's takes (service, record), and hears subclasses too, except those that the table maps to None. One with much to
+do is a generator: at each `yield`, what it has done so far may commit while other writers get a turn. After a crash it
+starts again, and must skip what is done.
 """
 
 
@@ -30,6 +31,19 @@ class Prepared:
         return self.handle(*arguments)
 
 
+@dataclass(frozen=True)
+class Together:
+    """An event's handler that takes a list of records, to spare the queries that each would need alone.
+
+    The records have one topic, workspace and cause, and no two are of the same aggregate.
+    """
+
+    handle: Callable[[Any, list[Record[Any]]], object]
+
+    def __call__(self, service: Any, record: Record[Any]) -> object:
+        return self.handle(service, [record])
+
+
 class Routes:
     def __init__(self, *tables: Table) -> None:
         self._kinds: dict[str, Any] = {}
@@ -38,8 +52,9 @@ class Routes:
         for table in tables:
             for family, handler in table.items():
                 for kind in (family, *family.kinds()):
-                    self._kinds[kind.topic()] = kind
-                    self._handlers[kind.topic()].append(handler)
+                    if handler and table.get(kind, handler):
+                        self._kinds[kind.topic()] = kind
+                        self._handlers[kind.topic()].append(handler)
 
     def concerns(self, topic: str) -> bool:
         """Whether an event must be read: a handler hears it, or it is unknown and so must not be passed over."""

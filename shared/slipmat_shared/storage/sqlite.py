@@ -45,7 +45,6 @@ class SqliteDatabase(SQLiteDatastore):
         self._writer, self._reader = connect(path), connect(path)
         self._writer.row_factory = self._reader.row_factory = sqlite3.Row
         self._writer.execute("PRAGMA synchronous = FULL")
-        self._writer.execute("PRAGMA cache_size = -16000")
         self._writer.execute("PRAGMA wal_autocheckpoint = 4000")  # bulk work rewrites the same index pages many times
         self._write_lock, self._read_lock = FairLock(), threading.Lock()
         self._clocks_apart = time.time() - time.monotonic()

@@ -7,7 +7,7 @@ from slipmat_analysis.ledger.application import KnownTrack, Ledger
 from slipmat_analysis.ledger.effects import DiscardAllReports, DiscardReports
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared.contracts import format_1
-from slipmat_shared.contracts.jobs import FILE_UNREADABLE, FileStamp, Mode, Priority, RequestJobs
+from slipmat_shared.contracts.jobs import FILE_UNREADABLE, Mode, Priority, RequestJobs
 from slipmat_shared.contracts.messages import Record, new_id
 from slipmat_shared.contracts.track_facts import (
     AudioReplaced,
@@ -24,7 +24,7 @@ from slipmat_shared.contracts.track_facts import (
     TrackSnapshot,
 )
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
-from slipmat_shared.messaging.routes import Table
+from slipmat_shared.messaging.routes import Table, Together
 
 TRACKS_PER_STEP = 100
 
@@ -38,20 +38,31 @@ _REMOVED = TrackRemoved | format_1.TrackDeletedV1
 _RESTORED = TrackRestored | format_1.TrackRestoredV1
 
 
-def follow_track(ledger: Ledger, record: Record[TrackEvent]) -> None:
-    event, track, id, now = record.event, record.event.outline, record.aggregate_id, ledger.now()
-    if ledger.is_deleted(record.workspace) or not track:
+def follow_tracks(ledger: Ledger, records: list[Record[TrackEvent]]) -> None:
+    workspace = records[0].workspace
+    if ledger.is_deleted(workspace):
         return
-    if isinstance(event, FileObserved) and event.retagged_from:
-        _keep_pcm_identity(ledger, id, event.retagged_from, track)
-    before = ledger.track(record.workspace, id) if isinstance(event, _OBSERVED) else None
-    _remember(ledger, record, track)
-    pipeline = ledger.pipeline(record.workspace, id)
+    outlined = [(record, track) for record in records if (track := record.event.outline)]
+    ids = [record.aggregate_id for record, _ in outlined]
+    known = ledger.tracks(workspace, ids) if isinstance(records[0].event, _OBSERVED) else {}
+    _remember(ledger, outlined)
+    pipelines = {id: Pipeline(id, workspace) for id in ids} | ledger.find_many(Pipeline, ids)
+    for id, (record, track) in zip(ids, outlined, strict=True):
+        _update_job(ledger, pipelines[id], record.event, track, known.get(id))
+    ledger.save(*pipelines.values())
+
+
+def _update_job(
+    ledger: Ledger, pipeline: Pipeline, event: TrackEvent, track: Outline, before: KnownTrack | None
+) -> None:
+    id, now = pipeline.id, ledger.now()
+    if isinstance(event, FileObserved) and event.retagged_from and before and before.stamp == event.retagged_from:
+        _keep_pcm_identity(ledger, id, track)
+        before = None
     if isinstance(event, _REMOVED) and pipeline.version:
         pipeline.drop(now)
     if isinstance(event, _RESTORED) and _kept_its_analysis(ledger, pipeline, track):
         pipeline.reinstate(now)
-        ledger.save(pipeline)
         return
     if _is_awaited(pipeline, event):
         pipeline.confirm(event.revision, now)
@@ -63,7 +74,6 @@ def follow_track(ledger: Ledger, record: Record[TrackEvent]) -> None:
         pipeline.queue(request.job(id, now, Priority.PICKED if track.uploaded else Priority.BACKLOG))
     if not (track.available or track.deleted) and pipeline.version and pipeline.job.needs_file:
         pipeline.cancel_for_missing_file(now)
-    ledger.save(pipeline)
 
 
 def follow_refusal(ledger: Ledger, record: Record[ResultRefused]) -> None:
@@ -97,13 +107,10 @@ def forget_track(ledger: Ledger, workspace: str, track_id: str) -> None:
             ledger.effects.add(workspace, DiscardReports(pcm_id))
 
 
-def _keep_pcm_identity(ledger: Ledger, track_id: str, earlier: FileStamp, track: Outline) -> None:
+def _keep_pcm_identity(ledger: Ledger, track_id: str, track: Outline) -> None:
     """The library has proved that the audio is the same, so writing tags to a whole library decodes nothing again."""
-    ledger.database.execute(
-        "UPDATE tracks SET decoded_size = ?, decoded_modified_ns = ? "
-        "WHERE id = ? AND decoded_size = ? AND decoded_modified_ns = ?",
-        *(track.size_bytes, track.modified_ns, track_id, *earlier),
-    )
+    restamp = "UPDATE tracks SET decoded_size = ?, decoded_modified_ns = ? WHERE id = ?"
+    ledger.database.execute(restamp, track.size_bytes, track.modified_ns, track_id)
 
 
 def _is_awaited(pipeline: Pipeline, event: TrackEvent) -> bool:
@@ -137,27 +144,30 @@ def _needs_job(event: TrackEvent, track: Outline, pipeline: Pipeline, before: Kn
     return before is not None and before.stamp not in (None, stamp)
 
 
-def _remember(ledger: Ledger, record: Record[TrackEvent], track: Outline) -> None:
-    """Keep what workers need of the track. A removed one keeps its reports for as long as it can be restored."""
-    workspace, id, revision = record.workspace, record.aggregate_id, record.event.revision
-    if isinstance(record.event, _NEW_AUDIO) or track.purged:
-        forget_track(ledger, workspace, id)
-    if track.purged:
-        return
+def _remember(ledger: Ledger, outlined: list[tuple[Record[TrackEvent], Outline]]) -> None:
+    """Keep what workers need of each track. A removed one keeps its reports for as long as it can be restored."""
+    rows, checked_for = [], identity.musical_pipeline()
+    for record, track in outlined:
+        workspace, id, revision = record.workspace, record.aggregate_id, record.event.revision
+        if isinstance(record.event, _NEW_AUDIO) or track.purged:
+            forget_track(ledger, workspace, id)
+        if not track.purged:
+            place = track.library_id, track.path
+            rows.append((id, workspace, revision, track.basis_revision, *place, int(track.deleted), checked_for))
     # The PCM identity comes from our own workers, together with the stamp of the file that gave it.
-    ledger.database.execute(
+    ledger.database.execute_many(
         "INSERT INTO tracks (id, workspace, revision, basis_revision, library_id, path, removed, checked_for) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, "
         "basis_revision = excluded.basis_revision, library_id = excluded.library_id, path = excluded.path, "
         "removed = excluded.removed",
-        *(id, workspace, revision, track.basis_revision, track.library_id, track.path, int(track.deleted)),
-        identity.musical_pipeline(),
+        rows,
     )
 
 
 ROUTES: Table = {
-    TrackSnapshot: follow_track,
-    **{kind: follow_track for kind in OutlinedFact.kinds() if kind is not MixingChanged},
+    TrackSnapshot: Together(follow_tracks),
+    OutlinedFact: Together(follow_tracks),
+    MixingChanged: None,
     ResultRefused: follow_refusal,
     WorkspaceDeleted: close_workspace,
 }

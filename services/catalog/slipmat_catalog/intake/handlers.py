@@ -35,10 +35,17 @@ from slipmat_shared.messaging.routes import Table
 ENTRIES_PER_SAVE = 100
 
 
-def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> None:
+def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> Iterator[None]:
+    files = record.event.files
+    for start in range(0, len(files), ENTRIES_PER_SAVE):
+        _take_files(catalog, record, files[start : start + ENTRIES_PER_SAVE])
+        yield
+
+
+def _take_files(catalog: Catalog, record: Record[FilesChanged], files: list[SourceFile]) -> None:
     event, entries = record.event, list[Listed]()
-    known = {entry.id: entry for entry in find_entries(catalog, list({f.id for f in event.files} - set(event.added)))}
-    for file in event.files:
+    known = {entry.id: entry for entry in find_entries(catalog, [file.id for file in files])}
+    for file in files:
         reading = event.readings.get(file.id)
         if entry := known.get(file.id):
             _update(entry, file, reading)

@@ -197,7 +197,7 @@ def _imported(before: Track, after: Track, source: str | None) -> Iterator[str]:
     if is_counted := bool(after.play_counts) and before.play_counts != after.play_counts:
         fields.append("play_count")
     names = ", ".join(dict.fromkeys(field_name(part_of(name)).replace(" or ", " and ") for name in fields))
-    gave_up = not any(name in after.imported_details.given() | after.imported.given() for name in fields)
+    gave_up = (after.imported_details.given() | after.imported.given()).keys().isdisjoint(fields)
     if names and gave_up and not is_counted:
         yield f"Imported {names} given up"
     else:

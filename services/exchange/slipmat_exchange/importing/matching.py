@@ -32,6 +32,10 @@ class Candidate(NamedTuple):
     def path(self) -> str:
         return os.fsdecode(self.file.path)
 
+    @property
+    def whole_paths(self) -> list[str]:
+        return [tidy(f"{root}/{self.path}") for root in self.roots]
+
 
 class Match(NamedTuple):
     track: Candidate
@@ -105,14 +109,15 @@ def _drop_rivals(collection: Collection, matches: Matches) -> None:
 
 class _ByPath:
     def __init__(self, candidates: Iterable[Candidate]) -> None:
-        self._by_path: defaultdict[str, list[tuple[str, Candidate]]] = defaultdict(list)
+        # By hash, since a second copy of every path would take more memory than the candidates do.
+        self._by_hash: dict[int, tuple[Candidate, ...]] = {}
         for candidate in candidates:
-            for path in (tidy(f"{root}/{candidate.path}") for root in candidate.roots):
-                self._by_path[folded(path)].append((path, candidate))
+            for key in {hash(folded(path)) for path in candidate.whole_paths}:
+                self._by_hash[key] = (*self._by_hash.get(key, ()), candidate)
 
     def at(self, path: str) -> Candidate | None:
         """The same spelling wins, then the same letters, then any case: Linux can hold all three side by side."""
-        found = self._by_path.get(folded(path), [])
+        found = [(known, each) for each in self._by_hash.get(hash(folded(path)), ()) for known in each.whole_paths]
         for spelling in (str, composed, folded):
             if len(same := [candidate for known, candidate in found if spelling(known) == spelling(path)]) == 1:
                 return same[0]
@@ -131,7 +136,7 @@ class _ByName:
         for candidate in candidates if entries else ():
             keys = []
             if _file_name(candidate.path) in file_names:
-                tails = _tails(folded(tidy(f"{candidate.roots[0]}/{candidate.path}")))
+                tails = _tails(folded(candidate.whole_paths[0]))
                 self._by_library_path[folded(candidate.path)].append(candidate)
                 for tail in tails:
                     self._by_tail[tail].append(candidate)

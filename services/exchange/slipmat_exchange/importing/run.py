@@ -5,6 +5,7 @@ Running it again finishes it, and changes no more.
 
 import os
 import posixpath
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -93,12 +94,12 @@ class _Import:
         self._count(matches)
         track_ids = {path: match.track.track_id for path, match in matches.found.items()}
         lists = playlists.flatten(self._transfer.workspace, self._program.key, self._collection, track_ids)
-        by_source = self._entries_by_source(matches)
+        by_source = self._paths_by_source(matches)
         self._transfer.task.done = 0
         self._transfer.task.total = sum(map(len, by_source.values())) + len(lists)
         for source, entries in by_source.items():
             for batch in in_batches(entries.values()):
-                self._import_tracks(source, batch, own)
+                self._import_tracks(source, [(self._take_entry(path), matches.found[path]) for path in batch], own)
         self._import_playlists(lists, set(track_ids.values()))
         self._import_gigs(track_ids)
         if self._changes and not self._preview:
@@ -118,16 +119,22 @@ class _Import:
         summary.own_copies = sum(match.copy is not None for match in found)
         summary.unmatched = len(matches.unmatched)
 
-    def _entries_by_source(self, matches: Matches) -> dict[str, dict[str, tuple[CollectionTrack, Match]]]:
-        """By track id within each source."""
-        by_source: defaultdict[str, dict[str, tuple[CollectionTrack, Match]]] = defaultdict(dict)
+    def _paths_by_source(self, matches: Matches) -> dict[str, dict[str, str]]:
+        """The entries' paths, by track id within each source."""
+        by_source: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for path, match in matches.found.items():
             entry = self._collection.tracks[path]
             if entry.details or self._program.read_audio_tags:
-                first, _ = by_source[self._source_of(entry, match)].setdefault(match.track.track_id, (entry, match))
-                if first is not entry:
-                    self._collection.note(path, f"{first.path} is the same file, and was used instead.")
+                first = by_source[self._source_of(entry, match)].setdefault(match.track.track_id, path)
+                if first != path:
+                    self._collection.note(path, f"{first} is the same file, and was used instead.")
         return by_source
+
+    def _take_entry(self, path: str) -> CollectionTrack:
+        """The collection keeps only its name, for gigs. Cues and grids are most of an import's memory."""
+        entry = self._collection.tracks[path]
+        self._collection.tracks[path] = CollectionTrack(path=path, name=entry.shown_name)
+        return entry
 
     def _source_of(self, entry: CollectionTrack, match: Match) -> str:
         """What a source no longer says has been removed there, so two libraries must never count as one source.
@@ -259,7 +266,8 @@ def _in_messages(lists: list[playlists.Playlist]) -> Iterator[list[playlists.Pla
 
 
 def _change(remark: activity.Remark) -> ImportChange:
-    return ImportChange(track_id=remark.track_id, crate_id=remark.crate_id, name=remark.name, what=remark.what)
+    what = sys.intern(remark.what)  # a first import says the same of thousands of tracks
+    return ImportChange(track_id=remark.track_id, crate_id=remark.crate_id, name=remark.name, what=what)
 
 
 def _readable(text: str) -> str:

@@ -87,7 +87,7 @@ class SqliteFile:
         self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
         self._writer = connect(self.path)
         self._writer.execute("PRAGMA synchronous = NORMAL")  # whatever a power cut loses is still in the logs
-        self._writer.execute("PRAGMA cache_size = -32000")
+        self._writer.execute("PRAGMA cache_size = -16000")
         self._writer.execute("PRAGMA wal_autocheckpoint = 4000")  # a larger checkpoint would hold up an edit
         self._writer.execute("PRAGMA secure_delete = FAST")
         self._writer.execute("PRAGMA temp_store = MEMORY")

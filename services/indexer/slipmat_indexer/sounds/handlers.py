@@ -21,7 +21,7 @@ from slipmat_shared.contracts.sounds import (
     Links,
     Recording,
 )
-from slipmat_shared.contracts.track_facts import OutlinedFact, TrackSnapshot
+from slipmat_shared.contracts.track_facts import OutlinedFact, TrackAdded, TrackSnapshot
 from slipmat_shared.messaging.loops import repeat
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.report_store import ReportStore
@@ -122,6 +122,7 @@ async def keep_linking(indexer: Indexer) -> None:
 ROUTES: Table = {
     TrackSnapshot: follow_track,
     OutlinedFact: follow_track,
+    TrackAdded: None,
     FindLinks: find_links,
     CountComparisons: count_comparisons,
     CompareSounds: compare_sounds,
