@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import groupby
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import av
 import numpy as np
@@ -114,6 +114,10 @@ class Decoder:
             converter = None
             for joined in _join(frames):
                 layout = layout or joined.layout
+                unchanged = (joined.layout, joined.sample_rate) == (layout, self.info.sample_rate)
+                if unchanged and joined.format.name == "fltp" and self.info.channels <= 2:
+                    yield _interleaved(joined)
+                    continue
                 converter = converter or av.AudioResampler("flt", layout, self.info.sample_rate)
                 yield from self._as_blocks(converter.resample(joined))
             if converter:
@@ -168,6 +172,12 @@ def _join(frames: Iterator[AudioFrame]) -> Iterator[AudioFrame]:
             yield joined
     if queue.samples and (joined := queue.read()):
         yield joined
+
+
+def _interleaved(frame: AudioFrame) -> Block:
+    """Most lossy codecs give a plane of floats for each channel. This copies them once, and a converter twice."""
+    planes: list[Any] = list(frame.planes)  # they are buffers, which their annotations do not say
+    return np.stack([np.frombuffer(plane, np.float32, frame.samples) for plane in planes], axis=1)
 
 
 def _is_regular_mp3(file: BinaryIO, offset: int) -> bool:
