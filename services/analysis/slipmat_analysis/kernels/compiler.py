@@ -1,6 +1,7 @@
 """Compiles the kernels that are not stored yet: the analysis's own, and those of any modules named as arguments."""
 
 import fcntl
+import gc
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -19,12 +20,14 @@ _BARE: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wr
 def compile_missing(module_names: list[str]) -> None:
     for name in ("slipmat_analysis.stages", *module_names):
         import_module(name)
-    for name, module in list(sys.modules.items()):
-        ours = name.startswith("slipmat_analysis.") or name in module_names
-        if ours and _kernels(module) and not (path := store.object_file(name)).exists():
-            code = _compile(module)
-            with replacing(path) as file:
-                file.write(code)
+    ours = [name for name in sys.modules if name.startswith("slipmat_analysis.") or name in module_names]
+    missing = [name for name in ours if _kernels(sys.modules[name]) and not store.object_file(name).exists()]
+    if missing and sys.stderr.isatty():
+        print("Compiling the analysis for this processor, which takes some seconds, once ...", file=sys.stderr)
+    for name in missing:
+        code = _compile(sys.modules[name])
+        with replacing(store.object_file(name)) as file:
+            file.write(code)
 
 
 def _kernels(module: ModuleType) -> dict[str, Kernel[..., object]]:
@@ -53,6 +56,7 @@ def _compile(module: ModuleType) -> bytes:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Numba makes many objects, and this process is short-lived
     compiling.folder().mkdir(parents=True, exist_ok=True)
     with (compiling.folder() / "compiling").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # workers start together, and one compiler is enough
