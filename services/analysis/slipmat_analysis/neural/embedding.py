@@ -36,14 +36,18 @@ def describe(texture: Texture, notes: Notes) -> np.ndarray:
 
 def _grooves(texture: Texture) -> np.ndarray:
     """How strongly each register pulses at each rate from 0.8 to 16 Hz."""
-    rises = np.pad(texture.rises.T, ((0, 0), (0, -len(texture.rises) % _GROOVE_FRAMES)))
-    windows = rises.reshape(len(rises), -1, _GROOVE_FRAMES)
-    windows = (windows - windows.mean(axis=2, keepdims=True)) * np.hanning(_GROOVE_FRAMES).astype(np.float32)
-    spectrum = np.abs(np.fft.rfft(windows)).mean(axis=1)
+    spectrum = np.array([_mean_spectrum(rises) for rises in texture.rises.T])
     distances = np.abs(np.arange(spectrum.shape[1]) - _GROOVE_CENTRES[:, None])
     bank = np.maximum(1 - distances / np.maximum(np.gradient(_GROOVE_CENTRES), 1)[:, None], 0)
     grooves: np.ndarray = np.log(spectrum @ (bank / bank.sum(axis=1, keepdims=True)).T + 1)
     return grooves
+
+
+def _mean_spectrum(rises: np.ndarray) -> np.ndarray:
+    windows = np.pad(rises, (0, -len(rises) % _GROOVE_FRAMES)).reshape(-1, _GROOVE_FRAMES)
+    windows = (windows - windows.mean(axis=1, keepdims=True)) * np.hanning(_GROOVE_FRAMES).astype(np.float32)
+    spectrum: np.ndarray = np.abs(np.fft.rfft(windows)).mean(axis=0)
+    return spectrum
 
 
 @cache

@@ -21,6 +21,8 @@ _QUIETEST_LEVEL = 60
 _SHORTEST_SECONDS = 2.5
 _CONTEXT_STEPS = 16
 _STEPS_AT_ONCE = 2048
+_TRUST_IN_WEIGHTS = 0.5
+"""Recorded music is heard better when its steps count more evenly than the network would have them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class KeyEstimate:
 def hear_notes(pitch: Levels) -> Notes:
     """Independent of the track's gain and tuning."""
     floor = max(int(np.percentile(pitch[::3].max(axis=1), 90)) - _RANGE_LEVELS, _QUIETEST_LEVEL)
-    prominence, level = np.zeros((2, -(-len(pitch) // FRAMES_PER_STEP), PITCH_BINS), np.float32)
+    prominence, level = (np.zeros((-(-len(pitch) // FRAMES_PER_STEP), PITCH_BINS), np.float32) for _ in range(2))
     _add_prominence(pitch, floor, np.empty(PITCH_BINS + 2 * _BACKGROUND_BINS, np.int16), prominence, level)
     # Each bin lies at a known fraction of a semitone, so the peaks' mean direction round the semitone is the tuning.
     turns = (np.arange(PITCH_BINS) - 1) / PITCH_BINS_PER_SEMITONE
@@ -50,11 +52,11 @@ def hear_notes(pitch: Levels) -> Notes:
     )
     centres = np.arange(1, PITCH_BINS, PITCH_BINS_PER_SEMITONE) + semitones * PITCH_BINS_PER_SEMITONE
     between = centres + PITCH_BINS_PER_SEMITONE / 2
-    measures = np.empty((len(level), NOTES, NOTE_MEASURES), np.float32)
-    for number, (bins, positions) in enumerate(((prominence, centres), (prominence, between), (level, centres))):
-        for start in range(0, len(bins), _STEPS_AT_ONCE):
-            some = slice(start, start + _STEPS_AT_ONCE)
-            measures[some, :, number] = _read(bins[some], positions)
+    measures = prominence.reshape(-1, NOTES, NOTE_MEASURES)  # they take its place, since a long mix's are large
+    for start in range(0, len(measures), _STEPS_AT_ONCE):
+        some = slice(start, start + _STEPS_AT_ONCE)
+        read = _read(prominence[some], centres), _read(prominence[some], between), _read(level[some], centres)
+        measures[some] = np.stack(read, axis=2)
     return Notes(measures, round(100 * semitones, 1))
 
 
@@ -68,15 +70,15 @@ def estimate_key(notes: Notes) -> KeyEstimate | None:
 
 def weigh_steps(steps: Floats) -> KeyEstimate | None:
     """Each step has a logit for every key, one for being in a key at all, and one for how much it should count."""
-    pooled = softmax(steps[:, -1]) @ steps[:, :-1]
-    if pooled[-1] < 0:
+    has_key = softmax(steps[:, -1]) @ steps[:, -2]
+    if has_key < 0:
         return None
-    odds = softmax(pooled[:-1])
+    odds = softmax(softmax(_TRUST_IN_WEIGHTS * steps[:, -1]) @ steps[:, :-2])
     best, second = np.argsort(-odds)[:2]
     return KeyEstimate(
         key=list(Key)[best],
         runner_up=list(Key)[second],
-        confidence=round(float(odds[best] * sigmoid(pooled[-1])), 3),
+        confidence=round(float(odds[best] * sigmoid(has_key)), 3),
     )
 
 

@@ -48,11 +48,10 @@ def describe_beats(sounds: BeatSounds) -> Floats:
     Harmony enters only through differences, so the key makes no difference.
     """
     beats = len(sounds.seconds)
-    views = [part.reshape(beats, -1) / 4 for part in np.split(sounds.patterns, [4, 10], axis=2)]
-    views += [unit(notes) * 2 for notes in (*bass_and_treble(sounds.notes), sounds.notes)]
-    changes = np.concatenate([_changes(np.ascontiguousarray(view, np.float32)) for view in views], axis=1)
+    changes = [_changes(part.reshape(beats, -1) / 4) for part in np.split(sounds.patterns, [4, 10], axis=2)]
+    changes += [_changes(unit(notes) * 2) for notes in (*bass_and_treble(sounds.notes), sounds.notes)]
     tempo = -2 * np.log2(2 * sounds.seconds)[:, None]
-    return np.hstack([sounds.patterns.reshape(beats, -1), 2 * np.log1p(2 * changes) - 2, tempo], dtype=np.float32)
+    return np.hstack([sounds.patterns.reshape(beats, -1), *changes, tempo], dtype=np.float32)
 
 
 def bass_and_treble(notes: Floats) -> tuple[Floats, Floats]:
@@ -107,12 +106,13 @@ def _add_means(levels: Levels, bounds: np.ndarray, means: Floats) -> None:
                 means[row, band] += share * np.float32(levels[frame, band])
 
 
-def _changes(rows: Floats) -> Floats:
+def _changes(rows: np.ndarray) -> Floats:
     """Each row's distance from those `_LAGS` before it, then between the means of `_SPANS` before and from it."""
     changes = np.empty((len(rows), len(_LAGS) + len(_SPANS)), np.float32)
-    totals = np.pad(rows, ((_REACH + 1, _REACH), (0, 0)), "edge").cumsum(axis=0, dtype=float)
-    _fill_changes(totals, changes)
-    return changes
+    totals = np.pad(rows, ((_REACH + 1, _REACH), (0, 0)), "edge").astype(float, order="C")
+    _fill_changes(np.cumsum(totals, axis=0, out=totals), changes)
+    compressed: Floats = 2 * np.log1p(2 * changes) - 2
+    return compressed
 
 
 @kernel("void(f8[:, ::1], f4[:, ::1])", fastmath=True)

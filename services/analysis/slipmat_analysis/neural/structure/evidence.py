@@ -109,20 +109,20 @@ def _standard(values: np.ndarray, least_spread: float) -> np.ndarray:
 
 def _around(rows: np.ndarray, start: int, stop: int) -> np.ndarray:
     """For each row, the mean of those from `start` to `stop` rows after it."""
-    here = np.arange(len(rows))
-    return _between(rows, here + start, here + stop)
-
-
-def _means(rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    steps = np.rint(edges).astype(np.intp)
-    return _between(rows, steps[:-1], steps[1:])
-
-
-def _between(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    starts = np.clip(starts, 0, len(rows) - 1)
-    stops = np.clip(stops, starts + 1, len(rows))
+    starts = np.clip(np.arange(len(rows)) + start, 0, len(rows) - 1)
+    stops = np.clip(np.arange(len(rows)) + stop, starts + 1, len(rows))
     totals = np.zeros((len(rows) + 1, *rows.shape[1:]))
     totals[1:] = rows
     np.cumsum(totals, axis=0, out=totals)
     means: np.ndarray = ((totals[stops] - totals[starts]).T / (stops - starts)).T
+    return means
+
+
+def _means(rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Of the rows from each edge to the next, or of one row where there are none between them."""
+    steps = np.rint(edges).astype(np.intp)
+    starts = np.clip(steps[:-1], 0, len(rows) - 1)
+    stop = min(max(steps[-1], starts[-1] + 1), len(rows))
+    counts = np.maximum(np.diff(starts, append=stop), 1)
+    means: np.ndarray = (np.add.reduceat(rows[:stop], starts).T / counts).T
     return means
