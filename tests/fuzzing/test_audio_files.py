@@ -27,6 +27,7 @@ pytestmark = long_enough
 
 SECONDS = 0.2
 EDGE_BYTES = 1500
+MAX_GROWTH_BYTES = 20_000
 MEASURED = PlayerColumns(
     sample_rate=RATE, frames=int(SECONDS * RATE), lead_in_samples=0, peak=1, outline=b"", low=b"", mid=b"", high=b""
 )
@@ -80,6 +81,7 @@ def test_tags_are_written_or_refused_and_the_old_file_can_be_made_again(sound):
             drafts.with_new_tags(drafts.Places(bytes(path), (0, 0), draft, kept), request, plan.digest)
         except Unwritable:
             return
+        assert draft.stat().st_size < len(old) + MAX_GROWTH_BYTES
         assert readable(path, draft.read_bytes()).fingerprint == before.fingerprint
         drafts.with_earlier_tags(drafts.Places(bytes(path), (0, 0), draft, undone), kept)
         assert draft.read_bytes() == old

@@ -187,6 +187,15 @@ def test_damaged_tags_and_other_formats_are_refused_in_the_preview(tmp_path):
     assert perform(request_for(write_tone(tmp_path / "a.wma", seconds=1), title="New")).reason == "unsupported_format"
 
 
+def test_an_mp4_file_does_not_grow_to_the_room_that_a_damaged_box_claims(tmp_path, cover):
+    retag(path := write_tone(tmp_path / "a.m4a", seconds=1), cover, title="Old")
+    content = path.read_bytes()
+    at = content.rindex(b"free") - 4
+    path.write_bytes(content[:at] + (10 << 20).to_bytes(4) + content[at + 4 :])
+    with pytest.raises(Unwritable, match="Its tag is damaged"):
+        retag(path, title="New")
+
+
 def test_a_writer_that_harms_one_byte_of_the_audio_is_caught(tmp_path, monkeypatch):
     save = Mp3Editor.save
 

@@ -28,6 +28,8 @@ class Mp4Editor(Editor):
             del self.tags[key]
 
         def room_for_kept(space: Any) -> int:
+            if space.size < 0:  # A free box claims to reach past the file's end, and mutagen would fill all of it.
+                raise damaged("Its tag")
             return int(space.padding) if space.padding >= len(kept) else len(kept) + PADDING_BYTES
 
         copy_spliced(self.file, draft)
