@@ -20,6 +20,11 @@ from tests.web.driving import (
 pytestmark = pytest.mark.browser
 
 
+def warnings(page):
+    """A load that was on its way when the server went down shows an alert too, so they are not found by that role."""
+    return page.get_by_role("complementary", name="Warnings")
+
+
 def saved_order(site, crate):
     return [track["title"] for track in site.items(f"/api{crate}/tracks")]
 
@@ -68,7 +73,7 @@ def test_edits_made_while_the_server_is_down_are_saved_when_it_is_back(library, 
     failed_requests.append("ERR_FAILED")
     with server_down(library):
         press("e", *"Kept", "Enter", "ArrowDown", "2")
-        expect(library.get_by_role("alert")).to_contain_text("2 changes are not saved yet")
+        expect(warnings(library)).to_contain_text("2 changes are not saved yet")
     expect(titles(library).filter(has_text="Kept")).to_be_visible()
     all_saved(library)
     assert site.get(f"/api/tracks/{dozen['Bravo']}")["rating"] == 2
@@ -80,7 +85,7 @@ def test_a_reload_keeps_text_that_was_still_being_typed(library, press, site, do
     with server_down(library, f"**/api/tracks/{dozen['Alfa']}"):
         press("e", *"Kept")
         library.reload()
-        expect(library.get_by_role("alert")).to_contain_text("1 change is not saved yet")
+        expect(warnings(library)).to_contain_text("1 change is not saved yet")
     expect(titles(library).filter(has_text="Kept")).to_be_visible()
 
 
