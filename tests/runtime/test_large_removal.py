@@ -33,7 +33,7 @@ def test_another_workspace_edits_while_a_library_is_being_removed(world, monkeyp
         left_at_each_edit.append(len(world.catalog.track_ids("mine")))
 
     with ThreadPoolExecutor() as other_thread:
-        host._events.pacer = SimpleNamespace(wait=lambda: other_thread.submit(edit).result(60))
+        host._events.pacer = SimpleNamespace(share=1, wait=lambda *_: other_thread.submit(edit).result(60))
         host.consume(removal_of("music", "mine"))
     assert 0 < left_at_each_edit[0] < TRACKS
     assert world.catalog.track_ids("mine") == []

@@ -184,7 +184,7 @@ async def test_progress_is_a_row_and_a_clean_stop_costs_no_attempt(listener):
 
 
 @pytest.mark.anyio
-async def test_chunks_stay_one_ahead_of_the_read_models(listener, open_database, settings):
+async def test_each_chunk_waits_for_the_read_models(listener, open_database, settings):
     steps = []
 
     def project(_gateway, _caller, query):
@@ -201,7 +201,7 @@ async def test_chunks_stay_one_ahead_of_the_read_models(listener, open_database,
         with listener.transaction():
             listener.tasks.submit(HOME, kind, NUMBERS)
         await wait_until(lambda: asyncio.to_thread(lambda: not listener.tasks.waiting()), 60)
-    assert steps[:5] == ["saved 2", "saved 3", "projected 2", "saved 4", "projected 3"]
+    assert steps[:4] == ["saved 2", "projected 2", "saved 3", "projected 3"]
 
 
 def test_a_task_waits_for_a_service_that_is_being_restarted(listener, monkeypatch):

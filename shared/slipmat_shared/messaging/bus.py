@@ -100,11 +100,14 @@ class BlockingBus:
         self._closed: concurrent.futures.Future[Any] = concurrent.futures.Future()
 
     def ask(self, caller: Caller, command: Command[R], **options: Any) -> R:
+        return self.send(caller, command, **options)[0]
+
+    def send(self, caller: Caller, command: Command[R], **options: Any) -> tuple[R, int]:
         if not self._closed.done():
             call = asyncio.run_coroutine_threadsafe(self._bus.send(caller, command, **options), self._loop)
             concurrent.futures.wait([call, self._closed], return_when=concurrent.futures.FIRST_COMPLETED)
             if not call.cancel():
-                return call.result()[0]
+                return call.result()
         raise unavailable("Slipmat is stopping. Try again.")
 
     def close(self) -> None:

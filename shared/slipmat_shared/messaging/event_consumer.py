@@ -82,7 +82,7 @@ class EventConsumer:
             if not pending:
                 return
             if self.pacer:
-                self.pacer.wait()
+                self.pacer.wait(self._service.source, self._service.head())
 
     def retry(self, workspace: str, batch: Batch) -> bool:
         """Apply a parked workspace's events from a batch that was read again. True if it needs the next batch too."""
@@ -142,7 +142,7 @@ class EventConsumer:
         """Take from `pending` what fits in one transaction."""
         parked = self._service.parked.in_log(source)
         changed = set()
-        deadline = time.perf_counter() + TRANSACTION_SECONDS
+        deadline = time.perf_counter() + TRANSACTION_SECONDS * (self.pacer.share if self.pacer else 1)
         while pending:
             if parked and (workspace := workspace_of(pending[0].entry)) in parked:
                 parked[workspace] = with_waiting(parked[workspace], 1)

@@ -71,7 +71,7 @@ class Host:
 
     async def run(self, bus: Bus) -> None:
         with closing(BlockingBus(bus)) as for_threads:
-            self._events.pacer = Pacer(self.service, for_threads)
+            self._events.pacer = Pacer(for_threads)
             await together(
                 bus.answer(self.service.source, self.receive),
                 self._relay(bus),

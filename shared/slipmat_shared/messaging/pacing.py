@@ -6,34 +6,40 @@ that bulk work had saved before it, however short the transactions were.
 
 import time
 
-from slipmat_shared.contracts.messages import NOBODY, AwaitProjection
+from slipmat_shared.contracts.messages import NOBODY, AwaitProjection, Source
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import BlockingBus
-from slipmat_shared.storage.service import Service
+from slipmat_shared.storage.service import TRANSACTION_SECONDS
 
 WAIT_SECONDS = 2
 UNPACED_SECONDS = 10
+LEAST_SHARE = 1 / 8
+"""Transactions get no shorter than this, since some of the projector's cost is the same for any size."""
 
 
 class Pacer:
-    def __init__(self, service: Service, bus: BlockingBus) -> None:
-        self._service = service
+    def __init__(self, bus: BlockingBus) -> None:
+        self.share = 1.0
+        """Of `TRANSACTION_SECONDS`, how much work gives the projector no more than that long to do."""
         self._bus = bus
-        self._last_head = 0
+        self._projected: tuple[Source, int] | None = None
         self._ask_again_at = 0.0
 
-    def wait(self) -> None:
-        """Call it between two transactions. Work goes on unpaced for a while if the gateway is down or far behind.
+    def wait(self, source: Source, position: int) -> None:
+        """Call it after each commit. It returns once only storing is left to do, which the next can run beside.
 
-        It waits for the transaction before the last, so that one is projected while the next is made.
+        Work goes on unpaced for a while if the gateway is down or far behind.
         """
-        wanted, self._last_head = self._last_head, self._service.head()
-        if wanted in (0, self._last_head) or time.monotonic() < self._ask_again_at:
+        if (source, position) == self._projected or time.monotonic() < self._ask_again_at:
             return
+        began = time.monotonic()
         try:
-            query = AwaitProjection(self._service.source, wanted, WAIT_SECONDS)
-            reached = self._bus.ask(NOBODY, query, timeout=WAIT_SECONDS + 1)
+            reached = self._bus.ask(NOBODY, AwaitProjection(source, position, WAIT_SECONDS), timeout=WAIT_SECONDS + 1)
         except Refusal:
             reached = False
-        if not reached:
+        if reached:
+            self._projected = source, position
+            round_seconds = self.share * TRANSACTION_SECONDS + time.monotonic() - began
+            self.share = min(max(self.share * TRANSACTION_SECONDS / round_seconds, LEAST_SHARE), 1)
+        else:
             self._ask_again_at = time.monotonic() + UNPACED_SECONDS

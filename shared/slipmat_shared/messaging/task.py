@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from slipmat_shared.contracts.messages import Caller, Command
+from slipmat_shared.contracts.messages import Caller, Command, Query
 from slipmat_shared.errors import NotRunning
 from slipmat_shared.messaging.bus import BlockingBus
 from slipmat_shared.messaging.pacing import Pacer
@@ -20,8 +20,6 @@ Item = TypeVar("Item")
 R = TypeVar("R")
 
 FIRST_CHUNK_ITEMS = 16
-PACED_CHUNK_ITEMS = 32
-"""A slow projector does not make chunks smaller than this, since some of its cost is the same for any size."""
 MAX_CHUNK_ITEMS = 500
 RESTART_SECONDS, RETRY_SECONDS = 300, 1
 
@@ -50,7 +48,7 @@ class Task(Generic[S, Request]):
         self.total: int | None = None
         self.stop = threading.Event()
         self._bus = bus
-        self._pacer = Pacer(service, bus) if bus else None
+        self._pacer = Pacer(bus) if bus else None
         self._items_given = 0
         self._items_committed = row.chunked
 
@@ -78,10 +76,14 @@ class Task(Generic[S, Request]):
         give_up_at = time.monotonic() + RESTART_SECONDS
         while True:
             try:
-                return self._bus.ask(self.caller, command, **options)
+                result, position = self._bus.send(self.caller, command, **options)
             except NotRunning:
                 if self.stop.wait(RETRY_SECONDS) or time.monotonic() > give_up_at:
                     raise
+            else:
+                if self._pacer and not isinstance(command, Query):
+                    self._pacer.wait(command.receiver(), position)
+                return result
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -105,7 +107,6 @@ class Task(Generic[S, Request]):
         size = FIRST_CHUNK_ITEMS
         while start < len(items):
             chunk = items[start : start + size]
-            round_began = time.perf_counter()
             with self.transaction():
                 began = time.perf_counter()
                 step(chunk)
@@ -114,11 +115,6 @@ class Task(Generic[S, Request]):
                 self._items_committed = offset + start
             self.advance(len(chunk))
             if self._pacer:
-                self._pacer.wait()
-            # Another edit waits for the lock, and then behind the chunks that are still to be projected.
-            paced = max(_fitting(len(chunk), time.perf_counter() - round_began), PACED_CHUNK_ITEMS)
-            size = max(1, min(_fitting(len(chunk), seconds), paced, 2 * size, MAX_CHUNK_ITEMS))
-
-
-def _fitting(items: int, seconds: float) -> int:
-    return int(items * TRANSACTION_SECONDS / max(seconds, 1e-6))
+                self._pacer.wait(self.service.source, self.service.head())
+            allowed = TRANSACTION_SECONDS * (self._pacer.share if self._pacer else 1)
+            size = max(1, min(int(len(chunk) * allowed / max(seconds, 1e-6)), 2 * size, MAX_CHUNK_ITEMS))

@@ -27,7 +27,7 @@ BATCH_EVENTS = 500
 BATCH_BYTES = 1 << 20
 EVENTS_SEARCHED = 2500
 STREAMS_PER_QUERY = 500
-TRANSACTION_SECONDS = 0.04
+TRANSACTION_SECONDS = 0.05
 """Work that can be split commits after about this long, since every other writer waits for it."""
 NOTICEABLE_SLEEP_SECONDS = 5
 

@@ -1,7 +1,7 @@
 """The ledger's store. Saving a pipeline also updates what can be dispatched, in the same commit."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 import structlog
@@ -65,13 +65,11 @@ class Ledger(Service):
 
     def tracks(self, workspace: str, ids: Collection[str]) -> dict[str, KnownTrack]:
         """Leaves out those that are removed, or another workspace's."""
-        if not ids:
-            return {}
-        # Without a condition on the workspace, SQLite is sure to choose the primary key.
-        columns = ", ".join(KnownTrack._fields)
-        query = f"SELECT id, workspace, {columns} FROM tracks WHERE id IN ({marks([*ids])}) AND removed = 0"
-        rows = self.database.execute(query, *ids)
-        return {id: KnownTrack(*values) for id, owner, *values in rows if owner == workspace}
+        return {id: KnownTrack(*values) for id, *values in self._track_rows(workspace, ids, KnownTrack._fields)}
+
+    def revisions(self, workspace: str, ids: Collection[str]) -> dict[str, int]:
+        """Of the same tracks, in a fraction of the time."""
+        return {row[0]: row[1] for row in self._track_rows(workspace, ids, ["revision"])}
 
     def is_deleted(self, workspace: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM deleted_workspaces WHERE id = ?", workspace))
@@ -104,6 +102,12 @@ class Ledger(Service):
             if isinstance(pipeline.unsaved[-1], JobFailed):
                 self._add_dead_letter(pipeline)
         super().save(*aggregates)
+
+    def _track_rows(self, workspace: str, ids: Collection[str], columns: Sequence[str]) -> list[Sequence[Any]]:
+        # Joined to an empty text, the workspace cannot lead SQLite away from the primary key.
+        wanted = f"id IN ({marks(ids)}) AND workspace || '' = ? AND removed = 0"
+        query = f"SELECT id, {', '.join(columns)} FROM tracks WHERE {wanted}"
+        return self.database.execute(query, *ids, workspace) if ids else []
 
     def _update_waiting(self, pipelines: list[Pipeline]) -> None:
         correlation_id = logs.current_cause()[0]

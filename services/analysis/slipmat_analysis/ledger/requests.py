@@ -53,16 +53,16 @@ def dismiss_jobs(ledger: Ledger, caller: Caller, command: DismissJobs) -> list[J
 def _queue(ledger: Ledger, workspace: str, request: RequestJobs) -> Queued:
     taken = "INSERT INTO taken_requests VALUES (?) ON CONFLICT DO NOTHING RETURNING id"
     is_new = bool(ledger.database.execute(taken, request.request_id))
-    tracks = {} if ledger.is_deleted(workspace) else ledger.tracks(workspace, request.revisions)
-    pipelines = ledger.find_many(Pipeline, tracks)
+    revisions = {} if ledger.is_deleted(workspace) else ledger.revisions(workspace, request.revisions)
+    pipelines = ledger.find_many(Pipeline, revisions)
     queued = Queued([], [])
     for track_id, seen_revision in request.revisions.items():
-        if track_id not in tracks:
+        if track_id not in revisions:
             continue
         pipeline = pipelines.setdefault(track_id, Pipeline(track_id, workspace))
         if is_new and not pipeline.active:
             # Either of us may be the one who is behind in the catalog's log.
-            revision = max(tracks[track_id].revision, seen_revision)
+            revision = max(revisions[track_id], seen_revision)
             job = request.job(track_id, ledger.now())
             pipeline.queue(replace(job, input_revision=revision, current_revision=revision))
         elif is_new and request.asks_for(pipeline.job):

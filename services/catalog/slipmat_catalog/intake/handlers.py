@@ -32,7 +32,7 @@ from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.errors import Refusal, not_found
 from slipmat_shared.messaging.routes import Table
 
-ENTRIES_PER_SAVE = 100
+ENTRIES_PER_SAVE = 50
 
 
 def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> Iterator[None]:

@@ -33,6 +33,7 @@ from slipmat_shared.contracts.imports import CopyKind, ImportedTrack, ImportPlay
 from slipmat_shared.contracts.links import Conflict
 from slipmat_shared.errors import invalid
 
+TRACKS_PER_COMMIT = 100
 PLAYLISTS_PER_MESSAGE = 50
 ENTRIES_PER_MESSAGE = 20_000
 GIGS_PER_MESSAGE = 10
@@ -98,7 +99,7 @@ class _Import:
         self._transfer.task.done = 0
         self._transfer.task.total = sum(map(len, by_source.values())) + len(lists)
         for source, entries in by_source.items():
-            for batch in in_batches(entries.values()):
+            for batch in in_batches(entries.values(), TRACKS_PER_COMMIT):
                 self._import_tracks(source, [(self._take_entry(path), matches.found[path]) for path in batch], own)
         self._import_playlists(lists, set(track_ids.values()))
         self._import_gigs(track_ids)
