@@ -155,7 +155,7 @@ def test_tags_and_file_names_give_details_that_can_be_stored_and_searched():
         assert read.details.title
         assert file_names.of_video(path)[0]
         for text in (*song_names(read.details.artist, read.details.title), read.details.comment or ""):
-            assert set(sort_text(text).split()[:-1]) <= set(indexed_words(text))
+            assert set(sort_text(text).split()[:-1]) <= set(indexed_words(text).split())
 
     fuzz(attempt, times=10)
 
