@@ -18,21 +18,18 @@ from slipmat_shared.contracts.crates import (
     RemoveEntries,
 )
 from slipmat_shared.contracts.imports import ImportedTrack, ImportWork
-from slipmat_shared.contracts.tracks import (
+from slipmat_shared.contracts.track_commands import (
     AddCue,
     ChangeCue,
-    Cue,
     CueChanges,
-    Details,
     EditTrack,
     EditTracks,
-    Preparation,
     RemoveCue,
     ReviewTrack,
     SetCues,
-    SourceWork,
     WithdrawApproval,
 )
+from slipmat_shared.contracts.tracks import Cue, Details, Preparation, SourceWork
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.keys import Key
 

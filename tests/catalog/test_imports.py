@@ -5,18 +5,8 @@ from msgspec.structs import replace
 
 from slipmat_shared.contracts.crates import ChangeCrate, CrateKind, ListCrates
 from slipmat_shared.contracts.imports import ImportedList, ImportedTrack, ImportPlaylists, ImportWork
-from slipmat_shared.contracts.tracks import (
-    AddCue,
-    ChangeCue,
-    Cue,
-    CueChanges,
-    Details,
-    EditTrack,
-    Preparation,
-    RemoveCue,
-    SourceWork,
-    Tags,
-)
+from slipmat_shared.contracts.track_commands import AddCue, ChangeCue, CueChanges, EditTrack, RemoveCue
+from slipmat_shared.contracts.tracks import Cue, Details, Preparation, SourceWork, Tags
 from slipmat_shared.music.grid import Grid, Segment
 
 pytestmark = pytest.mark.parametrize("world", ["sqlite"], indirect=True)

@@ -2,19 +2,15 @@ import pytest
 from msgspec.structs import replace
 
 from slipmat_shared.contracts.jobs import Mode
-from slipmat_shared.contracts.tracks import (
-    Cue,
-    Details,
+from slipmat_shared.contracts.track_commands import (
     EditTrack,
-    Preparation,
     RemoveCue,
     RestoreWork,
     ReviewTrack,
     SetCues,
-    SourceWork,
-    Tags,
     WithdrawApproval,
 )
+from slipmat_shared.contracts.tracks import Cue, Details, Preparation, SourceWork, Tags
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.grid import Grid, Segment
 from slipmat_shared.music.keys import Key

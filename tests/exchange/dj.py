@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 
 from msgspec.structs import replace
 
+from slipmat_shared.contracts.evolve_track import evolve
 from slipmat_shared.contracts.jobs import DescribeCapacity, Stage
 from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary
-from slipmat_shared.contracts.track_facts import Outline, TrackMeasured, evolve
+from slipmat_shared.contracts.track_facts import Outline, TrackMeasured
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.grid import Grid, Segment

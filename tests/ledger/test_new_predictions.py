@@ -11,7 +11,8 @@ from slipmat_catalog.tracks.predictions import note_export
 from slipmat_shared.contracts.counting import TempoRange
 from slipmat_shared.contracts.jobs import JobState, Priority
 from slipmat_shared.contracts.offers import AnswerOffers, SetTempoRange, TracksExported
-from slipmat_shared.contracts.tracks import AddCue, Cue, ReviewTrack
+from slipmat_shared.contracts.track_commands import AddCue, ReviewTrack
+from slipmat_shared.contracts.tracks import Cue
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.music.grid import Grid, Segment
 from slipmat_shared.music.keys import Key

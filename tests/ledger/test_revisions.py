@@ -2,7 +2,8 @@ from msgspec.structs import replace
 
 from slipmat_shared.contracts.jobs import FILE_UNREADABLE, FinishStage, Mode, RetryJobs, StageFailure, StageMeasured
 from slipmat_shared.contracts.messages import Source
-from slipmat_shared.contracts.tracks import Details, EditTrack, ReviewTrack, Tags
+from slipmat_shared.contracts.track_commands import EditTrack, ReviewTrack
+from slipmat_shared.contracts.tracks import Details, Tags
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from tests.support.tracks import audio_file, stage_result
 

@@ -23,7 +23,7 @@ from slipmat_shared.contracts.files import INCOMING, AcceptUpload, ListFiles
 from slipmat_shared.contracts.libraries import LibraryType, RegisterLibrary, ScanLibrary, ScanMode
 from slipmat_shared.contracts.messages import Record, Source, new_id
 from slipmat_shared.contracts.operations import OperationEnded
-from slipmat_shared.contracts.tracks import ReviewTrack
+from slipmat_shared.contracts.track_commands import ReviewTrack
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.task_runner import TaskRunner

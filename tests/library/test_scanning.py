@@ -18,7 +18,8 @@ from slipmat_shared.contracts.libraries import (
     ScanLibrary,
     ScanMode,
 )
-from slipmat_shared.contracts.tracks import Details, EditTrack, RestoreWork
+from slipmat_shared.contracts.track_commands import EditTrack, RestoreWork
+from slipmat_shared.contracts.tracks import Details
 from tests.library.rig import noise
 from tests.support.audio import write_tone
 

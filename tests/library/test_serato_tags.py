@@ -2,7 +2,8 @@ import pytest
 
 from slipmat_formats import offsets, serato, timeline
 from slipmat_formats.collection import CollectionTrack
-from slipmat_shared.contracts.tracks import Cue, Preparation, SetCues
+from slipmat_shared.contracts.track_commands import SetCues
+from slipmat_shared.contracts.tracks import Cue, Preparation
 from slipmat_shared.music.grid import Grid, Segment
 from tests.support.audio import RATE, write_tone
 

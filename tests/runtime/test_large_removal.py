@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from slipmat_shared.contracts.libraries import LibraryRemoved
 from slipmat_shared.contracts.messages import Batch, LogEntry, Source
-from slipmat_shared.contracts.tracks import Details, EditTrack
+from slipmat_shared.contracts.track_commands import EditTrack
+from slipmat_shared.contracts.tracks import Details
 from tests.stored_events.examples import example_record
 from tests.support.tracks import new_track
 

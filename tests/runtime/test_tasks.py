@@ -10,6 +10,7 @@ from slipmat_gateway.application import Gateway
 from slipmat_gateway.projector import wait_until
 from slipmat_shared.contracts.messages import AwaitProjection, Caller, decode_record
 from slipmat_shared.contracts.operations import OperationEnded, Progress
+from slipmat_shared.contracts.parked import ListParked
 from slipmat_shared.errors import NotRunning, Refusal, conflict, unavailable
 from slipmat_shared.messaging import task as task_module
 from slipmat_shared.messaging.host import Host
@@ -206,12 +207,11 @@ async def test_each_chunk_waits_for_the_read_models(listener, open_database, set
 
 def test_a_task_waits_for_a_service_that_is_being_restarted(listener, monkeypatch):
     monkeypatch.setattr(task_module, "RETRY_SECONDS", 0)
-    bus = Mock(
-        **{"ask.side_effect": [NotRunning("catalog"), NotRunning("catalog"), "answer", unavailable("Too slow.")]}
-    )
+    answers = [NotRunning("catalog"), NotRunning("catalog"), ("answer", 1), unavailable("Too slow.")]
+    bus, question = Mock(**{"send.side_effect": answers}), ListParked()
     work = Work(listener)
     work.submit()
     task = work.runner.claim(bus)
-    assert task.ask("question") == "answer"
+    assert task.ask(question) == "answer"
     with pytest.raises(Refusal, match="Too slow"):  # that one may have been carried out, so it is not sent again
-        task.ask("question")
+        task.ask(question)

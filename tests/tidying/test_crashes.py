@@ -10,7 +10,8 @@ import pytest
 
 from slipmat_shared.contracts.libraries import ScanCounts, ScanLibrary
 from slipmat_shared.contracts.tag_writing import PreviewTagWrite, RestoreTags, StopTagWrite, WriteOptions, WriteTags
-from slipmat_shared.contracts.tracks import Details, EditTrack
+from slipmat_shared.contracts.track_commands import EditTrack
+from slipmat_shared.contracts.tracks import Details
 from tests.library.rig import refusal
 from tests.tidying import killing
 from tests.tidying.killing import before_step, run_tasks, started

@@ -14,7 +14,8 @@ from slipmat_shared import paths
 from slipmat_shared.contracts.club import Setlist, TransferFiles
 from slipmat_shared.contracts.jobs import DescribeCapacity
 from slipmat_shared.contracts.libraries import LibraryRoot
-from slipmat_shared.contracts.tracks import AudioFile, ListTracks, ReadTracks, Track
+from slipmat_shared.contracts.track_commands import ListTracks, ReadTracks
+from slipmat_shared.contracts.tracks import AudioFile, Track
 from slipmat_shared.errors import Refusal
 from slipmat_shared.isolation import ProcessLost, ProcessPool
 from slipmat_shared.media import UndecodableAudio

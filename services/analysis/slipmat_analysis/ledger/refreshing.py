@@ -11,7 +11,8 @@ from slipmat_analysis.ledger.application import Ledger
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared.contracts.jobs import Mode, Priority, RequestJobs
 from slipmat_shared.contracts.messages import Caller, new_id
-from slipmat_shared.contracts.tracks import ReadTracks, Track
+from slipmat_shared.contracts.track_commands import ReadTracks
+from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.messaging.bus import Bus
 from slipmat_shared.messaging.loops import repeat
 from slipmat_shared.settings import RunMode

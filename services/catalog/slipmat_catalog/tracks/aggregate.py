@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from slipmat_catalog.facts import FactAggregate
 from slipmat_catalog.tracks import cues, importing, keeping, limits, undoing
+from slipmat_shared.contracts.evolve_track import evolve
 from slipmat_shared.contracts.jobs import FileStamp, Job, Stage, StageResult
 from slipmat_shared.contracts.reports import NativeSummary
+from slipmat_shared.contracts.track_commands import CueChanges, ReviewTrack
 from slipmat_shared.contracts.track_facts import (
     AlbumRegrouped,
     ArtChanged,
@@ -37,7 +39,6 @@ from slipmat_shared.contracts.track_facts import (
     TrackRestored,
     TrackReviewed,
     WorkImported,
-    evolve,
 )
 from slipmat_shared.contracts.tracks import (
     MAX_LABELS,
@@ -45,12 +46,10 @@ from slipmat_shared.contracts.tracks import (
     Approval,
     AudioFile,
     Cue,
-    CueChanges,
     Cues,
     Details,
     Plays,
     Preparation,
-    ReviewTrack,
     ShelvedWork,
     SourceWork,
     Tags,

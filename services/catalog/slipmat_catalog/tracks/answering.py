@@ -6,7 +6,8 @@ from slipmat_catalog.application import Catalog
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_shared.contracts.imports import TakeTheirs
 from slipmat_shared.contracts.messages import Caller
-from slipmat_shared.contracts.tracks import Details, ReviewTrack, SourceWork
+from slipmat_shared.contracts.track_commands import ReviewTrack
+from slipmat_shared.contracts.tracks import Details, SourceWork
 from slipmat_shared.messaging.routes import Table
 
 

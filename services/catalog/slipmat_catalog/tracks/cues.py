@@ -7,8 +7,10 @@ from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from slipmat_catalog.tracks.merging import cue_pairs
-from slipmat_shared.contracts.track_facts import CueFact, CuesAdded, CuesChanged, CuesRemoved, in_order
-from slipmat_shared.contracts.tracks import Cue, CueChanges, Cues
+from slipmat_shared.contracts.evolve_track import in_order
+from slipmat_shared.contracts.track_commands import CueChanges
+from slipmat_shared.contracts.track_facts import CueFact, CuesAdded, CuesChanged, CuesRemoved
+from slipmat_shared.contracts.tracks import Cue, Cues
 from slipmat_shared.errors import invalid
 from slipmat_shared.music.grid import MAX_SECONDS
 

@@ -12,7 +12,7 @@ from slipmat_shared.contracts.activity import Remark
 from slipmat_shared.contracts.cue_templates import Landmark, is_automatic
 from slipmat_shared.contracts.imports import ImportWork, WorkOutcome
 from slipmat_shared.contracts.messages import Caller
-from slipmat_shared.contracts.tracks import (
+from slipmat_shared.contracts.track_commands import (
     AddCue,
     ChangeCue,
     EditTrack,
@@ -25,9 +25,9 @@ from slipmat_shared.contracts.tracks import (
     ReviewTrack,
     SetCues,
     SetMixPoints,
-    Track,
     WithdrawApproval,
 )
+from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.landmarks import CUE_NAMES
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.messaging.task import Task

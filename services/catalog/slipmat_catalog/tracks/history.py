@@ -8,7 +8,9 @@ from typing import Any
 from slipmat_catalog.application import HISTORY_LINES, Catalog
 from slipmat_catalog.tracks.sentences import describe
 from slipmat_shared import paths
+from slipmat_shared.contracts.evolve_track import evolve
 from slipmat_shared.contracts.messages import Caller, Event, Record
+from slipmat_shared.contracts.track_commands import Moment, TrackHistory
 from slipmat_shared.contracts.track_facts import (
     ArtChanged,
     CueFact,
@@ -17,9 +19,8 @@ from slipmat_shared.contracts.track_facts import (
     FileObserved,
     ShelfChanged,
     TrackRemoved,
-    evolve,
 )
-from slipmat_shared.contracts.tracks import Moment, Track, TrackHistory
+from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.messaging.routes import Table
 
 _EVENT_NAMES = {

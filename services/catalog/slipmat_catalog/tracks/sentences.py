@@ -8,6 +8,8 @@ from slipmat_catalog.tracks.merging import changed_cue_parts, changed_fields, cu
 from slipmat_catalog.wording import joined, quoted
 from slipmat_shared import paths
 from slipmat_shared.contracts import format_1
+from slipmat_shared.contracts.evolve_track import evolve
+from slipmat_shared.contracts.track_commands import EditTracks
 from slipmat_shared.contracts.track_facts import (
     AlbumRegrouped,
     ArtChanged,
@@ -30,9 +32,8 @@ from slipmat_shared.contracts.track_facts import (
     TrackRestored,
     TrackReviewed,
     WorkImported,
-    evolve,
 )
-from slipmat_shared.contracts.tracks import Cue, EditTracks, Track
+from slipmat_shared.contracts.tracks import Cue, Track
 from slipmat_shared.wording import counted
 
 CUES_NAMED = 3

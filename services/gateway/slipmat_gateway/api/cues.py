@@ -8,7 +8,8 @@ from msgspec import Struct
 from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackDetail
 from slipmat_gateway.workspace import Workspace
-from slipmat_shared.contracts.tracks import AddCue, ChangeCue, Cue, CueChanges, Cues, RemoveCue, SetCues
+from slipmat_shared.contracts.track_commands import AddCue, ChangeCue, CueChanges, RemoveCue, SetCues
+from slipmat_shared.contracts.tracks import Cue, Cues
 
 
 class NewCues(Struct, forbid_unknown_fields=True):

@@ -16,7 +16,7 @@ from slipmat_gateway.seams import Analysed, Mix, work_out_mix
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.reports import MusicalReport
 from slipmat_shared.contracts.similarity import Candidate, JudgeOrder
-from slipmat_shared.contracts.tracks import MarkPair, SetMixPoints
+from slipmat_shared.contracts.track_commands import MarkPair, SetMixPoints
 from slipmat_shared.report_store import ReportStore
 
 MAX_MIX_BARS = 64

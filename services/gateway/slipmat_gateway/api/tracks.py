@@ -20,8 +20,7 @@ from slipmat_gateway.selection import Changed, Selection, in_batches
 from slipmat_gateway.track_search import TrackSearch, read_key
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.operations import OperationStatus
-from slipmat_shared.contracts.tracks import (
-    Details,
+from slipmat_shared.contracts.track_commands import (
     EditTrack,
     EditTracks,
     Moment,
@@ -30,6 +29,7 @@ from slipmat_shared.contracts.tracks import (
     TrackHistory,
     WithdrawApproval,
 )
+from slipmat_shared.contracts.tracks import Details
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.grid import MAX_SECONDS, Bpm, Grid
 

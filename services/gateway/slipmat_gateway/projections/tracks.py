@@ -12,16 +12,10 @@ from slipmat_gateway.read_models.store import Change, Drop, Fold, Is, Put, Table
 from slipmat_gateway.search.track_words import WORD_FIELDS, changed_words, track_words
 from slipmat_gateway.search_words import sort_text
 from slipmat_shared.contracts.audit import disagreement
+from slipmat_shared.contracts.evolve_track import evolve
 from slipmat_shared.contracts.format_1 import TrackRestoredV1
 from slipmat_shared.contracts.messages import Record
-from slipmat_shared.contracts.track_facts import (
-    TrackEvent,
-    TrackFact,
-    TrackRemoved,
-    TrackRestored,
-    TrackSnapshot,
-    evolve,
-)
+from slipmat_shared.contracts.track_facts import TrackEvent, TrackFact, TrackRemoved, TrackRestored, TrackSnapshot
 from slipmat_shared.contracts.tracks import ReviewStatus, Track
 from slipmat_shared.messaging import routes
 from slipmat_shared.music.songs import song_names

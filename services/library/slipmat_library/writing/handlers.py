@@ -20,7 +20,8 @@ from slipmat_shared.contracts.tag_writing import (
     WriteOptions,
     WriteTags,
 )
-from slipmat_shared.contracts.tracks import ReadTracks, Track
+from slipmat_shared.contracts.track_commands import ReadTracks
+from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.errors import conflict, not_found
 from slipmat_shared.messaging.routes import Prepared, Table
 from slipmat_shared.messaging.task import Task
