@@ -7,6 +7,7 @@ import pytest
 from slipmat_analysis import features as front_end
 from slipmat_analysis.features import MEL_FPS, Features
 from slipmat_analysis.neural.rhythm import fit_rhythm
+from slipmat_analysis.neural.rhythm.judge import Judge
 from slipmat_analysis.neural.rhythm.pulse import TEMPO_BPMS, Pulse
 from slipmat_shared.music.grid import Grid
 
@@ -103,3 +104,17 @@ def test_players_bars_start_where_their_chords_change(first):
         pitch[round(start * front_end.PITCH_FPS) :, notes * front_end.PITCH_BINS_PER_SEMITONE + 1] = 180
     lines = np.array(fit(beats, 0.9, 33, pitch).grid.bar_lines(beats[-1] + 0.1))
     np.testing.assert_allclose(lines[lines > beats[0] - 0.1], beats[first::4], atol=0.05)
+
+
+@pytest.mark.parametrize(("too_fast", "bpm"), [(0.5, 150), (0.98, 75)])
+def test_habit_doubles_a_slow_track_unless_the_bar_network_is_sure_that_it_should_not(monkeypatch, too_fast, bpm):
+    monkeypatch.setattr(Judge, "too_fast", lambda self, stretch: too_fast)
+    assert fit(0.2 + np.arange(200) * 0.4, np.tile([0.9, 0.3], 100), 80).bpm == bpm
+
+
+def test_a_passage_in_triplets_keeps_the_tempo_though_stray_beats_lead_into_it(monkeypatch):
+    monkeypatch.setattr(Judge, "astray", lambda self, stretch: float(stretch.period < 0.35))
+    beat = 60 / 140
+    stray = 160 * beat + np.cumsum(np.linspace(0.6, 0.5, 12))
+    beats = 0.2 + np.concatenate([np.arange(161) * beat, stray, (176 + np.arange(180) * 2 / 3) * beat])
+    assert [segment.bpm for segment in fit(beats, 0.9, beats[-1]).grid.segments] == [140]
