@@ -21,8 +21,6 @@ _QUIETEST_LEVEL = 60
 _SHORTEST_SECONDS = 2.5
 _CONTEXT_STEPS = 16
 _STEPS_AT_ONCE = 2048
-_TRUST_IN_WEIGHTS = 0.5
-"""Recorded music is heard better when its steps count more evenly than the network would have them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,15 +68,15 @@ def estimate_key(notes: Notes) -> KeyEstimate | None:
 
 def weigh_steps(steps: Floats) -> KeyEstimate | None:
     """Each step has a logit for every key, one for being in a key at all, and one for how much it should count."""
-    has_key = softmax(steps[:, -1]) @ steps[:, -2]
-    if has_key < 0:
+    pooled = softmax(steps[:, -1]) @ steps[:, :-1]
+    if pooled[-1] < 0:
         return None
-    odds = softmax(softmax(_TRUST_IN_WEIGHTS * steps[:, -1]) @ steps[:, :-2])
+    odds = softmax(pooled[:-1])
     best, second = np.argsort(-odds)[:2]
     return KeyEstimate(
         key=list(Key)[best],
         runner_up=list(Key)[second],
-        confidence=round(float(odds[best] * sigmoid(has_key)), 3),
+        confidence=round(float(odds[best] * sigmoid(pooled[-1])), 3),
     )
 
 
