@@ -2,12 +2,15 @@
 
 import json
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from slipmat.main import main
+from slipmat_gateway.api import duplicates as duplicates_api
+from slipmat_gateway.workspace import Workspace
 from slipmat_shared.media.decode import Decoder
 from slipmat_shared.settings import Settings
 from tests.catalog.desk import Desk
@@ -90,6 +93,20 @@ def test_a_version_is_never_merged(dj):
     assert ended["result"]["merged"] == 1
     assert [left["track_id"] for left in ended["result"]["left"]] == [dj.ids.clean]
     assert dj.shown(dj.ids.clean)
+
+
+def test_a_merge_that_is_sent_again_gets_its_first_answer_while_reads_are_behind(dj, monkeypatch):
+    request = {"json": {"keep": dj.ids.best, "merge": [dj.ids.fake]}, "headers": {"Idempotency-Key": "once"}}
+    first = dj.server.call("POST", "/api/duplicates/merge", **request)
+    dj.server.finish(first)
+
+    async def as_before(_workspace, _table, ids, _scope=None):
+        return dict.fromkeys(ids)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(duplicates_api, "find_groups", AsyncMock(return_value=SimpleNamespace(groups=[])))
+        patch.setattr(Workspace, "rows", as_before)
+        assert dj.server.call("POST", "/api/duplicates/merge", **request) == first
 
 
 def test_a_merge_carries_all_the_work_deletes_no_file_and_is_one_undo(dj):

@@ -20,6 +20,7 @@ from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.deletions import MAX_SELECTED, Id, Ids
 from slipmat_shared.contracts.duplicates import CarryCues, DismissDuplicates, Merge, MergeCopies
 from slipmat_shared.contracts.sounds import CountComparisons, Links
+from slipmat_shared.contracts.track_commands import ReadTracks
 from slipmat_shared.errors import conflict, invalid
 from slipmat_shared.sound.groups import same_samples
 from slipmat_shared.sound.quality import best_first
@@ -134,10 +135,11 @@ async def carry_cues(workspace: NamedDependency[Workspace], data: JSONBody[Carry
 
 async def _require_copies(workspace: Workspace, keep: str, merge: Ids) -> None:
     """The catalog checks each pair again, and refuses unknown tracks. This refuses a version before anything starts."""
-    known = await workspace.rows(TRACKS, [keep, *merge])
     found = await find_groups(workspace, GroupKind.COPIES, [keep])
+    # Afterwards, and of the catalog itself, since a request that is repeated may have merged them meanwhile.
+    known = {track.id for track in await workspace.send(ReadTracks([keep, *merge]))}
     copies = {keep, *(track.id for (same,) in found.groups for track in same)}
-    if keep in known and known.keys() - copies:
+    if keep in known and known - copies:
         detail = (
             "Only analysed copies that sound the same from start to end are merged. Carry a version's cues instead."
         )
