@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from slipmat_analysis.ledger import dispatcher
-from slipmat_shared.contracts.jobs import Presence, ReportPresence, Stage, StageFailure
+from slipmat_shared.contracts.jobs import Presence, ReportPresence, Stage, StageFailure, StartStage
 from slipmat_shared.errors import Refusal, unavailable
 from slipmat_shared.messaging.local import LocalBus
 from tests.support.tracks import audio_file
@@ -18,22 +18,34 @@ def offered(world):
 def claims(world, queue, count):
     """The workspaces of the next jobs, as one worker takes them from the broker's queue."""
     taken = []
-    for _ in range(count):
+    while len(taken) < count:
         queue += world.offers()
-        taken.append(world.start(queue.pop(0).work.track_id)[0].workspace)
+        if assignment := world.ask(StartStage(queue.pop(0).work, "token")):
+            taken.append(assignment.work.workspace)
     return taken
 
 
 @pytest.mark.parametrize("busy", ["a", "abcdefgh"])
-def test_a_new_track_waits_only_for_what_the_broker_holds_however_many_have_a_backlog(world, busy):
+def test_a_new_track_is_next_however_many_have_a_backlog(world, busy):
     for workspace in busy * 6:
         world.add_track(workspace)
     queue = []
     assert claims(world, queue, len(busy)) == list(busy)
     queue += world.offers()
     assert len(queue) == 2
+    world.now += 1
     world.add_track("quiet")
-    assert claims(world, queue, 3)[-1] == "quiet"
+    assert claims(world, queue, 1) == ["quiet"]
+    assert Counter(claims(world, queue, 5 * len(busy))) == dict.fromkeys(busy, 5)
+
+
+def test_new_tracks_do_not_overtake_each_other(world):
+    queue = []
+    for workspace in "abc":
+        world.now += 1
+        world.add_track(workspace)
+        queue += world.offers()
+    assert claims(world, queue, 3) == list("abc")
 
 
 def test_workspaces_with_a_backlog_take_turns_whoever_asked_first(world):
@@ -82,11 +94,10 @@ def test_dispatching_takes_no_more_queries_with_more_busy_workspaces(world, monk
     def queries_to_dispatch_one_job(workspaces):
         for workspace in workspaces * 5:
             world.add_track(workspace)
-        queue.extend(offered(world))
-        world.start(queue.pop(0))
+        claims(world, queue, 1)
         with monkeypatch.context() as patch:
             patch.setattr(world.ledger.database, "execute", execute := Mock(wraps=world.ledger.database.execute))
-            queue.extend(offered(world))
+            queue.extend(world.offers())
         assert len(queue) == 2
         return execute.call_count
 

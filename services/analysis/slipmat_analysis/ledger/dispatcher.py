@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from slipmat_analysis.ledger import lanes
 from slipmat_analysis.ledger.application import Ledger
-from slipmat_analysis.ledger.offline_libraries import READING_STAGES
 from slipmat_analysis.ledger.presence import present_workers
 from slipmat_analysis.ledger.stage_leases import expire_leases
 from slipmat_shared.contracts.jobs import RETRY_SECONDS, Stage, Work
@@ -31,15 +31,6 @@ MAX_HANDOVERS = 500
 
 _WORK = "SELECT workspace, track_id, job_id, stage, correlation_id"
 
-# It hops along the index, where DISTINCT would read the whole backlog.
-_LANES = """
-WITH RECURSIVE lanes (lane) AS (
-    SELECT min(lane) FROM waiting WHERE stage = ?
-    UNION ALL
-    SELECT (SELECT min(lane) FROM waiting WHERE stage = ? AND lane > lanes.lane) FROM lanes WHERE lane IS NOT NULL
-)
-SELECT lane, lane IN (SELECT lane FROM offline_libraries) FROM lanes WHERE lane IS NOT NULL
-"""
 _NTH_DUE = """(
     SELECT track_id FROM waiting
     WHERE stage = '{stage}' AND lane = lanes.lane AND offered_at IS NULL AND (retry_at IS NULL OR retry_at <= ?)
@@ -135,20 +126,13 @@ def _in_turn(ledger: Ledger, stage: Stage, now: float, taken: Counter[str]) -> l
 
 def _next_in_each_lane(ledger: Ledger, stage: Stage, now: float, except_workspaces: set[str]) -> list[Work]:
     """The first jobs that are due in each library, with the most urgent first."""
-    rows = ledger.database.execute(_LANES, stage.value, stage.value)
-    lanes = [
-        lane
-        for lane, offline in rows
-        if lane.rpartition("/")[0] not in except_workspaces and not (offline and stage in READING_STAGES)
-    ]
-    if not lanes:
+    if not (ready := lanes.with_work(ledger, stage, except_workspaces)):
         return []
     due = [_NTH_DUE.format(stage=stage.value, place=place) for place in range(OFFERS_PER_WORKSPACE)]
     with_room = f"WHERE NOT {_NEURAL_IS_BEHIND.format(most=MAX_HANDOVERS)}" if stage is Stage.NATIVE else ""
-    values = ", ".join(["(?)"] * len(lanes))
     heads = ledger.database.execute(
-        f"WITH lanes (lane) AS (VALUES {values}) SELECT {', '.join(due)} FROM lanes {with_room}",
-        *lanes,
+        f"{lanes.as_table(ready)} SELECT {', '.join(due)} FROM lanes {with_room}",
+        *ready,
         *[now] * len(due),
     )
     if not (track_ids := [id for row in heads for id in row if id]):

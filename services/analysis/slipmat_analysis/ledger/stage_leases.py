@@ -1,7 +1,7 @@
 """Who may run a stage. A started stage has a token, and nothing is accepted without it."""
 
 from slipmat_analysis import identity
-from slipmat_analysis.ledger import offline_libraries
+from slipmat_analysis.ledger import lanes, offline_libraries
 from slipmat_analysis.ledger.application import Ledger, deadline_lease
 from slipmat_analysis.ledger.pipeline import Pipeline
 from slipmat_shared.contracts.jobs import (
@@ -27,7 +27,8 @@ def start_stage(ledger: Ledger, _caller: Caller, command: StartStage) -> Assignm
     pipeline, track = ledger.find(Pipeline, work.track_id), ledger.track(work.workspace, work.track_id)
     if not (pipeline and track and pipeline.is_at(work)):
         return None
-    if pipeline.job.needs_file and offline_libraries.is_held(ledger, work.workspace, track.library_id):
+    is_held = pipeline.job.needs_file and offline_libraries.is_held(ledger, work.workspace, track.library_id)
+    if is_held or lanes.must_give_way(ledger, work):
         ledger.database.execute("UPDATE waiting SET offered_at = NULL WHERE track_id = ?", work.track_id)
         ledger.call_after_commit(ledger.on_commit)  # the dispatcher can offer another library's job instead
         return None
