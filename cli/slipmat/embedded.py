@@ -110,7 +110,7 @@ async def running(
         folder.make_private()
         positions = {source: await models.position(source) for source in Source}
         stack.enter_context(integrity.keeping_heads(folder, stores, positions))
-        stack.callback(app.indexer.flush_points, stopping=True)
+        stack.callback(_flush_vectors, app.indexer)
         # We hold the folder's lock, so whoever held a claim or a lease is gone.
         library.take_over(app.library)
         app.exchange.tasks.take_over()
@@ -182,6 +182,11 @@ def in_background(
     finally:
         stop.set_result(None)
         thread.join()
+
+
+def _flush_vectors(indexer: Indexer) -> None:
+    with suppress(*indexer.database.outages):  # on a full disk, the next start writes them again
+        indexer.flush_points(stopping=True)
 
 
 def _token_sign_in(app: Embedded, network: Network) -> SignIn:

@@ -238,6 +238,27 @@ async def test_a_draft_is_unseen_until_it_is_adopted(store, open_store):
     assert await ids(store) == await ids(open_store()) == "bc"
 
 
+async def test_a_draft_that_is_never_adopted_leaves_no_file(tmp_path):
+    store = SqliteReadModels(tmp_path / "read.db", [SONGS])
+    await write(await store.draft(), CATALOG, 2, [put(SHELF[1])] * 100)
+    assert await ids(await store.draft()) == ""
+    await store.close()
+    assert [path.name for path in tmp_path.iterdir()] == ["read.db"]
+
+
+@pytest.mark.parametrize("place", ["sqlite"], indirect=True)
+async def test_readers_go_on_while_drafts_are_adopted(store):
+    async def rebuild():
+        for _ in range(3):
+            await write(draft := await store.draft(), CATALOG, 5, [*map(put, SHELF)])
+            await store.adopt(draft)
+
+    rebuilding = asyncio.create_task(rebuild())
+    while not rebuilding.done():
+        assert await asyncio.gather(*(ids(store) for _ in range(5))) == ["abcde"] * 5
+    await rebuilding
+
+
 async def test_changed_tables_start_again_from_the_logs(store, open_store):
     assert await open_store(replace(SONGS, version=2)).position(CATALOG) == 0
 

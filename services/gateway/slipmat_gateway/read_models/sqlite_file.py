@@ -30,6 +30,7 @@ class SqliteFile:
         self._last_bulk_write: float | None = None
         """None while commits wait for the disk."""
         self._closing = threading.Event()
+        self._draft: SqliteFile | None = None
         path.parent.mkdir(parents=True, exist_ok=True)
         self._open()
 
@@ -54,12 +55,14 @@ class SqliteFile:
 
     def draft(self) -> "SqliteFile":
         """An empty file, to take this one's place."""
-        _remove(path := _beside(self.path, "draft"))
-        return SqliteFile(path)
+        self._discard_draft()
+        self._draft = SqliteFile(_beside(self.path, "draft"))
+        return self._draft
 
     @contextmanager
     def replaced_by(self, draft: "SqliteFile") -> Iterator[None]:
         """Closes the draft. Nobody reads or writes inside the block, and afterwards all see the draft's rows."""
+        self._draft = None
         draft.close()
         # The old file's space is freed when this is closed, which is slow and so comes after the lock.
         with self.path.open("rb"), self._syncing, self._write_lock:
@@ -77,10 +80,18 @@ class SqliteFile:
 
     def close(self) -> None:
         self._closing.set()
+        self._discard_draft()
         with suppress(OSError):  # the marker then stays
             self._sync()
         with self._syncing, self._write_lock:
             self._close_connections()
+
+    def _discard_draft(self) -> None:
+        """A rebuild that failed or was stopped leaves one."""
+        if self._draft:
+            self._draft.close()
+            self._draft = None
+        _remove(_beside(self.path, "draft"))
 
     def _open(self) -> None:
         # Closing any descriptor of the file drops SQLite's locks on it, so this one lasts as long as the connections.
