@@ -39,7 +39,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """How often every library is scanned again; 0 for never. By default it suits each watched library's size."""
     reanalyse: bool = True
     """After an upgrade, analyse every track again, behind all other work."""
-    old_tags_days: Annotated[float, Meta(ge=0)] = 365
+    old_tags_days: Annotated[float, Meta(ge=0)] = 0
     """How long a write of tags can be undone; 0 for ever."""
     allowed_roots: tuple[Path, ...] = ()
     """Where server folders may be registered. If none are named, embedded mode allows any and a cluster none."""

@@ -60,17 +60,18 @@ def test_a_write_does_what_its_preview_showed_and_an_undo_gives_back_every_byte(
     assert contents(music) == written
 
 
-def test_old_tags_go_after_a_year_and_the_write_is_then_final(site, add, music, monkeypatch):
+def test_old_tags_go_only_if_a_time_is_set_and_the_write_is_then_final(site, add, music, monkeypatch):
     add({"a.flac": {"title": "A"}})
     edit_all(site, genre="Dub")
     write(site, preview(site))
     action = f"/api/activity/{site.get('/api/activity')['items'][0]['id']}"
     kept, written = site.data_dir / "workspaces/default" / old_tags.FOLDER, contents(music)
+    monkeypatch.setattr(expiring, "DAY_SECONDS", 0)
     expiring.expire(site.app.library)
     assert any(kept.iterdir())
     assert site.get(action)["undoable"]
 
-    monkeypatch.setattr(expiring, "DAY_SECONDS", 0)
+    monkeypatch.setattr(site.app.library, "settings", replace(site.app.library.settings, old_tags_days=365))
     expiring.expire(site.app.library)
     assert not any(kept.iterdir())
     eventually(lambda: not site.get(action)["undoable"])
