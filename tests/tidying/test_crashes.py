@@ -5,6 +5,7 @@ import itertools
 import multiprocessing
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 
@@ -12,6 +13,7 @@ from slipmat_shared.contracts.libraries import ScanCounts, ScanLibrary
 from slipmat_shared.contracts.tag_writing import PreviewTagWrite, RestoreTags, StopTagWrite, WriteOptions, WriteTags
 from slipmat_shared.contracts.track_commands import EditTrack
 from slipmat_shared.contracts.tracks import Details
+from slipmat_shared.errors import Refusal
 from tests.library.rig import refusal
 from tests.tidying import killing
 from tests.tidying.killing import before_step, run_tasks, started
@@ -38,7 +40,8 @@ class Song:
         return rig.ask(WriteTags({plan.track_id: plan.digest}, WriteOptions()))
 
     def undo(self, rig, action):
-        rig.ask(RestoreTags(action))
+        with suppress(Refusal):  # A write that never reached the file has nothing to put back.
+            rig.ask(RestoreTags(action))
         run_tasks(rig)
         assert self.path.read_bytes() == self.old
 
