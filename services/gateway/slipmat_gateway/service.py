@@ -55,7 +55,7 @@ async def _project(gateway: Gateway, projector: Projector, bus: Bus) -> None:
     """A draft fills faster than read models that are in use. A cluster's would end those of the release before."""
     if gateway.settings.mode is RunMode.EMBEDDED:
         with suppress(Exception):  # the followers then meet the same fault, and report it
-            if not any([await projector.position(source) for source in SOURCES]):
+            if not any([(await projector.models.mark(source)).writes for source in SOURCES]):
                 await projector.rebuild(bus)
     await projector.run(bus)
 
