@@ -33,7 +33,6 @@ ON CONFLICT (track_id) DO UPDATE SET
 class KnownTrack(NamedTuple):
     """What the ledger has learnt of a track from the catalog's log."""
 
-    revision: int
     basis_revision: int
     pcm_id: str | None
     library_id: str
