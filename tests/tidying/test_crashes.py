@@ -5,7 +5,6 @@ import itertools
 import multiprocessing
 import os
 import signal
-from contextlib import suppress
 
 import pytest
 
@@ -13,7 +12,6 @@ from slipmat_shared.contracts.libraries import ScanCounts, ScanLibrary
 from slipmat_shared.contracts.tag_writing import PreviewTagWrite, RestoreTags, StopTagWrite, WriteOptions, WriteTags
 from slipmat_shared.contracts.track_commands import EditTrack
 from slipmat_shared.contracts.tracks import Details
-from slipmat_shared.errors import Refusal
 from tests.library.rig import refusal
 from tests.tidying import killing
 from tests.tidying.killing import before_step, run_tasks, started
@@ -40,8 +38,8 @@ class Song:
         return rig.ask(WriteTags({plan.track_id: plan.digest}, WriteOptions()))
 
     def undo(self, rig, action):
-        with suppress(Refusal):  # A write that never reached the file has nothing to put back.
-            rig.ask(RestoreTags(action))
+        # A write that never reached the file has nothing to put back.
+        assert refusal(rig.ask, RestoreTags(action)) in (None, (409, "not_undoable"))
         run_tasks(rig)
         assert self.path.read_bytes() == self.old
 
