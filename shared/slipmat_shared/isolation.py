@@ -1,6 +1,6 @@
 """Warm worker processes. Decoders read users' files in them, so a crash or a hang costs one file and nothing more."""
 
-import asyncio
+import gc
 import multiprocessing
 import os
 import queue
@@ -20,6 +20,8 @@ T = TypeVar("T")
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(6 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 """Has glibc hand a long mix's large arrays back to the system, where it would keep their memory for good."""
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's own 700, a new worker searches its libraries for garbage hundreds of times while it loads them."""
 _CHECK_SECONDS = 0.2
 START_SECONDS = 120
 """For a new process to load its libraries. On a busy NAS that is slow, and it is no fault of the first file."""
@@ -60,6 +62,8 @@ class ProcessPool:
 
     async def run(self, function: Callable[..., T], *arguments: Any, timeout: float) -> T:
         """Like `call`. Cancelling it kills the process."""
+        import asyncio  # every worker imports this module, and starts sooner without
+
         stop = threading.Event()
         try:
             return await asyncio.to_thread(self.call, function, *arguments, timeout=timeout, stop=stop)
@@ -136,6 +140,7 @@ class _Slot:
 def _serve(connection: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides
     os.nice(niceness)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):  # the parent has gone
         function, arguments = connection.recv()

@@ -7,7 +7,7 @@ several times as fast as a library's, which has to take one frame's samples apar
 import numpy as np
 from numpy.typing import NDArray
 
-from slipmat_analysis.kernels import kernel
+from slipmat_analysis.kernels import aligned_zeros, kernel
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -30,11 +30,11 @@ class BandPower:
         self._bank = bank
         self._starts = (bank > 0).argmax(axis=1)
         self._stops = self._starts + np.count_nonzero(bank, axis=1)
-        self._real, self._imaginary, self._power = (np.zeros(size * _LANES, np.float32) for _ in range(3))
+        self._real, self._imaginary, self._power = (aligned_zeros((size * _LANES,)) for _ in range(3))
 
     def of(self, samples: Floats, frames: int) -> Floats:
         """Shaped (frames, bands). Frame `i` starts at sample `i * hop`."""
-        bands = np.empty((-(-frames // _LANES), len(self._bank), _LANES), np.float32)
+        bands = aligned_zeros((-(-frames // _LANES), len(self._bank), _LANES))
         tables = self._taper, self._turns, self._untangling, self._reversed, self._bank, self._starts, self._stops
         _measure(samples, self._hop, frames, *tables, self._real, self._imaginary, self._power, bands)
         return bands.transpose(0, 2, 1).reshape(-1, len(self._bank))[:frames]

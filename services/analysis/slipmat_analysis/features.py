@@ -109,7 +109,10 @@ class _Framer:
         return np.frombuffer(self._levels, np.uint8)
 
     def _take(self, frames: int) -> None:
-        self._levels += _level_table().take(self._power(self._pending, frames).view(np.uint32) >> 16).tobytes()
+        power = self._power(self._pending, frames).ravel()
+        levels = np.empty(len(power), np.uint8)
+        _look_up(power.view(np.uint32), _level_table(), levels)
+        self._levels += levels.data
         self._pending = self._pending[frames * self._hop :]
 
     def _power(self, samples: Floats, frames: int) -> Floats:
@@ -165,6 +168,12 @@ def _level_table() -> Levels:
     powers = np.maximum(powers, np.float32(1e-30))  # a processor that flushes denormals would see zero
     table[: len(powers)] = np.rint((10 * np.log10(powers, dtype=float) - FLOOR_DB) / DB_PER_LEVEL).clip(0, 255)
     return table
+
+
+@kernel("void(u4[::1], u1[::1], u1[::1])")
+def _look_up(bits: NDArray[np.uint32], table: Levels, levels: Levels) -> None:
+    for i in range(len(bits)):
+        levels[i] = table[bits[i] >> 16]
 
 
 @kernel("void(f4[::1], i8, f4[::1])", fastmath={"reassoc", "contract"})

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, BinaryIO, Self
 
 import av
 import numpy as np
 import soundfile
 from av.audio.frame import AudioFrame
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from slipmat_shared.media import UndecodableAudio, containers, mp3
@@ -19,7 +21,7 @@ from slipmat_shared.music.grid import MAX_SECONDS
 __all__ = ["Block", "Decoder", "UndecodableAudio"]
 
 Block = NDArray[np.float32]
-"""Samples shaped (frames, channels), where full scale is 1."""
+"""Samples shaped (frames, channels), where full scale is 1. They lie in memory as their decoder gives them."""
 
 BLOCK_FRAMES = 131_072
 
@@ -110,13 +112,13 @@ class Decoder:
     def _decode_with_ffmpeg(self) -> Iterator[Block]:
         layout = None
         # Joined files and chained streams change their format part of the way through.
-        for _, frames in groupby(self._ffmpeg_frames(), lambda f: (f.sample_rate, f.format.name, f.layout)):
+        for _, frames in groupby(self._ffmpeg_frames(), attrgetter("sample_rate", "format.name", "layout")):
             converter = None
             for joined in _join(frames):
                 layout = layout or joined.layout
                 unchanged = (joined.layout, joined.sample_rate) == (layout, self.info.sample_rate)
                 if unchanged and joined.format.name == "fltp" and self.info.channels <= 2:
-                    yield _interleaved(joined)
+                    yield _view_of_planes(joined)
                     continue
                 converter = converter or av.AudioResampler("flt", layout, self.info.sample_rate)
                 yield from self._as_blocks(converter.resample(joined))
@@ -128,10 +130,11 @@ class Decoder:
 
     def _ffmpeg_frames(self) -> Iterator[AudioFrame]:
         with open_stream(self._file) as (container, stream):
+            decode = stream.codec_context.decode
             try:
                 for packet in container.demux(stream):
                     try:
-                        yield from stream.decode(packet)
+                        yield from decode(packet)
                     except av.FFmpegError:
                         self.errors += 1
             except av.FFmpegError:
@@ -174,10 +177,12 @@ def _join(frames: Iterator[AudioFrame]) -> Iterator[AudioFrame]:
         yield joined
 
 
-def _interleaved(frame: AudioFrame) -> Block:
-    """Most lossy codecs give a plane of floats for each channel. This copies them once, and a converter twice."""
+def _view_of_planes(frame: AudioFrame) -> Block:
+    """Most lossy codecs give a plane of floats for each channel. One or two make a block without being copied."""
     planes: list[Any] = list(frame.planes)  # they are buffers, which their annotations do not say
-    return np.stack([np.frombuffer(plane, np.float32, frame.samples) for plane in planes], axis=1)
+    first = np.frombuffer(planes[0], np.float32)
+    strides = first.itemsize, planes[-1].buffer_ptr - planes[0].buffer_ptr
+    return as_strided(first, (frame.samples, len(planes)), strides)
 
 
 def _is_regular_mp3(file: BinaryIO, offset: int) -> bool:

@@ -6,6 +6,7 @@ it every array, and it returns one number at most.
 """
 
 import ctypes
+import math
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -18,6 +19,7 @@ from slipmat_analysis.kernels import store
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_CACHE_LINE_BYTES = 64
 _NUMBERS: dict[str, Any] = {"i8": ctypes.c_int64, "f8": ctypes.c_double}
 _ARGUMENT = re.compile(r"(\w+)(\[[^]]*\])?")
 
@@ -53,6 +55,14 @@ class Kernel(Generic[P, R]):
 def kernel(signature: str | None = None, **options: Any) -> Callable[[Callable[P, R]], Kernel[P, R]]:
     """Takes Numba's signature and options. Without a signature, only its own module's kernels can call it."""
     return lambda function: Kernel(function, signature, options)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[Any] = np.float32) -> np.ndarray:
+    """Starts on a cache line, which NumPy's own arrays need not. A vector that straddles two lines is slow to store."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
+    aligned: np.ndarray = room[-room.ctypes.data % _CACHE_LINE_BYTES :][:size].view(dtype).reshape(shape)
+    return aligned
 
 
 def _array_words(array: Any, dtype: np.dtype[Any], axes: int) -> list[int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from slipmat_analysis.kernels import kernel
+from slipmat_analysis.kernels import aligned_zeros, kernel
 
 Floats = NDArray[np.float32]
 
@@ -32,13 +32,14 @@ class Chunk:
 
 
 def chunks(blocks: Iterable[Floats], channel_count: int) -> Iterator[Chunk]:
-    rows = np.zeros((channel_count + 1, HISTORY_FRAMES + CHUNK_FRAMES), np.float32)
+    rows = aligned_zeros((channel_count + 1, HISTORY_FRAMES + CHUNK_FRAMES))
     start = filled = 0
     for block in blocks:
-        while len(block):
-            part, block = block[: CHUNK_FRAMES - filled], block[CHUNK_FRAMES - filled :]
-            _split(part.reshape(-1), rows, HISTORY_FRAMES + filled)
-            filled += len(part)
+        in_planes, taken = not block.flags.c_contiguous, 0
+        samples = block.ravel("F" if in_planes else "C")
+        while frames := min(len(block) - taken, CHUNK_FRAMES - filled):
+            _split(samples, in_planes, taken, frames, rows, HISTORY_FRAMES + filled)
+            taken, filled = taken + frames, filled + frames
             if filled == CHUNK_FRAMES:
                 yield _chunk(start, filled, rows)
                 rows[:, :HISTORY_FRAMES] = rows[:, -HISTORY_FRAMES:]
@@ -58,22 +59,39 @@ def _chunk(start: int, frames: int, rows: Floats) -> Chunk:
     return chunk
 
 
-@kernel("void(f4[::1], f4[:, ::1], i8)")
-def _split(samples: Floats, rows: Floats, at: int) -> None:
-    """Interleaved samples into a row per channel and a last row for their mean. NaN and infinity become silence."""
-    count, zero, limit = len(rows) - 1, np.float32(0), np.float32(_LOUDEST_SAMPLE)
-    frames, mono = len(samples) // count, rows[count, at:]
-    if count == 2:  # a stride that the compiler knows lets it use vector instructions
-        left, right = rows[0, at:], rows[1, at:]
-        for i in range(frames):
-            a, b = samples[2 * i], samples[2 * i + 1]
-            a, b = a if abs(a) < limit else zero, b if abs(b) < limit else zero
-            left[i], right[i], mono[i] = a, b, np.float32(0.5) * (a + b)
-        return
-    mono[:frames] = 0
-    for channel in range(count):
-        row = rows[channel, at:]
-        for i in range(frames):
-            a = samples[count * i + channel]
-            row[i] = a if abs(a) < limit else zero
-            mono[i] += row[i] * np.float32(1 / count)
+@kernel("void(f4[::1], i8, i8, i8, f4[:, ::1], i8)")
+def _split(samples: Floats, in_planes: bool, first: int, frames: int, rows: Floats, at: int) -> None:
+    """Some frames of a block into a row per channel and a last row for their mean.
+
+    The block's samples are interleaved, or else `in_planes`: all of one channel, then all of the next.
+    """
+    count = len(rows) - 1
+    frame_step, channel_step = (1, len(samples) // count) if in_planes else (count, 1)
+    source, mono = samples[first * frame_step :], rows[count, at:]
+    if count == 2 and in_planes:
+        _split_stereo(source, source[channel_step:], 1, frames, rows[0, at:], rows[1, at:], mono)
+    elif count == 2:
+        _split_stereo(source, source[1:], 2, frames, rows[0, at:], rows[1, at:], mono)
+    else:
+        mono[:frames] = 0
+        for channel in range(count):
+            row = rows[channel, at:]
+            for i in range(frames):
+                row[i] = _undamaged(source[frame_step * i + channel_step * channel])
+                mono[i] += row[i] * np.float32(1 / count)
+
+
+@kernel(forceinline=True)
+def _split_stereo(
+    first: Floats, second: Floats, step: int, frames: int, left: Floats, right: Floats, mono: Floats
+) -> None:
+    """A `step` that the compiler knows lets it use vector instructions."""
+    for i in range(frames):
+        a, b = _undamaged(first[step * i]), _undamaged(second[step * i])
+        left[i], right[i], mono[i] = a, b, np.float32(0.5) * (a + b)
+
+
+@kernel(forceinline=True)
+def _undamaged(sample: np.float32) -> np.float32:
+    """NaN and infinity become silence."""
+    return sample if abs(sample) < np.float32(_LOUDEST_SAMPLE) else np.float32(0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slipmat_analysis.kernels import kernel
+from slipmat_analysis.kernels import aligned_zeros, kernel
 from slipmat_analysis.native.chunks import HISTORY_FRAMES, Chunk, Floats
 
 Doubles = NDArray[np.float64]
@@ -33,16 +33,16 @@ class LoudnessMeter:
         weights = [_WEIGHTS.get(name, 1.0) for name in channel_names]
         self._weights = np.array(weights + [0.0] * (len(weights) % 2))
         self._states = np.zeros((len(self._weights), 4))
+        self._pair = aligned_zeros((2, -(-self._step_frames // 8) * 8), np.float64)  # whole cache lines each
         self._energies: list[float] = [0.0]
         """Weighted sums of squares, one for each step. The last is still being filled."""
 
     def feed(self, chunk: Chunk) -> None:
         filled = chunk.start % self._step_frames
         step = self._step_frames
-        energies, pair = np.zeros((filled + chunk.frames) // step + 1), np.empty((2, min(step, chunk.frames)))
-        _add_energies(
-            chunk.channels, chunk.frames, filled, step, self._weights, *self._filter, self._states, pair, energies
-        )
+        energies = np.zeros((filled + chunk.frames) // step + 1)
+        tables = self._weights, *self._filter, self._states, self._pair
+        _add_energies(chunk.channels, chunk.frames, filled, step, *tables, energies)
         energies[0] += self._energies.pop()
         self._energies += energies.tolist()
 

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 from numpy.typing import NDArray
 
-from slipmat_analysis.kernels import kernel
+from slipmat_analysis.kernels import aligned_zeros, kernel
 from slipmat_analysis.native.chunks import CHUNK_FRAMES, Chunk, Floats
 from slipmat_shared.media.probe import AudioInfo
 
@@ -19,7 +19,7 @@ class PcmDigest:
     def __init__(self, info: AudioInfo) -> None:
         self._wide = (info.bit_depth or 0) > 16
         self._hash = hashlib.sha256(f"{info.sample_rate} {info.channels} ".encode())
-        self._narrow = np.empty(CHUNK_FRAMES, np.int16)
+        self._narrow = aligned_zeros((CHUNK_FRAMES,), np.int16)
 
     def feed(self, chunk: Chunk) -> None:
         for row in chunk.channels:

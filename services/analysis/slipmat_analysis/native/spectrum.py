@@ -49,7 +49,8 @@ class SpectrumMeter:
         return spectrum, _cutoff_hz(hz, 20 * np.log10(magnitudes))
 
     def _take_batch(self) -> None:
-        self._magnitudes += np.abs(np.fft.rfft(self._batch[: self._filled])).sum(axis=0)
+        # Only the spectrum's shape matters, and an unscaled transform would widen the samples to doubles.
+        self._magnitudes += np.abs(np.fft.rfft(self._batch[: self._filled], norm="forward")).sum(axis=0)
         self._filled = 0
 
 
