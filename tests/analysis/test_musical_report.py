@@ -82,8 +82,9 @@ def test_opposite_channels_are_heard_like_any_others(report_of):
     assert opposite.key == alike.key
 
 
-def test_a_loop_that_never_changes_is_one_section(report_of):
-    assert len(report_of(beat(128, 60)).sections) == 1
+@pytest.mark.parametrize("bpm", [100, 124, 128])
+def test_a_loop_that_never_changes_is_one_section(report_of, bpm):
+    assert len(report_of(beat(bpm, 60)).sections) == 1
 
 
 def test_energy_rises_from_a_pad_through_hip_hop_to_trance(demo, demo_paths, report_of):

@@ -16,7 +16,7 @@ from slipmat_shared.contracts.reports import MusicalReport, NativeReport
 
 # Raise a number whenever a change to that code alters its results.
 _NATIVE_ALGORITHMS = {"decoding": 1, "meters": 2, "features": 2, "print": 1}
-_MUSICAL_ALGORITHMS = {"rhythm": 4, "key": 1, "vocals": 1, "energy": 2, "structure": 2, "embedding": 1}
+_MUSICAL_ALGORITHMS = {"rhythm": 4, "key": 1, "vocals": 1, "energy": 2, "structure": 3, "embedding": 1}
 
 
 def native_pipeline() -> str:

@@ -1,4 +1,9 @@
-"""Beats, bars and tempo: two networks, and the grid that best fits what they hear."""
+"""Beats, bars and tempo: two networks, and the grid that best fits what they hear.
+
+`reading` runs the steps in order. `tracking` follows the beats that `pulse` hears, and `stretches` divides them by
+tempo. `steady` makes each stretch exact, `joining` and `jumps` mend their edges, and `layout` lays beats on them.
+`bars` then counts those, and `confidence` says how likely it all is to be right.
+"""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,7 @@
 """Finds each beat's place in its bar, from how the music repeats and changes from beat to beat."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +22,23 @@ RIGHT, TOO_FAST, TOO_SLOW, ASTRAY = VERDICTS = range(4)
 _CONTEXT_BEATS = 96
 _SHIFT_COST, _METER_COST = 70.0, 80.0
 _READILY = 0.15
+"""The share of those costs that is paid where the count may restart readily."""
 _WALTZ_COST = 0.1
-_PULSE_WEIGHT, _WEIGHT, _WEIGHT_IF_PLAYED = 1.5, 0.6, 0.1
-"""The bar network has heard mostly sequenced music, and counts for little where people keep the time."""
-_STARTS_WEIGHT, _STARTS_WEIGHT_IF_PLAYED = 1.0, 2.0
 _OPENING_SHARE = 0.25
 _BROKEN_BEAT_SHARE = 0.3
 """A beat that is this much longer or shorter than the one before it ends a passage."""
+
+
+class _Trust(NamedTuple):
+    """How much each model counts in placing a beat."""
+
+    pulse_network: float
+    bar_network: float
+    bar_starts: float
+
+
+_IF_SEQUENCED, _IF_PLAYED = _Trust(1.5, 0.6, 1.0), _Trust(1.5, 0.1, 2.0)
+"""The bar network has heard mostly sequenced music, and counts for little where people keep the time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,31 +68,46 @@ def find_bars(
 
     With `keep_count`, it runs on from the opening instead, as DJ players and their grids do.
     """
+    trust = _IF_PLAYED if played else _IF_SEQUENCED
     heard, verdicts = judge_beats(sounds)
     if odd := odd_meter(sounds):
         states = [(place, odd) for place in range(1, odd + 1)]
         scores = np.zeros((len(beats), odd))
     else:
         states = list(PLACES)
-        scores = (_WEIGHT_IF_PLAYED if played else _WEIGHT) * np.log(heard + np.exp(-4), dtype=float)
+        scores = trust.bar_network * np.log(heard + np.exp(-4), dtype=float)
     places, meters = np.array(states).T
-    downbeat = np.minimum(pulse.downbeat_at(beats) / (pulse.beat_at(beats) + 0.02), 1)[:, None]
-    scores += _PULSE_WEIGHT * np.log(np.where(places == 1, downbeat, 1 - downbeat) + 0.03)
-    scores -= _WALTZ_COST * (meters == 3)
-    starts = (_STARTS_WEIGHT_IF_PLAYED if played else _STARTS_WEIGHT) * np.outer(bar_start_scores(sounds), places == 1)
+    scores += trust.pulse_network * _downbeat_scores(pulse, beats, places) - _WALTZ_COST * (meters == 3)
+    starts = trust.bar_starts * np.outer(bar_start_scores(sounds), places == 1)
 
     following = np.array([states.index((place % meter + 1, meter)) for place, meter in states])
     costs = np.where(meters[:, None] == meters, _SHIFT_COST, _METER_COST)
     costs[np.arange(len(states)), following] = 0
-    after_a_break = np.r_[False, False, np.abs(sounds.seconds[1:-1] / sounds.seconds[:-2] - 1) > _BROKEN_BEAT_SHARE]
-    path = _best_path(scores + starts, costs, np.where(after_a_break, _READILY, 1.0))
+    path = _best_path(scores + starts, costs, np.where(_follows_a_break(sounds.seconds), _READILY, 1.0))
     margin = _margin(scores, path, following)
     if keep_count and np.ptp(meters[path]) == 0:
-        opening = int(_OPENING_SHARE * len(beats))  # an intro may be an odd length
-        place, meter = states[path[opening]]
-        path = states.index((1, meter)) + (place - 1 - opening + np.arange(len(beats))) % meter
+        path = _in_one_count(path, states)
     disputed = float(np.mean(_best_path(scores, costs, np.full(len(beats), _READILY)) != path))
     return Bars(places[path], meters[path], margin, disputed, verdicts)
+
+
+def _downbeat_scores(pulse: Pulse, beats: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """For each beat and place, the log probability that the pulse network gives to its being first or not."""
+    downbeat = np.minimum(pulse.downbeat_at(beats) / (pulse.beat_at(beats) + 0.02), 1)[:, None]
+    scores: np.ndarray = np.log(np.where(places == 1, downbeat, 1 - downbeat) + 0.03)
+    return scores
+
+
+def _follows_a_break(beat_seconds: np.ndarray) -> np.ndarray:
+    return np.append([False, False], np.abs(beat_seconds[1:-1] / beat_seconds[:-2] - 1) > _BROKEN_BEAT_SHARE)
+
+
+def _in_one_count(path: np.ndarray, states: list[tuple[int, int]]) -> np.ndarray:
+    """Carries the count both ways from a little way in, since an intro may be an odd length."""
+    opening = int(_OPENING_SHARE * len(path))
+    place, meter = states[path[opening]]
+    counted: np.ndarray = states.index((1, meter)) + (place - 1 - opening + np.arange(len(path))) % meter
+    return counted
 
 
 def _margin(scores: np.ndarray, path: np.ndarray, following: np.ndarray) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from slipmat_analysis.features import MEL_FPS, PITCH_BINS_PER_SEMITONE, PITCH_FPS, Floats, Levels
 from slipmat_analysis.kernels import kernel
-from slipmat_analysis.neural.arithmetic import moving_mean
+from slipmat_analysis.neural.arithmetic import means_between, moving_mean
 
 BANDS, PARTS = 16, 4
 _BAND_EDGES = np.array([0, 1, 2, 4, 6, 9, 13, 18, 24, 31, 38, 45, 52, 59, 66, 73, 80])
@@ -38,7 +38,7 @@ class BeatSounds:
     def of(cls, levelled_mel: Levels, pitch: Levels, beats: np.ndarray) -> Self:
         bounds = np.append(beats, 2 * beats[-1] - beats[-2])
         frames, starts = bounds * PITCH_FPS + 0.5, range(0, len(beats), _BEATS_AT_ONCE)
-        notes = [_notes(_means(pitch, frames[start : start + _BEATS_AT_ONCE + 1])) for start in starts]
+        notes = [_notes(means_between(pitch, frames[start : start + _BEATS_AT_ONCE + 1])) for start in starts]
         return cls(np.diff(bounds), _patterns(levelled_mel, bounds), *np.concatenate(notes, axis=1))
 
 
@@ -64,7 +64,7 @@ def _patterns(levelled_mel: Levels, bounds: np.ndarray) -> Floats:
     beats = len(bounds) - 1
     part_bounds = np.interp(np.arange(PARTS * beats + 1) / PARTS, np.arange(len(bounds)), bounds)
     frames, starts = part_bounds * MEL_FPS - 0.5, range(0, PARTS * beats, _PARTS_AT_ONCE)
-    means = (_means(levelled_mel, frames[start : start + _PARTS_AT_ONCE + 1]) for start in starts)
+    means = (means_between(levelled_mel, frames[start : start + _PARTS_AT_ONCE + 1]) for start in starts)
     bands = np.concatenate([np.add.reduceat(some, _BAND_EDGES[:-1], axis=1) for some in means])
     bands = np.maximum(bands / np.diff(_BAND_EDGES).astype(np.float32), 30).reshape(beats, PARTS, BANDS)
     return np.asarray((bands - np.median(bands.mean(axis=1), axis=0)) / 20)
@@ -84,26 +84,10 @@ def _by_semitone(bins: Floats) -> Floats:
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
+    """Each less its mean, and scaled to a length of about 1 unless it is nearly flat."""
     rows = rows - rows.mean(axis=1, keepdims=True)
-    unit: np.ndarray = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 0.1)
-    return unit
-
-
-def _means(levels: Levels, bounds: np.ndarray) -> Floats:
-    means = np.zeros((len(bounds) - 1, levels.shape[1]), np.float32)
-    _add_means(levels, bounds, means)
-    return means
-
-
-@kernel("void(u1[:, ::1], f8[::1], f4[:, ::1])")
-def _add_means(levels: Levels, bounds: np.ndarray, means: Floats) -> None:
-    for row in range(len(means)):
-        first = min(max(int(bounds[row] + 0.5), 0), len(levels) - 1)
-        stop = min(max(int(bounds[row + 1] + 0.5), first + 1), len(levels))
-        share = np.float32(1 / (stop - first))
-        for frame in range(first, stop):
-            for band in range(levels.shape[1]):
-                means[row, band] += share * np.float32(levels[frame, band])
+    scaled: np.ndarray = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 0.1)
+    return scaled
 
 
 def _changes(rows: np.ndarray) -> Floats:

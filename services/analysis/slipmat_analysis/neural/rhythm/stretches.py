@@ -139,25 +139,37 @@ def _claims(beats: np.ndarray, weights: np.ndarray) -> Iterator[_Claim]:
         anchor, period = _line(np.arange(len(beats[span])), beats[span], weights[span])
         if np.average(_fits(beats[span], anchor, period), weights=weights[span]) < _WITH_PLAYERS.break_even_fit:
             continue
-        centre, reach, first, stop = seed + len(beats[span]) // 2, _SEED_BEATS, seed, seed + _SEED_BEATS
-        while reach <= _REACH_BEATS:
-            low, high = max(centre - reach, 0), min(centre + reach, len(beats))
-            for _ in range(2):
-                sequenced = _is_sequenced(beats[first:stop], weights[first:stop], anchor, period)
-                patience = _WITH_SEQUENCERS if sequenced else _WITH_PLAYERS
-                fits = _fits(beats[low:high], anchor, period) * _in_octaves(lasting_periods[low:high], period)
-                gains = weights[low:high] ** patience.weight_power * (fits - patience.break_even_fit)
-                first = centre - _extent(gains[: centre - low][::-1], patience, reaches_end=low == 0)
-                stop = centre + _extent(gains[centre - low :], patience, reaches_end=high == len(beats))
-                anchor, period = _refit(beats[first:stop], weights[first:stop], anchor, period)
-            if high - low == len(beats) or stop - first < reach / 4:
-                break
-            reach *= 2
-        if stop - first < min(_SEED_BEATS // 2, len(beats)):
-            continue
-        kept = slice(first - low, stop - low)
-        explained[first:stop] = np.maximum(explained[first:stop], fits[kept])
-        yield _Claim(first, gains[kept], anchor, period, patience.end_bonus * ((first == 0) + (stop == len(beats))))
+        claim, fits = _grown(beats, weights, lasting_periods, seed, anchor, period)
+        if len(fits) >= min(_SEED_BEATS // 2, len(beats)):
+            claimed = explained[claim.first : claim.first + len(fits)]
+            np.maximum(claimed, fits, out=claimed)
+            yield claim
+
+
+def _grown(
+    beats: np.ndarray, weights: np.ndarray, lasting_periods: np.ndarray, seed: int, anchor: float, period: float
+) -> tuple[_Claim, np.ndarray]:
+    """The claim of the grid that starts at beat `seed`, and how well it fits each beat that it claims.
+
+    It looks twice as far each time, and is refitted to what it has taken before it looks further.
+    """
+    first, stop, reach = seed, seed + _SEED_BEATS, _SEED_BEATS
+    centre = seed + len(beats[first:stop]) // 2
+    while reach <= _REACH_BEATS:
+        low, high = max(centre - reach, 0), min(centre + reach, len(beats))
+        for _ in range(2):
+            sequenced = _is_sequenced(beats[first:stop], weights[first:stop], anchor, period)
+            patience = _WITH_SEQUENCERS if sequenced else _WITH_PLAYERS
+            fits = _fits(beats[low:high], anchor, period) * _in_octaves(lasting_periods[low:high], period)
+            gains = weights[low:high] ** patience.weight_power * (fits - patience.break_even_fit)
+            first = centre - _extent(gains[: centre - low][::-1], patience, reaches_end=low == 0)
+            stop = centre + _extent(gains[centre - low :], patience, reaches_end=high == len(beats))
+            anchor, period = _refit(beats[first:stop], weights[first:stop], anchor, period)
+        if high - low == len(beats) or stop - first < reach / 4:
+            break
+        reach *= 2
+    kept, bonus = slice(first - low, stop - low), patience.end_bonus * ((first == 0) + (stop == len(beats)))
+    return _Claim(first, gains[kept], anchor, period, bonus), fits[kept]
 
 
 def _lasting_periods(beats: np.ndarray, weights: np.ndarray) -> np.ndarray:

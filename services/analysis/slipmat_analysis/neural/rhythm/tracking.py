@@ -22,8 +22,7 @@ def follow_beats(pulse: Pulse) -> np.ndarray:
     """The likeliest beat times, in seconds. They run on through silence, so some may have no support."""
     tempo = moving_mean(pulse.tempo, _TEMPO_MEMORY_SECONDS, beyond="constant")
     bins = np.interp(60 * MEL_FPS / _INTERVALS, TEMPO_BPMS, np.arange(len(TEMPO_BPMS))).round().astype(int)
-    tempo_scores = np.log(tempo[:, bins] / tempo.max(axis=1, keepdims=True) + 0.02)
-    tempo_scores = _TEMPO_WEIGHT * tempo_scores
+    tempo_scores = _TEMPO_WEIGHT * np.log(tempo[:, bins] / tempo.max(axis=1, keepdims=True) + 0.02)
     drift = np.abs(np.log1p(np.arange(-_DRIFT_FRAMES, _DRIFT_FRAMES + 1)[:, None] / _INTERVALS))
     path = np.empty(len(pulse.beat) // _INTERVALS[0] + 1, np.int64)
     count = _best_path(

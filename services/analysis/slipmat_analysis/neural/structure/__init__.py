@@ -73,7 +73,7 @@ def _name_parts(edges: list[int], evidence: Evidence) -> list[SectionKind]:
     typical = np.array([np.median(evidence.fullness[part]) for part in parts])
     below_fullest = np.percentile(np.repeat(typical, np.diff(edges)), 85) - typical
     full = below_fullest <= _FULL_MARGIN_DB
-    hits = (evidence.impact[edges[:-1]] >= _DROP_IMPACT) | (np.diff(typical, prepend=typical[0]) >= _DROP_STEP_DB)
+    hits = _arrives(edges, evidence) | (np.diff(typical, prepend=typical[0]) >= _DROP_STEP_DB)
     dropping = (below_fullest <= _DROP_MARGIN_DB) & hits
     if not dropping.any():
         dropping = below_fullest <= _DROP_MARGIN_DB
@@ -106,16 +106,20 @@ def _builds(parts: list[slice], number: int, dropping: np.ndarray, evidence: Evi
 
 def _section_starts(edges: list[int], kinds: list[SectionKind], evidence: Evidence) -> dict[int, SectionKind]:
     """Parts of one kind run together, unless a full one arrives with an impact of its own."""
-    starts = {0: kinds[0]}
-    sounds = [evidence.levels[start:stop].mean(axis=0) for start, stop in pairwise(edges)]
+    starts, arrives = {0: kinds[0]}, _arrives(edges, evidence)
     for number, bar in enumerate(edges[1:-1], 1):
         kind = kinds[number]
-        # A cymbal every eight bars is only the same drop going on.
-        sounds_new = np.sqrt(np.mean((sounds[number] - sounds[number - 1]) ** 2)) >= _NEW_SOUND_DB
-        arrives = kind in (SectionKind.DROP, SectionKind.GROOVE) and evidence.impact[bar] >= _DROP_IMPACT
-        if kind is not kinds[number - 1] or (arrives and sounds_new):
+        if kind is not kinds[number - 1] or (arrives[number] and kind in (SectionKind.DROP, SectionKind.GROOVE)):
             starts[bar] = kind
     return starts
+
+
+def _arrives(edges: list[int], evidence: Evidence) -> np.ndarray:
+    """Which parts hit hard and sound new. A cymbal every eight bars is only the same music going on."""
+    sounds = np.array([evidence.levels[start:stop].mean(axis=0) for start, stop in pairwise(edges)])
+    sounds_new = np.append(True, np.sqrt(np.mean(np.diff(sounds, axis=0) ** 2, axis=1)) >= _NEW_SOUND_DB)
+    arrives: np.ndarray = sounds_new & (evidence.impact[edges[:-1]] >= _DROP_IMPACT)
+    return arrives
 
 
 def _suggest_cues(

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from slipmat_analysis.features import PITCH_FPS
+from slipmat_analysis.neural.arithmetic import means_between
 from slipmat_analysis.neural.key import FRAMES_PER_STEP, Notes
+from slipmat_analysis.neural.rhythm.beat_sounds import bass_and_treble
 from slipmat_analysis.neural.texture import BASS, STEPS_PER_SECOND, TREBLE, Texture
 
 _MIDDLE, _CYMBALS = slice(4, 13), slice(15, None)
@@ -35,13 +37,13 @@ class Evidence:
 def gather_evidence(texture: Texture, notes: Notes, bar_lines: np.ndarray) -> Evidence:
     bars = len(bar_lines) - 1
     quarter_lines = np.interp(np.arange(4 * bars + 1) / 4, np.arange(bars + 1), bar_lines)
-    quarters = _means(texture.levels, quarter_lines * STEPS_PER_SECOND).reshape(bars, 4, -1)
+    quarters = means_between(texture.levels, quarter_lines * STEPS_PER_SECOND).reshape(bars, 4, -1)
     levels = quarters.mean(axis=1)
     # Averaging power, not decibels, keeps a punchy groove from looking thinner than a sustained pad.
     power = np.exp(texture.levels * np.float32(np.log(10) / 10))
-    punch = 10 * np.log10(_means(power, bar_lines * STEPS_PER_SECOND) + 1e-9)
+    punch = 10 * np.log10(means_between(power, bar_lines * STEPS_PER_SECOND) + 1e-9)
     del power
-    busyness = _means(texture.busyness, bar_lines * STEPS_PER_SECOND).mean(axis=1)
+    busyness = means_between(texture.busyness, bar_lines * STEPS_PER_SECOND).mean(axis=1)
 
     step = _around(levels, 0, 2) - _around(levels, -2, 0)
     rise = sum(_standard(step[:, register].mean(axis=1), 1.0) for register in (BASS, _MIDDLE, TREBLE))
@@ -77,8 +79,7 @@ def _arrival(patterns: np.ndarray) -> np.ndarray:
 def _chords(notes: Notes, bar_lines: np.ndarray) -> np.ndarray:
     """Each bar's pitch classes in the bass and above it, less those of the whole track."""
     sounding = notes.measures[:, :, 0] * notes.measures[:, :, 2]
-    octaves = _means(sounding, bar_lines * PITCH_FPS / FRAMES_PER_STEP).reshape(len(bar_lines) - 1, -1, 12)
-    chords = np.hstack([octaves[:, :2].sum(axis=1), octaves[:, 2:].sum(axis=1)])
+    chords = np.hstack(bass_and_treble(means_between(sounding, bar_lines * PITCH_FPS / FRAMES_PER_STEP)))
     typical = np.linalg.norm(chords.mean(axis=0))
     chords -= chords.mean(axis=0)
     unit: np.ndarray = chords / (np.linalg.norm(chords, axis=1, keepdims=True) + 0.05 * typical + 1e-6)
@@ -99,6 +100,8 @@ def _new_repeat(chords: np.ndarray) -> np.ndarray:
             after, before = (np.maximum(_around(lags, *span) - _SAME_CHORDS, 0) for span in ((0, length), (-length, 0)))
             squares += np.square(after - before).sum(axis=1)
         change += np.sqrt(squares)
+    # At either end one side is a single bar, which is like some other by chance.
+    change[[0, 1, -1]] = np.minimum(change[[0, 1, -1]], np.median(change))
     return change
 
 
@@ -115,14 +118,4 @@ def _around(rows: np.ndarray, start: int, stop: int) -> np.ndarray:
     totals[1:] = rows
     np.cumsum(totals, axis=0, out=totals)
     means: np.ndarray = ((totals[stops] - totals[starts]).T / (stops - starts)).T
-    return means
-
-
-def _means(rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Of the rows from each edge to the next, or of one row where there are none between them."""
-    steps = np.rint(edges).astype(np.intp)
-    starts = np.clip(steps[:-1], 0, len(rows) - 1)
-    stop = min(max(steps[-1], starts[-1] + 1), len(rows))
-    counts = np.maximum(np.diff(starts, append=stop), 1)
-    means: np.ndarray = (np.add.reduceat(rows[:stop], starts).T / counts).T
     return means
