@@ -8,18 +8,22 @@ import random
 import shutil
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 
 import click
 import psutil
 
 from benchmarks import made_up_library
+from benchmarks.made_up_server import LARGE, data_option
 from benchmarks.measuring import show, show_memory, time_calls, timed
 from benchmarks.using import requests, time_bulk_work, time_pages
 from tests.support.command import serving, slipmat
+from tests.support.server import Client
 
 IDLE_SECONDS = 20
 COPIES = 20
+UNDONE_TRACKS = 10_000
 
 
 def many_times_over(music: Path, folder: Path) -> Path:
@@ -30,12 +34,20 @@ def many_times_over(music: Path, folder: Path) -> Path:
     return folder
 
 
+def time_undo(server: Client) -> None:
+    ids = [track["id"] for track in islice(server.items("/api/tracks"), UNDONE_TRACKS)]
+    edited = server.http.patch("/api/tracks", json={"track_ids": ids, "details": {"genre": str(time.time())}})
+    with timed(f"undo an edit of {len(ids):,} tracks", len(ids)):
+        undone = server.finish(server.post(f"/api/activity/{edited.headers['Slipmat-Action']}/undo"))
+    assert undone["result"]["changed"] == len(ids)
+
+
 @click.command(help=__doc__)
-@click.option("--tracks", default=10_000, show_default=True)
+@click.option("--tracks", default=LARGE, show_default=True)
 @click.option(
     "--music", type=click.Path(exists=True, path_type=Path), help="Full-length tracks, to keep analysis busy."
 )
-@click.option("--data", type=click.Path(path_type=Path), help="Keep the made-up library here, to use again.")
+@data_option
 @click.option("--bulk/--no-bulk", default=True, help="Also time the work that touches every track.")
 @click.option("--seed", default=0)
 def main(tracks: int, music: Path | None, data: Path | None, bulk: bool, seed: int) -> None:
@@ -68,6 +80,7 @@ def main(tracks: int, music: Path | None, data: Path | None, bulk: bool, seed: i
         if bulk:
             with serving(data, "--no-analysis") as server:
                 time_bulk_work(server)
+                time_undo(server)
                 with timed("slipmat backup"):
                     slipmat(data, "backup", Path(scratch) / "backup.zip")
                 show_memory("after all that", server.process.pid)

@@ -1,6 +1,8 @@
 """Folders of short tagged files, each with audio of its own, ten to an album."""
 
 import time
+from collections.abc import Iterable
+from itertools import repeat
 from pathlib import Path
 
 import mediafile
@@ -29,10 +31,10 @@ def template(path: Path, *, serato: bool) -> bytes:
     return path.read_bytes()
 
 
-def generate(music: Path, files: int, *, serato: bool = False) -> None:
-    """With `serato`, each file also holds six cues and a grid."""
+def generate(music: Path, files: int, *, serato: bool = False, names: Iterable[dict[str, str]] = repeat({})) -> None:
+    """With `serato`, each file also holds six cues and a grid. `names` are tags for each file in turn."""
     templates = {suffix: template(music.parent / f"template{suffix}", serato=serato) for suffix in set(SUFFIXES)}
-    for number in range(files):
+    for number, named in zip(range(files), names, strict=False):
         album, suffix = number // 10, SUFFIXES[number // 10 % len(SUFFIXES)]
         path = music / place(number, suffix)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,5 +45,6 @@ def generate(music: Path, files: int, *, serato: bool = False) -> None:
         tagged.update({"title": f"Title {number}", "artist": f"Artist {album // 5}", "album": f"Album {album}"})
         tagged.update({"track": number % 10 + 1, "year": 1990 + album % 35, "bpm": 90 + number % 60})
         tagged.update({"genre": GENRES[album % len(GENRES)], "initial_key": f"{number % 12 + 1}A"})
+        tagged.update(named)
         tagged.save()
     time.sleep(2)  # a scan waits for files that have only just been written

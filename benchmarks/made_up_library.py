@@ -16,6 +16,7 @@ from slipmat_gateway.application import Gateway
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.profile import Profile, Traits
 from slipmat_indexer.qdrant_edge import EdgeVectors
+from slipmat_indexer.sounds.tables import note_track
 from slipmat_library.application import LibraryService
 from slipmat_shared.contracts.jobs import Mode, RequestJobs, Stage
 from slipmat_shared.contracts.messages import Source, new_id
@@ -43,6 +44,20 @@ class Names:
         return " ".join(self._chance.choices(self._words, cum_weights=self._weights, k=words)).title()
 
 
+def made_up_music(chance: random.Random) -> dict[str, object]:
+    return {
+        "bpm": round(chance.gauss(126, 15), 2),
+        "key": chance.choice(list(Key)),
+        "energy": chance.randint(1, 10),
+        "needs_review": chance.random() < 0.2,
+        "vocal_score": chance.random(),
+    }
+
+
+def made_up_vector(chance: random.Random) -> tuple[float, ...]:
+    return tuple(round(chance.gauss(0, 0.125), 5) for _ in range(EMBEDDING_SIZE))
+
+
 def fill(data_dir: Path, tracks: int, seed: int) -> None:
     chance, folder, settings = random.Random(seed), DataFolder(data_dir), Settings(data_dir=data_dir)
     names = Names(chance)
@@ -67,28 +82,29 @@ def fill(data_dir: Path, tracks: int, seed: int) -> None:
             catalog.move_cursor(Source.ANALYSIS, ledger.head())
             ledger.move_cursor(Source.CATALOG, catalog.head())
             indexer.move_cursor(Source.CATALOG, catalog.head())
-        while indexer.write_points():
+        while indexer.write_points() | indexer.linker.link_some(WORKSPACE):
             pass
         indexer.flush_points(stopping=True)
 
 
 def _analyse(entry: TrackAggregate, chance: random.Random, catalog: Catalog, ledger: Ledger, indexer: Indexer) -> None:
     now, pcm_id = time.time() - chance.uniform(1e3, 1e7), new_id() * 2
-    found = {"bpm": round(chance.gauss(126, 15), 2), "key": chance.choice(list(Key)), "energy": chance.randint(1, 10)}
+    found = made_up_music(chance)
     pipeline, profile = Pipeline(entry.id, WORKSPACE), Profile(entry.id, WORKSPACE)
     pipeline.queue(RequestJobs({entry.id: 1}, Mode.FULL, False, new_id()).job(entry.id, now))
     for stage in Stage:
-        result = stage_result(stage, pcm_id, **found, needs_review=chance.random() < 0.2, vocal_score=chance.random())
+        result = stage_result(stage, pcm_id, **found)
         pipeline.start(pcm_id, now)
         pipeline.finish(result, now)
         if stage is not Stage.INDEX:
             entry.take_result(pipeline.job, stage, result)
             pipeline.confirm(entry.state.revision, now)
     profile.describe(Traits.of(Outline.of(entry.state)))
-    profile.place(pcm_id, tuple(round(chance.gauss(0, 0.125), 5) for _ in range(EMBEDDING_SIZE)), now)
+    profile.place(pcm_id, made_up_vector(chance), now)
     row = (entry.id, WORKSPACE, entry.state.revision, pcm_id, entry.state.file.library_id, entry.state.file.path)
     columns = "id, workspace, revision, pcm_id, library_id, path, basis_revision"
     ledger.database.execute(f"INSERT INTO tracks ({columns}) VALUES (?, ?, ?, ?, ?, ?, 1)", *row)
+    note_track(indexer.database, WORKSPACE, entry.id, Outline.of(entry.state))
     catalog.save(entry)
     ledger.save(pipeline)
     indexer.save(profile)

@@ -11,7 +11,8 @@ from benchmarks import made_up_library
 from tests.support.command import serving
 from tests.support.server import Client
 
-tracks_option = click.option("--tracks", default=10_000, show_default=True)
+LARGE = 100_000
+
 data_option = click.option(
     "--data", type=click.Path(path_type=Path), help="Keep the made-up library here, to use again."
 )

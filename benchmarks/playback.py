@@ -4,6 +4,7 @@ python -m benchmarks.playback --minutes 6
 """
 
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -17,6 +18,7 @@ from tests.support.signing_in import sign_in
 from tests.support.waiting import eventually
 from tests.web.chromium import open_browser
 
+MINUTES = 6
 FORMATS = {
     "320.mp3": (44_100, {"kbps": 320}),
     "cd.flac": (44_100, {}),
@@ -49,19 +51,22 @@ SECONDS_UNTIL_SOUND = """async ([url, jumpTo]) => {
 }"""
 
 
+def write_files(music: Path, names: Iterable[str], minutes: int) -> None:
+    for name in names:
+        rate, options = FORMATS[name]
+        if not (music / name).exists():
+            samples = np.tile(np.outer(beat(128, 30, 0, rate), (1, 0.9)), (2 * minutes, 1))
+            write_audio(music / name, samples, rate, **options)
+
+
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(FORMATS)))
-@click.option("--minutes", default=6, show_default=True)
+@click.option("--minutes", default=MINUTES, show_default=True)
 @click.option("--music", type=click.Path(path_type=Path), help="Keep the generated files here, to use again.")
 def main(names: tuple[str, ...], minutes: int, music: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         music, data = music or Path(scratch) / "music", Path(scratch) / "data"
-        for name in names or FORMATS:
-            rate, options = FORMATS[name]
-            if not (music / name).exists():
-                write_audio(
-                    music / name, np.tile(np.outer(beat(128, 30, 0, rate), (1, 0.9)), (2 * minutes, 1)), rate, **options
-                )
+        write_files(music, names or FORMATS, minutes)
         # A public URL makes the server keep an encoder ready, as --lan does, while it stays on loopback.
         with (
             serving(data, music, "--no-analysis", "--public-url", "http://localhost") as server,

@@ -28,6 +28,12 @@ from slipmat_shared.contracts.messages import Source
 from tests.library.rig import noise
 from tests.support.command import serving
 
+keep_option = click.option(
+    "--keep",
+    type=click.Path(resolve_path=True, path_type=Path),
+    help="`unchanged` leaves its library here for `watched`.",
+)
+
 
 @click.group(help=__doc__)
 def main() -> None:
@@ -74,9 +80,10 @@ def import_with_beets(beet: str, top: Path, files: int) -> float:
 @main.command()
 @click.option("--files", default=100_000)
 @click.option("--rounds", default=7)
-def unchanged(files: int, rounds: int) -> None:
+@keep_option
+def unchanged(files: int, rounds: int, keep: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        top = Path(scratch)
+        top = keep or Path(scratch)
         write_tiny_files(top / "music", files)
         with (
             serving(top / "data", "--no-analysis") as server,
@@ -104,13 +111,16 @@ def unchanged(files: int, rounds: int) -> None:
 @main.command()
 @click.option("--files", default=100_000)
 @click.option("--idle-seconds", default=300)
-def watched(files: int, idle_seconds: int) -> None:
+@keep_option
+def watched(files: int, idle_seconds: int, keep: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        top = Path(scratch)
-        write_tiny_files(top / "music", files)
+        top = keep or Path(scratch)
+        if not (top / "music").exists():
+            write_tiny_files(top / "music", files)
         with serving(top / "data", "--no-analysis") as server:
             server.scan(top / "music")
-            time.sleep(arrivals.WATCH_SECONDS + 10)  # the folders that were just written are polled for this long
+            # The folders that were written last are polled for a while.
+            time.sleep(max((top / "music").stat().st_mtime + arrivals.WATCH_SECONDS - time.time(), 0) + 10)
             before = cpu_seconds(server.process.pid)
             time.sleep(idle_seconds)
             share = (cpu_seconds(server.process.pid) - before) / idle_seconds

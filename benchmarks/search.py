@@ -20,6 +20,7 @@ from msgspec.structs import replace
 
 from benchmarks.large_library import many_times_over
 from benchmarks.made_up_library import GENRES, Names
+from benchmarks.made_up_server import LARGE, data_option
 from benchmarks.measuring import show, time_calls
 from slipmat.data_folder import DataFolder
 from slipmat_gateway.projections.crates import CRATES
@@ -74,6 +75,12 @@ def made_up_tracks(size: int, chance: random.Random) -> list[Track]:
         )
         tracks.append(track)
     return tracks
+
+
+def make_library(data: Path, size: int, chance: random.Random) -> None:
+    with serving(data, "--no-analysis"):
+        pass
+    asyncio.run(fill(data, size, chance))
 
 
 async def fill(data: Path, size: int, chance: random.Random) -> None:
@@ -169,17 +176,15 @@ def slower_requests(server: Client) -> dict[str, Callable[[], object]]:
 
 
 @click.command(help=__doc__)
-@click.option("--tracks", default=100_000, show_default=True)
+@click.option("--tracks", default=LARGE, show_default=True)
 @click.option("--music", type=click.Path(exists=True, path_type=Path), help="Tracks to keep analysis busy.")
-@click.option("--data", type=click.Path(path_type=Path), help="Keep the made-up library here, to use again.")
+@data_option
 @click.option("--seed", default=0, help="Another seed asks other queries.")
 def main(tracks: int, music: Path | None, data: Path | None, seed: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         data, chance = data or Path(scratch) / "data", random.Random(seed)
         if not data.exists():
-            with serving(data, "--no-analysis"):
-                pass
-            asyncio.run(fill(data, tracks, chance))
+            make_library(data, tracks, chance)
         with serving(data) as server:
             show("tracks", f"{server.get('/api/tracks')['total']:,}")
             calls = requests(server, chance)

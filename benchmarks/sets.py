@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from benchmarks.made_up_server import data_option, made_up_server, tracks_option
+from benchmarks.made_up_server import data_option, made_up_server
 from benchmarks.measuring import show, time_calls, timed
 from slipmat_shared.contracts.jobs import Stage
 from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
@@ -17,7 +17,7 @@ from slipmat_shared.settings import Settings
 from tests.support.server import Client
 from tests.support.tracks import musical_report, stage_result
 
-POOL_TRACKS, SET_TRACKS = 5000, 50
+TRACKS, POOL_TRACKS, SET_TRACKS = 10_000, 5000, 50
 
 
 def write_reports(data: Path, tracks: list[Any]) -> None:
@@ -56,7 +56,7 @@ def time_cues(server: Client, tracks: int) -> None:
 
 
 @click.command(help=__doc__)
-@tracks_option
+@click.option("--tracks", default=TRACKS, show_default=True)
 @data_option
 def main(tracks: int, data: Path | None) -> None:
     with made_up_server(tracks, data) as (server, data):
