@@ -1,13 +1,16 @@
 """The drive itself: its file system and its room."""
 
+import errno
 import shutil
 import subprocess
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
 from slipmat_exchange import drives
+from slipmat_exchange.stick.files import StickFiles
 from slipmat_formats.stick.verify.run import verify
 from slipmat_shared.errors import Refusal
 from tests.support.audio import write_tone
@@ -82,6 +85,25 @@ def test_a_set_that_does_not_fit_is_foreseen_and_refused_and_the_old_one_stays(d
     with pytest.raises(Refusal, match="1 MB are free"):
         dj.write()
     assert contents(dj.out) == before
+
+
+def test_what_a_failed_export_left_behind_makes_room_for_the_next(dj, monkeypatch):
+    dj.add("kept.wav", "abandoned.wav", "wanted.wav")
+    dj.write("kept.wav")
+    with monkeypatch.context() as patch:
+        patch.setattr(StickFiles, "switch", Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+        with pytest.raises(Refusal, match="filled up"):
+            dj.write("kept.wav", "abandoned.wav")
+
+    def audio():
+        return {path.stem: path.stat().st_size for path in dj.out.rglob("*.wav")}
+
+    size = 1_200_000 + sum(audio().values())
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=size - sum(audio().values())))
+    ids = [dj.ids["kept.wav"], dj.ids["wanted.wav"]]
+    assert dj.readiness("cdj-3000", folder=str(dj.out), track_ids=ids)["drive"] == []
+    dj.write("kept.wav", "wanted.wav")
+    assert audio().keys() == {"kept", "wanted"}
 
 
 @pytest.mark.servers

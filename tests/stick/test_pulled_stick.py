@@ -4,9 +4,13 @@ import os
 import shutil
 import threading
 
+import pytest
+
+from slipmat_exchange.stick.files import StickFiles
 from slipmat_formats.stick.pdb import read_pdb
 from slipmat_formats.stick.places import PDB, Stick
 from slipmat_formats.stick.verify.run import verify
+from slipmat_shared.errors import Refusal
 from tests.support.audio import write_tone
 
 
@@ -62,3 +66,19 @@ def test_a_first_export_that_was_pulled_goes_on_where_it_stopped(dj, monkeypatch
     copies = pulled_at_every_step(dj, monkeypatch, dj.write)
     dj.out = [copy for copy in copies if not Stick.find(copy)][-1]
     assert dj.write()["summary"]["unchanged"] == 2
+
+
+@pytest.mark.parametrize("step", ["begin", "record", "compact"])
+def test_nothing_is_written_where_a_pulled_stick_was(dj, monkeypatch, step):
+    dj.add("a.wav")
+    dj.out.mkdir()
+    real = getattr(StickFiles, step)
+
+    def pulled(files, argument):
+        dj.out.rename(dj.out.with_name("in a pocket"))
+        real(files, argument)
+
+    monkeypatch.setattr(StickFiles, step, pulled)
+    with pytest.raises(Refusal, match="The stick is no longer at"):
+        dj.write()
+    assert not dj.out.exists()

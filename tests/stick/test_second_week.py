@@ -229,3 +229,12 @@ def test_a_journal_cannot_make_an_export_remove_a_file_outside_the_stick(dj):
     journal.write_text(journal.read_text() + line.replace("/Contents/Moss/Tides/", f"/Contents/../../{dj.music.name}/"))
     dj.write("b.wav")
     assert (dj.music / "a.wav").exists()
+
+
+def test_a_copy_whose_name_a_mac_has_respelled_is_removed_when_its_track_leaves(dj):
+    dj.add("a.wav", "caf\u00e9.wav")
+    dj.write()
+    (copy,) = dj.out.rglob("caf*.wav")
+    copy.rename(copy.with_name("cafe\u0301.wav"))
+    dj.write("a.wav")
+    assert [path.name for path in dj.out.rglob("*.wav")] == ["a.wav"]

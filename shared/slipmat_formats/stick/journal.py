@@ -106,6 +106,8 @@ class Journal:
         self.pictures: dict[str, PictureWritten] = {}
         """By art id."""
         self.libraries: list[LibraryWritten] = []
+        self.since_library: dict[str, AudioWritten] = {}
+        """The audio that was written after the latest library, by an export that did not end."""
         for line in lines:
             self.add(line)
 
@@ -122,13 +124,14 @@ class Journal:
     def add(self, line: Line) -> None:
         match line:
             case AudioWritten():
-                self.audio[line.path] = line
+                self.audio[line.path] = self.since_library[line.path] = line
             case AnalysisWritten():
                 self.analyses.setdefault(line.audio_path, []).append(line)
             case PictureWritten():
                 self.pictures[line.art_id] = line
             case LibraryWritten():
                 self.libraries.append(line)
+                self.since_library.clear()
 
     @property
     def latest(self) -> LibraryWritten | None:

@@ -16,6 +16,9 @@ from slipmat_formats.stick.text import displayable
 
 DATABASE_VERSION = "1000"
 CONTENT_LINK = 0xC0700
+DETAIL_TEXTS = ("title", "artist", "album", "album_artist", "remixer", "composer", "genre", "mix_name", "comment")
+DETAILS = (*DETAIL_TEXTS, "year", "track_number", "disc_number", "rating")
+"""The fields that a `StickTrack` and a track's `Details` both have, by the same names."""
 
 _MASTER_DATABASE_ID = int.from_bytes(b"Slip")
 _TEXTS = ("title", "mix_name", "comment")

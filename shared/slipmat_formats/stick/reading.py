@@ -19,7 +19,7 @@ from slipmat_formats.stick.beats import write_grid
 from slipmat_formats.stick.cues import StickCue
 from slipmat_formats.stick.journal import Journal, Session
 from slipmat_formats.stick.layouts import Damaged
-from slipmat_formats.stick.library import StickLibrary, StickPlaylist, StickTrack
+from slipmat_formats.stick.library import DETAIL_TEXTS, DETAILS, StickLibrary, StickPlaylist, StickTrack
 from slipmat_formats.stick.one_library import read_one_library
 from slipmat_formats.stick.pdb import read_pdb
 from slipmat_formats.stick.places import JOURNAL, ONE_LIBRARY, PDB, Stick, analysis_paths, stick_at
@@ -31,8 +31,6 @@ from slipmat_shared.contracts.crates import MAX_CRATE_DEPTH
 from slipmat_shared.contracts.tracks import Details
 from slipmat_shared.music.grid import Grid
 
-_TEXTS = ("title", "artist", "album", "album_artist", "remixer", "composer", "genre", "mix_name", "comment")
-_NUMBERS = ("year", "track_number", "disc_number", "rating")
 _COLOUR_NAMES = dict(enumerate(COLOURS, 1))
 
 
@@ -100,7 +98,7 @@ def read_back(track: StickTrack, grid: Grid | None, cues: Sequence[StickCue]) ->
     """What `read` will find of a track that was written so. The grid must be on rekordbox's timeline."""
     values = TrackValues(Collection(), relative(track.path))
     add_work(values, sections_in(write_file(write_grid(grid, track.seconds + 1))), cues)
-    texts = {name: displayable(value) for name in (*_TEXTS, "label") if (value := getattr(track, name))}
+    texts = {name: displayable(value) for name in (*DETAIL_TEXTS, "label") if (value := getattr(track, name))}
     return _collection_track(values, replace(track, **texts), None)
 
 
@@ -173,7 +171,7 @@ def _collection_track(values: TrackValues, track: StickTrack, track_id: str | No
         id=track_id,
         seconds=track.seconds or None,
         details=values.details(
-            **{name: getattr(track, name) for name in (*_TEXTS, *_NUMBERS)},
+            **{name: getattr(track, name) for name in DETAILS},
             record_label=track.label,
             colour=_COLOUR_NAMES.get(track.colour_id),
         ),

@@ -23,8 +23,14 @@ class DriveCheck:
     def __init__(self, transfer: Transfer, folder: str, players: Sequence[Player]) -> None:
         self._folder, self._players = Path(folder).resolve(), players
         self._earlier = Earlier(Stick.find(self._folder) or Stick(self._folder), transfer)
-        self._on_stick = {audio.track_id for audio in self._earlier.journal.audio.values()}
-        self._needed_bytes = 0
+        # An abandoned copy is either used or removed, so its room counts as free.
+        abandoned = set(self._earlier.abandoned())
+        self._on_stick = {
+            audio.track_id
+            for audio in self._earlier.journal.audio.values()
+            if audio not in abandoned and self._earlier.stick.file(audio.path)
+        }
+        self._needed_bytes = -sum(audio.size_bytes for audio in abandoned)
 
     def add(self, track: Track, original: Original) -> None:
         if track.id in self._on_stick:

@@ -4,12 +4,11 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
-from slipmat_exchange.transfer import TRACKS_PER_MESSAGE, Transfer
+from slipmat_exchange.transfer import Transfer
 from slipmat_formats.stick.cues import cue_checksum
-from slipmat_formats.stick.journal import AnalysisWritten, Journal
+from slipmat_formats.stick.journal import AnalysisWritten, AudioWritten, Journal
 from slipmat_formats.stick.layouts import Damaged
 from slipmat_formats.stick.library import StickLibrary
 from slipmat_formats.stick.one_library import COMPANIONS
@@ -24,8 +23,8 @@ READERS = 4
 class Earlier:
     def __init__(self, stick: Stick, transfer: Transfer) -> None:
         self.stick, self.journal = stick, Journal.read(stick.root)
-        sample = islice((audio.track_id for audio in self.journal.audio.values()), TRACKS_PER_MESSAGE)
-        self.is_another_slipmats = bool(self.journal.audio) and not any(transfer.tracks(sample))
+        track_ids = [audio.track_id for audio in self.journal.audio.values()]
+        self.is_another_slipmats = bool(track_ids) and not any(transfer.tracks(track_ids))
         if self.is_another_slipmats:
             self.journal = Journal()
         present = [name for name in (PDB, ONE_LIBRARY) if stick.database(name).is_file()]
@@ -66,12 +65,17 @@ class Earlier:
         """A sentence about the library that writing would replace, unless that is only our own."""
         if self.is_another_slipmats:
             return "It holds a library that another Slipmat wrote."
-        paths = {track.path for library in self.changed_libraries.values() for track in library.tracks}
-        if count := len(paths - set(self.journal.audio)):
+        if count := len(self._paths_in_changed_libraries() - set(self.journal.audio)):
             return f"It holds {counted(count, 'track')} that another program put there."
         if self.unreadable and not self.was_written_by_us:
             return f"It holds a library that Slipmat did not write, and cannot read ({self.unreadable[0]})."
         return None
+
+    def abandoned(self) -> list[AudioWritten]:
+        """The copies that an unfinished export left behind, and that no database lists."""
+        listed = self._paths_in_changed_libraries()
+        unlisted = (audio for path, audio in self.journal.since_library.items() if path not in listed)
+        return [] if self.unreadable else [audio for audio in unlisted if self.stick.file(audio.path)]
 
     def worth_keeping(self) -> list[Path]:
         """The files that writing would replace or remove, and that hold something which Slipmat has not taken in."""
@@ -82,6 +86,9 @@ class Earlier:
         if self.is_another_slipmats:
             files.append(self.stick.root / JOURNAL)
         return [file for file in files if file.is_file()]
+
+    def _paths_in_changed_libraries(self) -> set[str]:
+        return {track.path for library in self.changed_libraries.values() for track in library.tracks}
 
     def _read_cue_checksums(self, dat_path: str) -> tuple[int, ...]:
         try:

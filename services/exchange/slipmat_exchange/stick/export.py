@@ -57,8 +57,8 @@ def export_stick(transfer: Transfer, command: ExportTracks) -> ExportReport:
     # Permission to replace one library says nothing about what may be plugged in there later.
     if (owner := earlier.someone_elses()) and (command.is_repeat or not command.replace):
         raise conflict("stick_in_use", f"{stick.root} was not written. {owner} {place.HOW_TO_REPLACE}")
-    taken_in = _take_in(transfer, earlier)
-    with closing(StickFiles(stick, earlier.journal, transfer.check)) as files:
+    with closing(StickFiles(stick, earlier.journal, transfer.check, earlier.abandoned())) as files:
+        taken_in = _take_in(transfer, earlier)
         report = _Export(transfer, command, chosen, files, earlier).run()
     cautions = [Remark(str(stick.root), f"{finding.reason} {finding.fix}") for finding in findings]
     return replace(report, taken_in=taken_in, notes=[*cautions, *report.notes])
@@ -170,7 +170,7 @@ class _Export:
             as_read_back = self._as_read_back(copies, tracks)
             remember_export(self._transfer, PROGRAM, as_read_back, written.stick_id, written.edition)
         files.untouched |= current
-        files.switch(written, contents, self._stale_databases(contents))
+        files.switch(written, contents, self._stale_databases())
         return written
 
     def _as_read_back(self, copies: Copies, tracks: dict[str, StickTrack]) -> Iterator[Written]:
@@ -178,7 +178,7 @@ class _Export:
             cues = self._analyses.written[copy.track.id].cues
             yield copy.written_as(read_back(tracks[copy.track.id], copy.listed.work.grid, cues))
 
-    def _stale_databases(self, contents: dict[str, bytes]) -> list[Path]:
+    def _stale_databases(self) -> list[Path]:
         """An old log would be applied to the new database, and the others would show the old library."""
         names = [TAGS_PDB, *(ONE_LIBRARY + suffix for suffix in COMPANIONS)]
         return list(map(self._stick.database, names if ONE_LIBRARY in self._databases else [*names, ONE_LIBRARY]))

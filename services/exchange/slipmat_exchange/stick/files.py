@@ -43,12 +43,17 @@ _DATABASE_BYTES = 1 << 20
 class StickFiles:
     """Takes the copies of an export, as a destination does. Its methods are called from several threads."""
 
-    def __init__(self, stick: Stick, journal: Journal, check: Callable[[], None]) -> None:
+    def __init__(
+        self, stick: Stick, journal: Journal, check: Callable[[], None], abandoned: Iterable[AudioWritten] = ()
+    ) -> None:
+        """`abandoned` are copies that no library lists."""
         self.stick, self.journal = stick, journal
         self.removed = self.set_aside = 0
         self.untouched: set[str] = set()
         """Analysis files, pictures and databases that an earlier export left, and that are still right."""
         self._root, self._check = stick.root, check
+        self._abandoned = list(abandoned)
+        self._device = _device_of(stick.root)
         self._lock = threading.Lock()
         self._open_files = ExitStack()
         self._replacements: list[tuple[Path, Path]] = []
@@ -72,11 +77,17 @@ class StickFiles:
         return self._reused.get(track_id)
 
     def begin(self, size_bytes: int) -> None:
+        self._require_present()
         shutil.rmtree(self._root / DRAFTS_FOLDER, ignore_errors=True)
+        # An export that filled the stick must not keep out a smaller set.
+        for audio in self._abandoned:
+            if self._reused.get(audio.track_id) != (audio.path[1:], audio.recipe):
+                self.remove_audio(audio)
         if shortage := lack_of_room(self._root, size_bytes, holds_library=bool(self.journal.audio)):
             raise disk_full(shortage)
         (self._root / DRAFTS_FOLDER).mkdir(parents=True)
-        self._journal_file = self._open_files.enter_context((self._root / JOURNAL).open("ab", buffering=0))
+        self._device = _device_of(self._root)
+        self._journal_file = self._open_files.enter_context((self._root / JOURNAL).open("ab"))
         # An interruption may have left half a line, which would swallow the next.
         self._journal_file.write(b"\n")
 
@@ -95,6 +106,8 @@ class StickFiles:
         if sample(draft) != (written.size_bytes, written.sample_checksum):
             raise misread(name)
         self.record(written)
+        # A copy that outlived its line would pass for someone else's music, and never be removed.
+        sync_to_disk(self._journal_file.fileno())
         self._move(draft, self.path(name))
 
     def add(self, line: Line, contents: Mapping[str, bytes]) -> None:
@@ -110,10 +123,12 @@ class StickFiles:
     def record(self, line: Line) -> None:
         with self._lock:
             self._journal_file.write(msgspec.json.encode(line) + b"\n")
+            self._journal_file.flush()
             self.journal.add(line)
 
     def keep_aside(self, path: Path) -> None:
         """Copy a file that is someone else's work, before it is replaced or removed."""
+        self._require_present()
         folder = self._root / SET_ASIDE_FOLDER
         folder.mkdir(exist_ok=True)
         name = Names(os.listdir(folder)).claim([], path.stem, path.suffix)
@@ -142,13 +157,15 @@ class StickFiles:
             self.remove(audio.path)
 
     def remove(self, name: str) -> None:
-        path = self.path(name)
+        found = self.stick.file(name)
+        path = self.path(found.relative_to(self._root).as_posix() if found else name)
         path.unlink(missing_ok=True)
         with suppress(OSError):  # it holds something else
             for folder in path.parents[:2]:
                 folder.rmdir()
 
     def compact(self, lines: Iterable[Line]) -> None:
+        self._require_present()
         write_atomically(self._root / JOURNAL, msgspec.json.Encoder().encode_lines(list(lines)))
 
     def close(self) -> None:
@@ -162,6 +179,11 @@ class StickFiles:
         if any(folder.is_symlink() for folder in path.parents[: name.strip("/").count("/")]):
             raise conflict("folder_in_use", f"A folder above {path} is a link. Export to a stick or a plain folder.")
         return path
+
+    def _require_present(self) -> None:
+        """Where a pulled stick was, a folder would be made on this machine's own disk, and filled instead."""
+        if self._device is not None and _device_of(self._root) != self._device:
+            raise conflict("export_gone", f"The stick is no longer at {self._root}. Plug it in, and export again.")
 
     def _has_its_size(self, audio: AudioWritten) -> bool:
         file = self.stick.file(audio.path)
@@ -179,14 +201,14 @@ class StickFiles:
         return draft
 
     def _move(self, draft: Path, path: Path) -> None:
+        self._require_present()
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
         self._changed_folders.update(folder for folder in path.parents if folder.is_relative_to(self._root))
 
     def _sync_folders(self) -> None:
         while self._changed_folders:
-            with suppress(OSError):  # not every file system can
-                sync_folder(self._changed_folders.pop())
+            sync_folder(self._changed_folders.pop())
 
 
 def claim_name(names: Names, track: Track, suffix: str) -> str:
@@ -222,6 +244,10 @@ def sample(path: Path) -> tuple[int, int]:
         size_bytes = os.fstat(file.fileno()).st_size
         starts = (0, size_bytes // 2, max(size_bytes - _SAMPLE_BYTES, 0))
         return size_bytes, zlib.crc32(b"".join(os.pread(file.fileno(), _SAMPLE_BYTES, start) for start in starts))
+
+
+def _device_of(folder: Path) -> int | None:
+    return folder.stat().st_dev if folder.exists() else None
 
 
 def _listing(folder: Path, name: str) -> Iterator[tuple[str, bool]]:

@@ -6,7 +6,7 @@ from itertools import count
 from slipmat_exchange.exporting.copies import Copy
 from slipmat_exchange.stick.analyses import Analyses
 from slipmat_formats.rekordbox.vocabulary import COLOURS
-from slipmat_formats.stick.library import StickPlaylist, StickTrack
+from slipmat_formats.stick.library import DETAILS, StickPlaylist, StickTrack
 from slipmat_shared.contracts.club import Playlist
 from slipmat_shared.contracts.crates import CrateKind
 from slipmat_shared.contracts.tracks import Details
@@ -32,14 +32,13 @@ def stick_track(copy: Copy, number: int, analyses: Analyses) -> StickTrack:
     track, listed = copy.track, copy.listed
     details, work, picture = listed.details or Details(), listed.work, analyses.pictures.get(track.id)
     file_type, bit_depth = analyses.formats[track.id]
-    same_names = ("artist", "album", "album_artist", "remixer", "composer", "genre", "mix_name", "comment")
-    numbers = ("year", "track_number", "disc_number", "rating")
+    shared = {name: value for name in DETAILS if (value := getattr(details, name))}
+    shared.setdefault("title", listed.path.rpartition("/")[2].rpartition(".")[0])
     return StickTrack(
-        **{name: value for name in (*same_names, *numbers) if (value := getattr(details, name))},
+        **shared,
         id=number,
         path=f"/{listed.path}",
         analysis_path=analyses.written[track.id].path,
-        title=details.title or listed.path.rpartition("/")[2].rpartition(".")[0],
         label=details.record_label or "",
         key=work.key.short_name if work.key else "",
         date_added=listed.added_on.isoformat() if listed.added_on else "",
