@@ -24,10 +24,9 @@ from slipmat_shared.contracts.activity import ActionKind, Remark, UndoAction, Un
 from slipmat_shared.contracts.messages import Record, decode_record
 from slipmat_shared.errors import Refusal, conflict, not_found
 from slipmat_shared.messaging.task import Task
+from slipmat_shared.remarks import note_left
 from slipmat_shared.storage.aggregate import Aggregate
 from slipmat_shared.storage.tasks import TaskKind
-
-REMARKS_NAMED = 200
 
 Records = list[Record[Any]]
 
@@ -57,7 +56,7 @@ class Undo:
         task.total = len(positions)
         task.in_chunks(positions, self._undo_facts)
         try:
-            self._note(undo_in_library(task, self._row(self._target_id)))
+            note_left(self._task.saved, undo_in_library(task, self._row(self._target_id)))
         except Refusal:
             with task.transaction():
                 self._forget_if_empty()
@@ -92,7 +91,7 @@ class Undo:
         for id, records in streams.pop(CrateAggregate.kind, {}).items():
             crate = catalog.get(CrateAggregate, id, self._workspace)
             left = crate_undoing.undo(catalog, crate, _facts(records), self._later(crate, records))
-            self._note([Remark(crate_id=id, name=crate.state.name, what=what) for what in left])
+            note_left(self._task.saved, [Remark(crate_id=id, name=crate.state.name, what=what) for what in left])
             self._save(crate)
         for id, records in streams.pop(ImportedPlaylist.kind, {}).items():
             playlist = catalog.get(ImportedPlaylist, id, self._workspace)
@@ -102,13 +101,15 @@ class Undo:
         gigs = catalog.find_many(GigAggregate, by_gig)
         for id, gig in gigs.items():
             left = gig.undo(_facts(by_gig[id]), self._later(gig, by_gig[id]))
-            self._note([Remark(name=gig.state.details.name or "", what=what) for what in left])
+            note_left(self._task.saved, [Remark(name=gig.state.details.name or "", what=what) for what in left])
         save_gigs(catalog, self._task.caller, *gigs.values(), summary=self._task.saved["summary"])
         by_track = streams.pop(TrackAggregate.kind, {})
         tracks = catalog.find_many(TrackAggregate, by_track)
         for id, track in tracks.items():
             if left := track.undo(_facts(by_track[id]), self._later(track, by_track[id])):
-                self._note([Remark(track_id=id, name=track_name(track.state), what=what) for what in left])
+                note_left(
+                    self._task.saved, [Remark(track_id=id, name=track_name(track.state), what=what) for what in left]
+                )
         self._save(*tracks.values())
         assert not streams, f"There is no undo for {', '.join(streams)}"
 
@@ -130,11 +131,6 @@ class Undo:
 
     def _save(self, *aggregates: Aggregate) -> None:
         self._catalog.save_action(self._task.caller, *aggregates, summary=self._task.saved["summary"])
-
-    def _note(self, left: list[Remark]) -> None:
-        saved = self._task.saved
-        saved["left_total"] += len(left)
-        saved["left"] += msgspec.to_builtins(left[: REMARKS_NAMED - len(saved["left"])])
 
     def _row(self, id: str) -> ActionRow:
         if not (row := self._catalog.actions.find(self._workspace, id)):

@@ -7,7 +7,6 @@ import msgspec
 
 from slipmat_catalog.activity.actions import Step
 from slipmat_catalog.activity.removals import carry_out, removal
-from slipmat_catalog.activity.undo import REMARKS_NAMED
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.crates.aggregate import CrateAggregate
 from slipmat_catalog.duplicates import carrying
@@ -24,6 +23,7 @@ from slipmat_shared.contracts.tracks import MAX_PAIRS, Track
 from slipmat_shared.errors import Refusal, conflict, invalid, not_found
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.messaging.task import Task
+from slipmat_shared.remarks import add_while_room, note_left
 from slipmat_shared.sound.groups import are_copies
 from slipmat_shared.storage.tasks import TaskKind
 
@@ -110,11 +110,11 @@ class Merging:
 
     def _take_over(self, keeper: TrackAggregate | None, copy: Track) -> bool:
         if not (keeper and keeper.state.available):
-            self._note(copy, "The copy to keep is missing, so nothing was merged into it")
+            self._leave(copy, "The copy to keep is missing, so nothing was merged into it")
             return False
         kept = keeper.state
         if (shift_seconds := self._shifts.get((copy.pcm_id, kept.pcm_id))) is None:
-            self._note(copy, "It is not known to sound the same from start to end, so it was not merged")
+            self._leave(copy, "It is not known to sound the same from start to end, so it was not merged")
             return False
         cues, remarks = carrying.carried_cues(copy.cues, kept, carrying.everywhere(shift_seconds))
         keeper.set_cues(cues)
@@ -127,7 +127,7 @@ class Merging:
                 keeper.mark_pair(next_id, marked=True)
         self._task.saved["cues"] += len(cues) - len(kept.cues)
         for remark in remarks:
-            self._note(copy, remark, "notes")
+            self._note(copy, remark)
         return True
 
     def _remove(self, ids: list[str]) -> int:
@@ -136,17 +136,21 @@ class Merging:
                 carry_out(self._task, removal(tracks, trash=False))
         except Refusal as refusal:
             for copy in self._states(ids):
-                self._note(copy, f"Its work was carried over, but it is still in the library. {refusal.detail}")
+                self._leave(copy, f"Its work was carried over, but it is still in the library. {refusal.detail}")
         return len(self._catalog.unknown_tracks(self._workspace, ids))
 
     def _states(self, ids: Sequence[str]) -> list[Track]:
         return [track.state for track in self._catalog.tracks(self._workspace, ids)]
 
-    def _note(self, track: Track, what: str, kind: str = "left") -> None:
-        saved = self._task.saved
-        saved["left_total"] += kind == "left"
-        if len(saved[kind]) < REMARKS_NAMED:
-            saved[kind].append(msgspec.to_builtins(Remark(track_id=track.id, name=track_name(track), what=what)))
+    def _leave(self, track: Track, what: str) -> None:
+        note_left(self._task.saved, [_remark(track, what)])
+
+    def _note(self, track: Track, what: str) -> None:
+        add_while_room(self._task.saved["notes"], [_remark(track, what)])
+
+
+def _remark(track: Track, what: str) -> Remark:
+    return Remark(track_id=track.id, name=track_name(track), what=what)
 
 
 def dismiss(catalog: Catalog, caller: Caller, command: DismissDuplicates) -> None:

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from slipmat_catalog import preferences
-from slipmat_catalog.activity.undo import REMARKS_NAMED
 from slipmat_catalog.application import Catalog
 from slipmat_catalog.tracks import limits
 from slipmat_catalog.tracks.aggregate import TrackAggregate
@@ -27,6 +25,7 @@ from slipmat_shared.contracts.tidying import (
 from slipmat_shared.errors import invalid, not_found
 from slipmat_shared.messaging.routes import Table
 from slipmat_shared.messaging.task import Task
+from slipmat_shared.remarks import note_left
 from slipmat_shared.storage.tasks import TaskKind
 from slipmat_shared.tidying.fixing import check_fixes, fix_details
 
@@ -52,8 +51,7 @@ def run_corrections(task: Task[Catalog, ApplyCorrections]) -> dict[str, Any]:
         for correction in corrections:
             track = tracks.get(correction.track_id)
             if left := _obstacle(track, correction):
-                saved["left_total"] += 1
-                saved["left"] += [msgspec.to_builtins(left)] * (len(saved["left"]) < REMARKS_NAMED)
+                note_left(saved, [left])
             elif track:
                 track.edit(correction.after)
         saved["changed"] += sum(bool(track.unsaved) for track in tracks.values())

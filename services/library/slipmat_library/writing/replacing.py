@@ -30,8 +30,8 @@ from slipmat_shared.contracts.tag_writing import TagsWritten
 from slipmat_shared.files import sha256_of
 from slipmat_shared.isolation import ProcessLost, ProcessPool
 from slipmat_shared.media.source import open_file
+from slipmat_shared.remarks import note_left
 
-LEFT_NAMED = 200
 PATIENCE_SECONDS = 60
 SLOWEST_BYTES_PER_SECOND = 500_000
 _FIELD_NAMES = {"art": "cover", "serato": "data for Serato"}
@@ -166,7 +166,5 @@ class Replacer:
             self._task.saved["files"] += 1
 
     def _note_left(self, id: str, obstacle: Obstacle) -> None:
-        saved, file = self._task.saved, self._service.index.by_id(self._task.workspace, [id]).get(id)
-        saved["left_total"] += 1
-        if len(saved["left"]) < LEFT_NAMED:
-            saved["left"].append({"id": id, "path": paths.display(file.path) if file else ""} | obstacle._asdict())
+        file = self._service.index.by_id(self._task.workspace, [id]).get(id)
+        note_left(self._task.saved, [{"id": id, "path": paths.display(file.path) if file else ""} | obstacle._asdict()])
