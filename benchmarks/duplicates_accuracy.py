@@ -86,8 +86,9 @@ def show_grouping(files: list[Known], indexer: Indexer) -> None:
     while indexer.linker.link_some(WORKSPACE):
         pass
     links = find_links(indexer, CALLER, FindLinks(list(tracks)))
+    clues = {id: groups.Clues.of(track) for id, track in tracks.items()}
     copy_of, family_of = (
-        {id: ids[0] for ids in found for id in ids} for found in (groups.copies(links, tracks), groups.families(links))
+        {id: ids[0] for ids in found for id in ids} for found in (groups.copies(links, clues), groups.families(links))
     )
     counts, worst_seconds = Counter[tuple[str, bool]](), 0.0
     for one, other in combinations(files, 2):

@@ -44,7 +44,7 @@ def test_a_beginning_is_a_copy_only_if_its_file_is_cut_short():
 def test_a_poor_file_that_passes_for_both_edits_does_not_join_them():
     ids = ["dirty", "poor", "clean"]
     links = Links([Recording([id], True) for id in ids], [Link(0, 1, SAME), Link(1, 2, SAME), Link(0, 2, VERSION)])
-    found = groups.copies(links, {id: track(id) for id in ids})
+    found = groups.copies(links, {id: groups.Clues.of(track(id)) for id in ids})
     assert sorted(map(sorted, found)) == [["clean"], ["dirty", "poor"]]
 
 

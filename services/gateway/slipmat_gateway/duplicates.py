@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from slipmat_gateway.projections.tracks import TRACKS
+from slipmat_gateway.projections.tracks import CLUE_COLUMNS, TRACKS
 from slipmat_gateway.read_models.store import Condition, In, Is
-from slipmat_gateway.selection import in_batches
 from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.sounds import FindLinks, Links
 from slipmat_shared.contracts.tracks import Kind, Track
@@ -22,30 +21,30 @@ class GroupKind(StrEnum):
     VERSIONS = "versions"
 
 
-Group = list[list[Track]]
-"""Each version, as the list of its copies. A group of copies has just one."""
+Group = list[list[str]]
+"""Each version, as the ids of its copies. A group of copies has just one."""
 
 
 class Found(NamedTuple):
     groups: list[Group]
     """Those with the latest arrival come first."""
     links: Links
+    dismissed: set[str]
 
 
 async def find_groups(workspace: Workspace, kind: GroupKind, track_ids: Sequence[str] | None = None) -> Found:
-    """All of the user's own, or those that hold one of these tracks."""
+    """All of the user's own, or those that hold one of these tracks. It reads a few columns, and no whole track."""
     namesakes = await _namesakes(workspace, track_ids) if kind is GroupKind.VERSIONS else []
     asked = [*(track_ids or ()), *(id for ids in namesakes for id in ids)]
     links = await workspace.send(FindLinks(asked, every_link=track_ids is None))
-    families = [ids for ids in await asyncio.to_thread(groups.families, links, namesakes) if len(ids) > 1]
-    tracks: dict[str, Track] = {}
-    for some in in_batches(sorted(id for ids in families for id in ids)):
-        tracks |= await workspace.rows(TRACKS, some)
-    found = await asyncio.to_thread(_grouped, kind, links, families, tracks)
+    linked = [id for recording in links.recordings for id in recording.track_ids]
+    columns = ["id", "added", "dismissed", *CLUE_COLUMNS]
+    rows = await workspace.models.select(TRACKS, columns, [In("id", linked), workspace.own])
+    found = await asyncio.to_thread(_grouped, kind, links, namesakes, rows)
     if track_ids is not None:
         wanted = set(track_ids)
-        found = [group for group in found if any(track.id in wanted for copies in group for track in copies)]
-    return Found(found, links)
+        found = [group for group in found if any(map(wanted.intersection, group))]
+    return Found(found, links, {id for id, _, dismissed, *_ in rows if dismissed})
 
 
 async def repeats(workspace: Workspace, owner: str, played_ids: Sequence[str], offered: Sequence[Track]) -> set[str]:
@@ -54,7 +53,8 @@ async def repeats(workspace: Workspace, owner: str, played_ids: Sequence[str], o
     links = await workspace.ask_as(owner, FindLinks([*played_ids, *tracks], up_to_date=False))
     played, decoded = set(played_ids), groups.same_samples(links)
     heard = {id for ids in groups.families(links) if played.intersection(ids) for id in ids}
-    ranked = (best_first([tracks[id] for id in ids], decoded) for ids in groups.copies(links, tracks) if len(ids) > 1)
+    same = groups.copies(links, {id: groups.Clues.of(track) for id, track in tracks.items()})
+    ranked = (best_first([tracks[id] for id in ids], decoded) for ids in same if len(ids) > 1)
     return heard | {poorer.track.id for copies in ranked for poorer in copies[1:]}
 
 
@@ -67,14 +67,15 @@ async def songs_of(workspace: Workspace, named: Mapping[str, str]) -> dict[str, 
     return {id: songs[song][0] for id, song in named.items()}
 
 
-def _grouped(kind: GroupKind, links: Links, families: list[list[str]], tracks: dict[str, Track]) -> list[Group]:
-    copies = {ids[0]: [tracks[id] for id in ids] for ids in groups.copies(links, tracks)}
+def _grouped(kind: GroupKind, links: Links, namesakes: list[list[str]], rows: list[tuple[Any, ...]]) -> list[Group]:
+    arrivals = {row[0]: (row[1], row[0]) for row in rows}
+    copies = {ids[0]: ids for ids in groups.copies(links, {row[0]: groups.Clues(*row[3:]) for row in rows})}
     if kind is GroupKind.COPIES:
         found = [[same] for same in copies.values() if len(same) > 1]
     else:
-        versions = ([copies[id] for id in ids if id in copies] for ids in families)
+        versions = ([copies[id] for id in ids if id in copies] for ids in groups.families(links, namesakes))
         found = [group for group in versions if len(group) > 1]
-    return sorted(found, key=lambda group: max((t.added_at, t.id) for same in group for t in same), reverse=True)
+    return sorted(found, key=lambda group: max(arrivals[id] for same in group for id in same), reverse=True)
 
 
 async def _namesakes(workspace: Workspace, track_ids: Sequence[str] | None) -> list[list[str]]:

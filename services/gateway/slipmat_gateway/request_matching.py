@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
+from heapq import nlargest
+from itertools import filterfalse
 from typing import NamedTuple
 
+import numpy as np
 from rapidfuzz import fuzz, process
 
 from slipmat_formats.request_lists import Request
@@ -18,7 +21,9 @@ ALIKE = 80
 """Of 100, for two names to be one with a slip in it."""
 ALIKE_AS_A_LINE = 90
 MAX_NAMESAKES = 200
+MAX_SLIPS = 10
 
+_SMALL_WORDS = {"the", "and", "n"}
 _OTHER_ARTISTS = re.compile(r"\s(?:feat|ft|featuring|vs|with|and|x)\b\.?|[&,;/+(]", re.IGNORECASE)
 _BY = re.compile(r"(.+) by (.+)", re.IGNORECASE)
 _FEATURING = re.compile(r"[(\[](?:feat|ft|featuring|with|from)\b[^)\]]*[)\]]|\s(?:feat|ft)\b[^(\[]*", re.IGNORECASE)
@@ -54,6 +59,28 @@ class Names(NamedTuple):
     title: str
 
 
+class _Spellings(NamedTuple):
+    """How a requested song may be named in the collection."""
+
+    names_artist: bool
+    artists: set[str]
+    own_titles: set[str]
+    titles: set[str]
+    """Also with an artist before them, since a track with no artist may have both names in its title."""
+    lines: set[str]
+
+
+def _spellings(request: Request) -> _Spellings:
+    readings = _readings(request)
+    return _Spellings(
+        names_artist=bool(request.artist),
+        artists={artist for names in readings for artist in names.artists},
+        own_titles={names.title for names in readings},
+        titles={artist + names.title for names in readings for artist in ("", *names.artists)},
+        lines=set() if request.artist else set(_as_lines(request.title)),
+    )
+
+
 class Songs:
     """Every track by the title of its song, so that only the rows of likely ones need be read."""
 
@@ -68,22 +95,26 @@ class Songs:
             self._by_line[artist + title].append(id)
         self._titles, self._lines = list(self._by_title), list(self._by_line)
 
-    def likely_ids(self, request: Request) -> list[str]:
-        """Looking for a slip means comparing with every title, so it is done only for a song that is not there."""
-        readings = _readings(request)
-        artists = {artist for names in readings for artist in names.artists}
-        # A track with no artist may have both names in its title.
-        titles = {artist + names.title for names in readings for artist in ("", *names.artists)}
-        lines = set() if request.artist else set(_as_lines(request.title))
-        is_there = any(
-            artist in artists or not request.artist for title in titles for artist, _ in self._by_title.get(title, ())
-        )
-        if not (is_there or lines & self._by_line.keys()):
-            titles |= {title for names in readings for title in _nearest(names.title, self._titles, ALIKE)}
-            lines |= {near for line in lines for near in _nearest(line, self._lines, ALIKE_AS_A_LINE)}
-        tracks = sorted(pair for title in titles for pair in self._by_title.get(title, ()))
-        tracks.sort(key=lambda pair: -max((fuzz.ratio(pair[0], artist) for artist in artists), default=0))
-        whole = [id for line in sorted(lines) for id in self._by_line.get(line, ())]
+    def likely_ids(self, requests: Sequence[Request]) -> list[list[str]]:
+        """For each request. Looking for a slip means comparing with every title, so only a missing song gets that."""
+        spellings = list(map(_spellings, requests))
+        missing = [spelled for spelled in spellings if not self._is_there(spelled)]
+        near_titles = _nearest({title for spelled in missing for title in spelled.own_titles}, self._titles, ALIKE)
+        near_lines = _nearest({line for spelled in missing for line in spelled.lines}, self._lines, ALIKE_AS_A_LINE)
+        for spelled in missing:
+            spelled.titles.update(*(near_titles[title] for title in spelled.own_titles))
+            spelled.lines.update(*[near_lines[line] for line in spelled.lines])
+        return list(map(self._ids, spellings))
+
+    def _is_there(self, spelled: _Spellings) -> bool:
+        artists = (artist for title in spelled.titles for artist, _ in self._by_title.get(title, ()))
+        has_title = any(artist in spelled.artists or not spelled.names_artist for artist in artists)
+        return has_title or not self._by_line.keys().isdisjoint(spelled.lines)
+
+    def _ids(self, spelled: _Spellings) -> list[str]:
+        tracks = sorted(pair for title in spelled.titles for pair in self._by_title.get(title, ()))
+        tracks.sort(key=lambda pair: -max((fuzz.ratio(pair[0], artist) for artist in spelled.artists), default=0))
+        whole = [id for line in sorted(spelled.lines) for id in self._by_line.get(line, ())]
         return list(dict.fromkeys((*whole, *(id for _, id in tracks))))[:MAX_NAMESAKES]
 
 
@@ -141,11 +172,16 @@ def _names_of(track: Track) -> Names:
 
 def _squeezed(words: str) -> str:
     """`The B-52's` is `B52s`, and `Salt and Smoke` is `Salt & Smoke`."""
-    return "".join(word for word in words.split() if word not in ("the", "and", "n")) or words
+    return "".join(filterfalse(_SMALL_WORDS.__contains__, words.split())) or words
 
 
-def _nearest(text: str, choices: Sequence[str], least: int) -> list[str]:
-    return [choice for choice, _, _ in process.extract(text, choices, scorer=fuzz.ratio, score_cutoff=least, limit=10)]
+def _nearest(texts: Collection[str], choices: Sequence[str], least: int) -> dict[str, list[str]]:
+    """For each text. Many are compared at once several times as fast as one by one."""
+    scores = process.cdist(list(texts), choices, scorer=fuzz.ratio, score_cutoff=least, dtype=np.uint8) if texts else ()
+    return {
+        text: [choices[place] for place in nlargest(MAX_SLIPS, np.flatnonzero(row).tolist(), key=row.__getitem__)]
+        for text, row in zip(texts, scores, strict=True)
+    }
 
 
 def _likeness(request: Request, readings: Sequence[Names], owned: Names) -> float:

@@ -80,7 +80,7 @@ def _drift_frames(one: Sound, other: Sound, lag: float) -> float:
 def _as_versions(one: Sound, other: Sound, overlays: list[tuple[float, Overlay]]) -> Likeness | None:
     shared, counts = set[int](), []
     for lag, overlay in overlays:
-        frames = np.array(overlay.frames)[overlay.matching()]
+        frames = overlay.frames_at(overlay.matching())
         start = max(one.audible.start, other.audible.start - lag)
         frames = frames[(frames >= start) & (frames < min(one.audible.stop, other.audible.stop - lag))]
         shared.update((frames // STEP_FRAMES).tolist())
@@ -93,6 +93,6 @@ def _as_versions(one: Sound, other: Sound, overlays: list[tuple[float, Overlay]]
 
 
 def _first_edits(overlay: Overlay) -> tuple[float, ...]:
-    seconds = np.array(overlay.frames)[overlay.edited()].clip(0) / PRINT_FPS
+    seconds = overlay.frames_at(overlay.edited()).clip(0) / PRINT_FPS
     starts = seconds[np.diff(seconds, prepend=-np.inf) > 1]
     return tuple(starts[:_DIFFERENCES_NAMED].round(1).tolist())

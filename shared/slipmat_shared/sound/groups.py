@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from slipmat_shared import paths
 from slipmat_shared.contracts.sounds import Likeness, Links, Relation
@@ -11,30 +11,47 @@ from slipmat_shared.contracts.tracks import Damage, Track
 
 Item = TypeVar("Item", bound=Hashable)
 
-_CLEAN, _DIRTY = (
-    re.compile(rf"([(\[][^)\]]*?|\s-\s|_)(?<![a-z])({words})(?![a-z])", re.IGNORECASE)
-    for words in ("clean|censored", "dirty|explicit|uncensored")
-)
+_WORDINGS = {"clean": "clean|censored", "dirty": "dirty|explicit|uncensored"}
+_ANY_WORDING = re.compile("|".join(_WORDINGS.values()))
+_AS_A_VERSION = {
+    name: re.compile(rf"([(\[][^)\]]*?|\s-\s|_)(?<![a-z])({words})(?![a-z])", re.IGNORECASE)
+    for name, words in _WORDINGS.items()
+}
+
+
+class Clues(NamedTuple):
+    """What tells a copy from a version, besides the sound. They are few, so that a large library's can all be read."""
+
+    wording: str
+    cut_short: bool
+    sounding_seconds: float
+
+    @classmethod
+    def of(cls, track: Track) -> Self:
+        return cls(wording(track), track.damage is Damage.CUT_SHORT, sounding_seconds(track))
 
 
 def are_copies(one: Track, other: Track, likeness: Likeness) -> bool:
+    return _are_copies(Clues.of(one), Clues.of(other), likeness)
+
+
+def _are_copies(one: Clues, other: Clues, likeness: Likeness) -> bool:
     """Sound decides. Names can only hold two files apart, since a dropped word may be too quiet to measure."""
     if likeness.relation is Relation.BEGINNING:
-        shorter = min(one, other, key=_sounding_seconds)
-        alike = shorter.damage is Damage.CUT_SHORT
+        alike = min(one, other, key=lambda clues: clues.sounding_seconds).cut_short
     else:
         alike = likeness.relation is Relation.SAME
-    return alike and {_wording(one), _wording(other)} != {"clean", "dirty"}
+    return alike and {one.wording, other.wording} != _WORDINGS.keys()
 
 
-def copies(links: Links, tracks: Mapping[str, Track]) -> list[list[str]]:
+def copies(links: Links, tracks: Mapping[str, Clues]) -> list[list[str]]:
     """The ids of those of the `tracks` that the links name, each recording's copies together, and the rest alone."""
     members = [[id for id in recording.track_ids if id in tracks] for recording in links.recordings]
     groups = Partition(place for place, ids in enumerate(members) if ids)
     alike, apart = [], set[tuple[int, int]]()
     for link in links.links:
         verdicts = [
-            are_copies(tracks[a], tracks[b], link.likeness) for a in members[link.one] for b in members[link.other]
+            _are_copies(tracks[a], tracks[b], link.likeness) for a in members[link.one] for b in members[link.other]
         ]
         if not all(verdicts):
             apart |= {(link.one, link.other), (link.other, link.one)}
@@ -94,21 +111,18 @@ class Partition(Generic[Item]):
             self._groups |= dict.fromkeys(smaller, larger)
 
 
-def _sounding_seconds(track: Track) -> float:
+def sounding_seconds(track: Track) -> float:
     native = track.native
     return track.duration_seconds - (native.leading_silence_seconds + native.trailing_silence_seconds if native else 0)
 
 
-def _wording(track: Track) -> str | None:
-    """What the mix name says, or else the title, or else the file's name. "Dirty Diana (Clean)" is clean."""
+def wording(track: Track) -> str:
+    """What the mix name says, or else the title, or else the file's name, if any. "Dirty Diana (Clean)" is clean."""
     details = track.details
-    file_name = paths.display(os.path.basename(track.file.path))
-    for name in (f"({details.mix_name or ''})", details.title or "", file_name):
-        said = [
-            (found.end(), word)
-            for word, pattern in (("clean", _CLEAN), ("dirty", _DIRTY))
-            for found in pattern.finditer(name)
-        ]
-        if said:
-            return max(said)[1]
-    return None
+    names = f"({details.mix_name or ''})", details.title or "", paths.display(os.path.basename(track.file.path))
+    if _ANY_WORDING.search(" ".join(names).lower()):  # this is much quicker, and rules out most tracks
+        for name in names:
+            said = [(found.end(), word) for word, pattern in _AS_A_VERSION.items() for found in pattern.finditer(name)]
+            if said:
+                return max(said)[1]
+    return ""

@@ -53,6 +53,9 @@ class Overlay:
     def mean_db(self) -> float:
         return float(np.abs(self._differences[:, ::_SAMPLING_STEP]).mean())
 
+    def frames_at(self, steps: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return self.frames.start + STEP_FRAMES * np.flatnonzero(steps)
+
     def edited(self) -> NDArray[np.bool_]:
         """The steps at which something as short as a word differs by more than these two files' noise explains."""
         lasting = self._differences.copy()

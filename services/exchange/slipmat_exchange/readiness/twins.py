@@ -4,7 +4,7 @@ from slipmat_exchange.transfer import Transfer
 from slipmat_shared.contracts.sounds import FindLinks, Links
 from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.errors import Refusal
-from slipmat_shared.sound.groups import copies
+from slipmat_shared.sound.groups import Clues, copies
 
 _PATIENCE_SECONDS = 5
 
@@ -28,8 +28,9 @@ class Twins:
         compared = {id for recording in links.recordings if recording.compared for id in recording.track_ids}
         linked = {place for link in links.links for place in (link.one, link.other)}
         alike = (each for place, each in enumerate(links.recordings) if place in linked or len(each.track_ids) > 1)
-        tracks = {track.id: track for track in self._transfer.tracks(id for each in alike for id in each.track_ids)}
-        recordings = {id: (same[0],) for same in copies(links, tracks) for id in same}
+        tracks = self._transfer.tracks(id for each in alike for id in each.track_ids)
+        clues = {track.id: Clues.of(track) for track in tracks}
+        recordings = {id: (same[0],) for same in copies(links, clues) for id in same}
         doubtful = {guess for id, guesses in self._guesses.items() if id not in compared for guess in guesses}
 
         first_with: dict[object, str] = {}

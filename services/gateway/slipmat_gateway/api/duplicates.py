@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackItem
-from slipmat_gateway.duplicates import Group, GroupKind, find_groups
+from slipmat_gateway.duplicates import GroupKind, find_groups
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.responses import Accepted
@@ -21,6 +21,7 @@ from slipmat_shared.contracts.deletions import MAX_SELECTED, Id, Ids
 from slipmat_shared.contracts.duplicates import CarryCues, DismissDuplicates, Merge, MergeCopies
 from slipmat_shared.contracts.sounds import CountComparisons, Links
 from slipmat_shared.contracts.track_commands import ReadTracks
+from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.errors import conflict, invalid
 from slipmat_shared.sound.groups import same_samples
 from slipmat_shared.sound.quality import best_first
@@ -93,11 +94,13 @@ async def list_duplicates(
     """Among the user's own tracks. The group with the latest arrival comes first."""
     found = await find_groups(workspace, kind, track_id)
     everything = dismissed or kind is GroupKind.VERSIONS
-    page = paging.slice([g for g in found.groups if everything or not all(t.dismissed_as_duplicate for t in g[0])])
-    tracks = [track for group in page.items for copies in group for track in copies]
-    views = {view.id: view for view in await track_views.items(workspace, tracks)}
+    page = paging.slice([group for group in found.groups if everything or not found.dismissed.issuperset(group[0])])
+    rows = await workspace.rows(TRACKS, [id for group in page.items for copies in group for id in copies])
+    views = {view.id: view for view in await track_views.items(workspace, list(rows.values()))}
     evidence = _Evidence(found.links, set(views))
-    return page.holding([_shown(group, views, evidence) for group in page.items])
+    # A track may have been removed since it was grouped.
+    groups = ([same for ids in group if (same := [rows[id] for id in ids if id in rows])] for group in page.items)
+    return page.holding([_shown(group, views, evidence) for group in groups if group])
 
 
 @get("/api/duplicates/summary")
@@ -138,7 +141,7 @@ async def _require_copies(workspace: Workspace, keep: str, merge: Ids) -> None:
     found = await find_groups(workspace, GroupKind.COPIES, [keep])
     # Afterwards, and of the catalog itself, since a request that is repeated may have merged them meanwhile.
     known = {track.id for track in await workspace.send(ReadTracks([keep, *merge]))}
-    copies = {keep, *(track.id for (same,) in found.groups for track in same)}
+    copies = {keep, *(id for (same,) in found.groups for id in same)}
     if keep in known and known - copies:
         detail = (
             "Only analysed copies that sound the same from start to end are merged. Carry a version's cues instead."
@@ -160,12 +163,12 @@ class _Evidence:
                 self.differences |= dict.fromkeys(theirs, later)
 
 
-def _shown(group: Group, views: dict[str, TrackItem], evidence: _Evidence) -> DuplicateGroup:
+def _shown(group: list[list[Track]], views: dict[str, TrackItem], evidence: _Evidence) -> DuplicateGroup:
     tracks = list(_duplicates(group, views, evidence))
     return DuplicateGroup(track_ids=[track.id for track in tracks], keep=tracks[0].id, tracks=tracks)
 
 
-def _duplicates(group: Group, views: dict[str, TrackItem], evidence: _Evidence) -> Iterator[Duplicate]:
+def _duplicates(group: list[list[Track]], views: dict[str, TrackItem], evidence: _Evidence) -> Iterator[Duplicate]:
     by_best = {rated[0].track.id: rated for copies in group if (rated := best_first(copies, evidence.same_samples))}
     for version, (best, _) in enumerate(best_first([rated[0].track for rated in by_best.values()]), 1):
         first = min((track for track, _ in by_best[best.id]), key=lambda track: (track.added_at, track.id))

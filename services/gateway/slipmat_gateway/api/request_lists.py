@@ -81,7 +81,7 @@ async def match_request_list(workspace: NamedDependency[Workspace], data: JSONBo
 
 
 async def _match(workspace: Workspace, songs: Songs, requests: list[Request], prefer_clean: bool) -> list[Match]:
-    likely = await asyncio.to_thread(lambda: [songs.likely_ids(request) for request in requests])
+    likely = await asyncio.to_thread(songs.likely_ids, requests)
     rows = await workspace.rows(TRACKS, [id for ids in likely for id in ids])
 
     def match_all() -> list[Match]:

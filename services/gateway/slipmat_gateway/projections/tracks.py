@@ -16,9 +16,10 @@ from slipmat_shared.contracts.evolve_track import evolve
 from slipmat_shared.contracts.format_1 import TrackRestoredV1
 from slipmat_shared.contracts.messages import Record
 from slipmat_shared.contracts.track_facts import TrackEvent, TrackFact, TrackRemoved, TrackRestored, TrackSnapshot
-from slipmat_shared.contracts.tracks import ReviewStatus, Track
+from slipmat_shared.contracts.tracks import Damage, ReviewStatus, Track
 from slipmat_shared.messaging import routes
 from slipmat_shared.music.songs import song_names
+from slipmat_shared.sound import groups
 
 UNKNOWN = -1000
 """Stands in for a number that has not been measured, below any that can be."""
@@ -56,6 +57,7 @@ def _details(track: Track) -> dict[str, Value]:
         "colour": details.colour or "",
         "energy": track.energy or UNKNOWN,
         "kind": track.kind.value,
+        "wording": groups.wording(track),
     }
 
 
@@ -68,6 +70,8 @@ def _file(track: Track) -> dict[str, Value]:
         "sample_rate": track.file.sample_rate,
         "bit_depth": track.file.bit_depth or 0,
         "damaged": int(track.damage is not None),
+        "cut_short": int(track.damage is Damage.CUT_SHORT),
+        "sounding": groups.sounding_seconds(track),
         "has_art": int(track.art_id is not None),
         "available": int(track.available),
     }
@@ -95,6 +99,7 @@ def _use(track: Track) -> dict[str, Value]:
     return {
         "cues": len(track.cues),
         "added": track.added_at,
+        "dismissed": int(track.dismissed_as_duplicate),
         "plays": track.play_count,
         "played": datetime.combine(played, time(12), UTC).timestamp() if (played := track.last_played_on) else 0,
     }
@@ -107,7 +112,7 @@ def _values(track: Track) -> dict[str, Value]:
 _PART_THAT_READS: dict[str, Callable[[Track], dict[str, Value]] | None] = {
     **dict.fromkeys(("edited_details", "imported_details"), _details),
     **dict.fromkeys(("imported", "reviewed", "approval"), _music),
-    **dict.fromkeys(("cues", "added_at", "gigs", "play_counts"), _use),
+    **dict.fromkeys(("cues", "added_at", "gigs", "play_counts", "dismissed_as_duplicate"), _use),
     **dict.fromkeys(("revision", "basis_revision", "last_result", "imports", "mixes_into"), None),
 }
 """For the fields that people's work changes. A change to any other field has every column worked out again."""
@@ -156,6 +161,8 @@ _ONLY_SEARCHED = (
     "grid_fault",
     "key_differs",
 )
+CLUE_COLUMNS = ("wording", "cut_short", "sounding")
+"""They hold a track's `groups.Clues`."""
 
 TRACKS = Table(
     "tracks",
@@ -163,6 +170,8 @@ TRACKS = Table(
     columns=(
         *SORTABLE,
         *_ONLY_SEARCHED,
+        *CLUE_COLUMNS,
+        "dismissed",
         "library_id",
         "album_id",
         "song",

@@ -3,12 +3,13 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from slipmat_gateway.projections.tracks import TRACKS
-from slipmat_gateway.read_models.store import Condition
+from slipmat_gateway.read_models.store import AnyOf, Condition, Words
 from slipmat_gateway.search import completion, fields, grammar
 from slipmat_gateway.search.grammar import Term
 from slipmat_gateway.search_words import sort_text, typed_words
@@ -58,24 +59,39 @@ async def _correct(workspace: Workspace, query: str, term: Term, context: Sequen
         start, name = term.start - len(term.field + term.operator), _closest(term.field, Counter(list(fields.FIELDS)))
         is_named_there = query[start:].lower().startswith(term.field)
         return f"{query[:start]}{name}{query[start + len(term.field) :]}" if is_named_there else query
-    if isinstance(field, fields.Text) and field.word_field in (None, *_NAME_COLUMNS):
-        rows = await workspace.models.select(TRACKS, [field.word_field] if field.word_field else _NAME_COLUMNS, context)
-        names: Iterable[str] = (name for row in rows for name in row)
-    elif isinstance(field, fields.Text):
-        names = map(sort_text, await completion.text_values(workspace, field.word_field or ""))
-    else:
-        names = map(sort_text, await completion.values_of(workspace, term.field or ""))
     typed = typed_words(term.text)
-    words = await asyncio.to_thread(_closest_words, typed, names)
+    if isinstance(field, fields.Text) and field.word_field in (None, *_NAME_COLUMNS):
+        words = await _closest_in_names(workspace, typed, field.word_field, context)
+    else:
+        if isinstance(field, fields.Text):
+            names = await completion.text_values(workspace, field.word_field or "")
+        else:
+            names = await completion.values_of(workspace, term.field or "")
+        words, _ = await asyncio.to_thread(_closest_words, typed, map(sort_text, names))
     if words == typed:
         return query
     value = " ".join(words) if term.quoted else "-".join(words)
     return f"{query[: term.start]}{grammar.written(value)}{query[term.end :]}"
 
 
-def _closest_words(typed: Sequence[str], names: Iterable[str]) -> list[str]:
+async def _closest_in_names(
+    workspace: Workspace, typed: Sequence[str], field: str | None, context: Sequence[Condition]
+) -> list[str]:
+    """Few slips are in a word's first two letters, so every track is read only if those lead to nothing close."""
+    starts_alike = AnyOf([Words([word[:2]], field) for word in typed])
+    for where in ([*context, starts_alike], context):
+        rows = await workspace.models.select(TRACKS, [field] if field else _NAME_COLUMNS, where)
+        words, are_close = await asyncio.to_thread(_closest_words, typed, chain.from_iterable(rows))
+        if are_close:
+            break
+    return words
+
+
+def _closest_words(typed: Sequence[str], names: Iterable[str]) -> tuple[list[str], bool]:
+    """Also whether each is a known word that is at most one slip away."""
     known = Counter(" ".join(names).split())
-    return [_closest(word, known) for word in typed]
+    words = [_closest(word, known) for word in typed]
+    return words, all(new in known and OSA.distance(old, new) <= 1 for old, new in zip(typed, words, strict=True))
 
 
 def _closest(word: str, known: Counter[str]) -> str:

@@ -33,6 +33,8 @@ MOST_LINKED_WHEN_ASKED, LONGEST_WAIT_SECONDS = 200, 2
 
 _LINKS = "SELECT pcm_id, other_pcm_id, likeness FROM sound_links WHERE workspace = ?"
 _TRACKS = "sound_tracks JOIN recordings USING (workspace, pcm_id) WHERE workspace = ? AND removed = 0"
+_NOT_COMPARED = f"state IN ('{State.NEW}', '{State.READ}', '{State.NO_PRINT}')"
+"""These are few and their index is narrow, where the table's rows are wide with landmarks."""
 _decode_likeness = msgspec.json.Decoder(Likeness).decode
 
 _Pairs = dict[tuple[str, str], bytes]
@@ -58,15 +60,15 @@ def find_links(indexer: Indexer, caller: Caller, query: FindLinks) -> Links:
         pairs = _pairs_reached(indexer, workspace, pcm_ids)
     pcm_ids.update(*pairs)
 
-    tracks, compared = defaultdict[str, list[str]](list), set[str]()
-    members = f"SELECT pcm_id, track_id, state FROM {_TRACKS} AND pcm_id IN ({{}})"
-    for pcm_id, track_id, state in among(database, members, workspace, sorted(pcm_ids)):
+    tracks = defaultdict[str, list[str]](list)
+    members = "SELECT pcm_id, track_id FROM sound_tracks WHERE workspace = ? AND removed = 0 AND pcm_id IN ({})"
+    for pcm_id, track_id in among(database, members, workspace, sorted(pcm_ids)):
         tracks[pcm_id].append(track_id)
-        if state == State.COMPARED:
-            compared.add(pcm_id)
+    others = f"SELECT pcm_id FROM recordings WHERE workspace = ? AND {_NOT_COMPARED} AND pcm_id IN ({{}})"
+    not_compared = {pcm_id for (pcm_id,) in among(database, others, workspace, tracks)}
     places = {pcm_id: place for place, pcm_id in enumerate(tracks)}
     return Links(
-        [Recording(track_ids, pcm_id in compared) for pcm_id, track_ids in tracks.items()],
+        [Recording(track_ids, pcm_id not in not_compared) for pcm_id, track_ids in tracks.items()],
         [
             Link(places[one], places[other], _decode_likeness(likeness))
             for (one, other), likeness in sorted(pairs.items())
@@ -89,9 +91,13 @@ def _pairs_reached(indexer: Indexer, workspace: str, pcm_ids: set[str]) -> _Pair
 
 def count_comparisons(indexer: Indexer, caller: Caller, _query: CountComparisons) -> Comparisons:
     indexer.linker.catch_up(caller.workspace, MOST_LINKED_WHEN_ASKED, LONGEST_WAIT_SECONDS)
-    rows = indexer.database.execute(f"SELECT state, count(*) FROM {_TRACKS} GROUP BY state", caller.workspace)
+    # One statement, so that the counts are of one moment.
+    every = "SELECT '', count(*) FROM sound_tracks WHERE workspace = ? AND removed = 0"
+    others = f"SELECT state, count(*) FROM {_TRACKS} AND {_NOT_COMPARED} GROUP BY state"
+    rows = indexer.database.execute(f"{every} UNION ALL {others}", caller.workspace, caller.workspace)
     counts = defaultdict(int, map(tuple, rows))
-    return Comparisons(counts[State.COMPARED], counts[State.NEW] + counts[State.READ])
+    waiting = counts[State.NEW] + counts[State.READ]
+    return Comparisons(counts[""] - waiting - counts[State.NO_PRINT], waiting)
 
 
 def compare_sounds(indexer: Indexer, caller: Caller, query: CompareSounds) -> Likeness | None:
