@@ -1,34 +1,16 @@
-"""How an audio file starts, which decides where each program's decoder puts time zero. Nothing here decodes."""
+"""Reads how an audio file starts, and says where common decoders put time zero in it. Nothing here decodes."""
 
 import re
-from enum import StrEnum
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from slipmat_shared.media import containers, mp3
 from slipmat_shared.media.containers import read_at
 from slipmat_shared.media.source import audio_offset
+from slipmat_shared.music.audio_start import AudioStart, Opening
 
 _MP3_DECODER_DELAY = 529
+_CRC16_ARC = [byte << 6 ^ byte << 7 ^ (0xC001 if byte.bit_count() & 1 else 0) for byte in range(256)]
 _ITUNES_PRIMING = re.compile(rb"iTunSMPB.{16} [0-9A-Fa-f]{8} ([0-9A-Fa-f]{8})", re.DOTALL)
-
-
-class Opening(StrEnum):
-    PLAIN = "plain"
-    """Every decoder starts at the same sample, as in WAV, AIFF and FLAC."""
-    MP3_NO_HEADER = "mp3_no_header"
-    MP3_HEADER = "mp3_header"
-    """A Xing, Info or VBRI frame without a sound LAME tag, such as FFmpeg writes."""
-    MP3_LAME = "mp3_lame"
-    """A header frame whose LAME tag has the right checksum."""
-    MP4 = "mp4"
-
-
-class AudioStart(NamedTuple):
-    opening: Opening = Opening.PLAIN
-    padding_samples: int = 0
-    """What the encoder put before the music, and FFmpeg leaves out. It is usually 1,105 in an MP3 with a header."""
-    frame_samples: int = 0
-    """The length of one frame of an MP3, usually 1,152."""
 
 
 def no_lead_in(start: AudioStart) -> int:
@@ -68,9 +50,7 @@ def _mp3_start(file: BinaryIO) -> AudioStart:
 def _crc16(data: bytes) -> int:
     crc = 0
     for byte in data:
-        # CRC-16/ARC, a byte at a time.
-        low = (crc ^ byte) & 0xFF
-        crc = crc >> 8 ^ low << 6 ^ low << 7 ^ (0xC001 if low.bit_count() & 1 else 0)
+        crc = crc >> 8 ^ _CRC16_ARC[crc & 0xFF ^ byte]
     return crc
 
 

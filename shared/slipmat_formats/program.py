@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from slipmat_formats.collection import Collection, CollectionTrack
-from slipmat_formats.offsets import AudioStart
+from slipmat_shared.music.audio_start import AudioStart
 
 _OPENING_BYTES = 8192
 

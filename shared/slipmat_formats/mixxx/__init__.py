@@ -1,8 +1,8 @@
 """Mixxx's `mixxxdb.sqlite`."""
 
 from slipmat_formats.mixxx import reader
-from slipmat_formats.offsets import AudioStart, Opening
 from slipmat_formats.program import Program
+from slipmat_shared.music.audio_start import AudioStart, Opening
 
 
 def lead_in(start: AudioStart) -> int:

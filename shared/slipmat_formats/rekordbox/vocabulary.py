@@ -1,7 +1,7 @@
 """How rekordbox spells things, and where its decoder puts time zero."""
 
-from slipmat_formats.offsets import AudioStart, Opening
 from slipmat_shared.contracts.tracks import Colour
+from slipmat_shared.music.audio_start import AudioStart, Opening
 
 TEXTS = {
     "Name": "title",

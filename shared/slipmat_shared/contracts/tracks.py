@@ -17,6 +17,7 @@ from msgspec.structs import asdict, replace
 
 from slipmat_shared.contracts.jobs import Stage
 from slipmat_shared.contracts.reports import MusicalSummary, NativeSummary, SecondOpinion
+from slipmat_shared.music.audio_start import AudioStart
 from slipmat_shared.music.grid import Bpm, Grid, Seconds
 from slipmat_shared.music.keys import Key
 
@@ -161,6 +162,8 @@ class AudioFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
     bitrate_kbps: int | None
     duration_seconds: float
     damage: Damage | None = None
+    start: AudioStart | None = None
+    """So that an import need not open the file. Earlier releases did not note it."""
 
 
 class Approval(Struct, frozen=True, kw_only=True):

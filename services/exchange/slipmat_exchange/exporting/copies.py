@@ -27,7 +27,6 @@ from slipmat_exchange.readiness.players import Format, Player
 from slipmat_exchange.transfer import Transfer
 from slipmat_formats import names, timeline
 from slipmat_formats.collection import Collection, CollectionTrack
-from slipmat_formats.offsets import AudioStart
 from slipmat_formats.program import Program
 from slipmat_shared import paths
 from slipmat_shared.art_store import art_path
@@ -46,6 +45,7 @@ from slipmat_shared.digests import digest_of
 from slipmat_shared.errors import Refusal, conflict, invalid
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.tag_damage import DamagedTags, noticing_damaged_tags
+from slipmat_shared.music.audio_start import AudioStart
 
 COPIERS = 4
 

@@ -19,13 +19,14 @@ from slipmat_exchange.readiness.inspection import unusable
 from slipmat_exchange.transfer import Transfer
 from slipmat_formats import timeline
 from slipmat_formats.collection import Collection
-from slipmat_formats.offsets import AudioStart, read_start
+from slipmat_formats.offsets import read_start
 from slipmat_formats.program import Program
 from slipmat_shared import paths
 from slipmat_shared.contracts.club import ExportReport, ExportSummary, ExportTracks, Finding, TrackReadiness, Verdict
 from slipmat_shared.contracts.tracks import Track
 from slipmat_shared.errors import Refusal
 from slipmat_shared.media.source import open_file
+from slipmat_shared.music.audio_start import AudioStart
 
 
 class _Original(Struct, frozen=True):

@@ -13,12 +13,12 @@ from slipmat_exchange.in_step.playlists import KnownPlaylist
 from slipmat_exchange.transfer import Transfer
 from slipmat_formats import timeline
 from slipmat_formats.collection import CollectionTrack
-from slipmat_formats.offsets import AudioStart
 from slipmat_formats.program import Program
 from slipmat_shared.contracts.club import Playlist
 from slipmat_shared.contracts.crates import CrateKind
 from slipmat_shared.contracts.exported import ExportedList, ExportedWork, import_marks
 from slipmat_shared.contracts.tracks import SourceWork, Track
+from slipmat_shared.music.audio_start import AudioStart
 
 MAX_CRATE_VERSIONS = 8
 

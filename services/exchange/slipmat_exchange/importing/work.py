@@ -12,12 +12,13 @@ from slipmat_exchange.importing.own_exports import LENGTH_TOLERANCE_SECONDS
 from slipmat_exchange.transfer import Transfer
 from slipmat_formats import anchors, my_tags, timeline
 from slipmat_formats.collection import Collection, CollectionTrack
-from slipmat_formats.offsets import AudioStart, read_start
+from slipmat_formats.offsets import read_start
 from slipmat_formats.program import Program
 from slipmat_shared.contracts.imports import ImportedTrack
 from slipmat_shared.contracts.tracks import Details, Preparation, SourceWork
 from slipmat_shared.errors import Refusal
 from slipmat_shared.media.source import open_file
+from slipmat_shared.music.audio_start import AudioStart
 
 _CONTAINERS_WITH_OFFSETS = {".mp3": "mp3", ".m4a": "mp4", ".mp4": "mp4"}
 
@@ -81,15 +82,22 @@ class WorkReader:
         """Of the file that the program decoded, which for an exported copy may be in another format than ours."""
         if match.copy:
             return timeline.lead_in_seconds(self._program.lead_in(match.copy.start), match.copy.sample_rate)
-        file, start = match.track.file, AudioStart()
+        return timeline.lead_in_seconds(self._program.lead_in(self._start(entry, match)), match.track.file.sample_rate)
+
+    def _start(self, entry: CollectionTrack, match: Match) -> AudioStart:
+        file = match.track.file
         if own := self._programs_own_file(entry, match):
             container = _CONTAINERS_WITH_OFFSETS.get(own.suffix.lower())
+        elif file.codec not in ("mp3", "aac"):
+            container = None
+        elif file.start:
+            return file.start
         else:
-            container = file.container if file.codec in ("mp3", "aac") else None
-        if container:
-            with open_file(own or self._transfer.locate(file)) as audio:
-                start = read_start(audio, container)
-        return timeline.lead_in_seconds(self._program.lead_in(start), file.sample_rate)
+            container = file.container
+        if not container:
+            return AudioStart()
+        with open_file(own or self._transfer.locate(file)) as audio:
+            return read_start(audio, container)
 
     def _audio(self, entry: CollectionTrack, match: Match) -> Path:
         """The original never stands in for a copy: its tags know nothing of what was done to the copy."""

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from slipmat_exchange.transfer import Transfer, in_batches
-from slipmat_formats.offsets import AudioStart
 from slipmat_shared.contracts.exported import ExportedWork
+from slipmat_shared.music.audio_start import AudioStart
 from slipmat_shared.storage.database import marks
 
 MAX_VERSIONS = 32

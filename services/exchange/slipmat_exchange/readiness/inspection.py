@@ -7,13 +7,14 @@ from pathlib import Path
 from slipmat_exchange.readiness.headers import Header, read_header
 from slipmat_exchange.readiness.players import Format
 from slipmat_exchange.transfer import Transfer
-from slipmat_formats.offsets import AudioStart, read_start
+from slipmat_formats.offsets import read_start
 from slipmat_shared.contracts.club import Finding, Verdict
 from slipmat_shared.contracts.tracks import AudioFile, Track
 from slipmat_shared.errors import Refusal
 from slipmat_shared.media import UndecodableAudio
 from slipmat_shared.media.probe import AudioInfo, probe
 from slipmat_shared.media.source import open_file
+from slipmat_shared.music.audio_start import AudioStart
 
 PROBE_LIMIT_SECONDS = 60
 

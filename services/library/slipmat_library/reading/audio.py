@@ -4,6 +4,7 @@ import hashlib
 import time
 from typing import BinaryIO
 
+from slipmat_formats.offsets import read_start
 from slipmat_library.reading import fields, tags
 from slipmat_library.reading.fingerprint import fingerprint
 from slipmat_library.reading.tasks import Read, ReadFile
@@ -35,6 +36,7 @@ def read_audio(file: BinaryIO, task: ReadFile) -> Read:
         bitrate_kbps=info.bitrate_kbps,
         duration_seconds=info.duration_seconds or 0,
         damage=damage,
+        start=read_start(file, info.container),
     )
     picture = hashlib.sha256(found.picture).hexdigest()[:32] if found.picture else ""
     reading = AudioReading(audio, fields.interpret(found.texts, task.path), found.serato)
