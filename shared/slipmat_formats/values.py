@@ -1,6 +1,5 @@
 """Turns what a program stored into values that Slipmat can hold. What does not fit is left out, with a note."""
 
-import math
 import re
 import sys
 from datetime import date
@@ -120,5 +119,5 @@ def leading_number(text: str) -> float:
 
 
 def _check_time(seconds: float) -> None:
-    if not math.isfinite(seconds) or abs(seconds) > MAX_SECONDS:
+    if not -MAX_SECONDS <= seconds <= MAX_SECONDS:
         raise Malformed(f"A marker lies at {seconds:g} seconds, which is beyond the longest track there can be.")

@@ -1,6 +1,7 @@
 """Reads a rekordbox XML collection."""
 
 import math
+from functools import lru_cache
 
 from slipmat_formats.collection import MAX_PLAYLISTS, MAX_TRACKS, Collection, CollectionTrack, Malformed, PlaylistNode
 from slipmat_formats.locations import plain_path
@@ -19,6 +20,13 @@ def read(source: Source) -> Collection:
     reader = _Reader()
     reader.parse(source)
     return reader.finish()
+
+
+@lru_cache(maxsize=256)  # a live recording's grid has a marker on every beat
+def _place_in_bar(beat: str, metre: str) -> tuple[int, int]:
+    """The beat's number, and how many beats the bar has."""
+    texts = {"Battito": beat, "Metro": metre.partition("/")[0]}
+    return int(number(texts, "Battito")) or 1, int(number(texts, "Metro")) or 4
 
 
 class _Reader(XmlReader):
@@ -71,8 +79,7 @@ class _Reader(XmlReader):
         return self._collection
 
     def _add_segment(self, tempo: Attributes) -> None:
-        beats_per_bar = int(number({"Metro": tempo.get("Metro", "").partition("/")[0]}, "Metro")) or 4
-        beat_in_bar = int(number(tempo, "Battito")) or 1
+        beat_in_bar, beats_per_bar = _place_in_bar(tempo.get("Battito", ""), tempo.get("Metro", ""))
         self._values.add_segment(number(tempo, "Inizio", math.nan), number(tempo, "Bpm"), beat_in_bar, beats_per_bar)
 
     def _add_cue(self, mark: Attributes) -> None:

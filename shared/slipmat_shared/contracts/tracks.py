@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from datetime import date
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
@@ -298,14 +298,20 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     def album_id(self) -> str | None:
         """Tracks share an album if they share its title and its artist or, where none is named, its folder."""
         details = self.details
+        if not details.album:
+            return None
         if details.album_artist:
-            return self._album_id(details.album_artist.casefold().encode())
-        return self._album_id(self._album_folder() + (b"\0" + self.main_artist.encode() if self.album_split else b""))
+            return _album_id(self.file.library_id, details.album, details.album_artist.casefold().encode())
+        artist = b"\0" + self.main_artist.encode() if self.album_split else b""
+        return _album_id(self.file.library_id, details.album, _album_folder(self.file.path) + artist)
 
     @property
     def folder_album_id(self) -> str | None:
         """The album that its title and folder alone would make. None if it names an album artist."""
-        return None if self.details.album_artist else self._album_id(self._album_folder())
+        details = self.details
+        if details.album_artist or not details.album:
+            return None
+        return _album_id(self.file.library_id, details.album, _album_folder(self.file.path))
 
     @property
     def main_artist(self) -> str:
@@ -360,11 +366,13 @@ class Track(Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
         doubtful = self.musical and self.musical.needs_review and not overruled
         return ReviewStatus.NEEDS_REVIEW if doubtful or self.audio_replaced else ReviewStatus.UNREVIEWED
 
-    def _album_folder(self) -> bytes:
-        return b"/" + _DISC_FOLDER.sub(b"", os.path.dirname(self.file.path))
 
-    def _album_id(self, maker: bytes) -> str | None:
-        if not (title := self.details.album):
-            return None
-        identity = (self.file.library_id.encode(), title.casefold().encode(), maker)
-        return hashlib.blake2b(b"\0".join(identity), digest_size=16).hexdigest()
+@lru_cache(maxsize=1024)
+def _album_folder(path: bytes) -> bytes:
+    return b"/" + _DISC_FOLDER.sub(b"", os.path.dirname(path))
+
+
+@lru_cache(maxsize=1024)  # Neighbouring tracks share their album.
+def _album_id(library_id: str, title: str, maker: bytes) -> str:
+    identity = (library_id.encode(), title.casefold().encode(), maker)
+    return hashlib.blake2b(b"\0".join(identity), digest_size=16).hexdigest()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import count
+from operator import attrgetter
 
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
@@ -32,6 +33,7 @@ _LIKENESSES: tuple[Callable[[Cue, Cue], bool], ...] = (
 )
 """Signs that a cue is one that we know, from the surest to the weakest."""
 _SURE_LIKENESSES = _LIKENESSES[:2]
+_ALL_BUT_ID = attrgetter(*(name for name in Cue.__struct_fields__ if name != "id"))
 
 
 def identify(cues: Cues, earlier: Cues, revision: int, beside: Cues = ()) -> Cues:
@@ -39,6 +41,10 @@ def identify(cues: Cues, earlier: Cues, revision: int, beside: Cues = ()) -> Cue
 
     `beside` holds other cues of the track. A cue takes one of their identities only if it is surely the same cue.
     """
+    if not (earlier or beside or any(cue.id for cue in cues)):
+        return tuple(replace(cue, id=f"{revision}-{number}") for number, cue in enumerate(cues))
+    if [*map(_ALL_BUT_ID, cues)] == [*map(_ALL_BUT_ID, earlier)] and not any(cue.id for cue in cues):
+        return earlier  # as for most tracks, each time that a library is read again
     ids: dict[int, str] = {}
     for known_cues, likenesses in ((earlier, _LIKENESSES[:3]), (beside, _SURE_LIKENESSES), (earlier, _LIKENESSES[3:])):
         for alike in likenesses if known_cues else ():

@@ -58,6 +58,8 @@ def changed_cue_parts(before: Cue | None, after: Cue | None) -> list[str]:
 
 def cue_pairs(before: Cues, after: Cues) -> dict[str, tuple[Cue | None, Cue | None]]:
     """Each cue that differs, by its id."""
+    if not before:
+        return {cue.id: (None, cue) for cue in after}
     old, new = _by_id(before), _by_id(after)
     return {id: (old.get(id), new.get(id)) for id in old | new if old.get(id) != new.get(id)}
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from string import ascii_uppercase
 
 from slipmat_catalog.tracks.merging import changed_cue_parts, changed_fields, cue_pairs, part_of
@@ -197,13 +198,18 @@ def _imported(before: Track, after: Track, source: str | None) -> Iterator[str]:
     fields += changed_fields(before.imported, after.imported)
     if is_counted := bool(after.play_counts) and before.play_counts != after.play_counts:
         fields.append("play_count")
-    names = ", ".join(dict.fromkeys(field_name(part_of(name)).replace(" or ", " and ") for name in fields))
-    gave_up = (after.imported_details.given() | after.imported.given()).keys().isdisjoint(fields)
-    if names and gave_up and not is_counted:
+    names = _listed(tuple(fields))
+    kept = (getattr(layer, name, None) for name in fields for layer in (after.imported_details, after.imported))
+    if names and not is_counted and all(value is None for value in kept):
         yield f"Imported {names} given up"
     else:
         origin = f" from {source.partition(':')[0]}" if source else ""
         yield f"Imported {names}{origin}" if names else f"Read{origin or ' from an import'}"
+
+
+@lru_cache(maxsize=256)  # an import says the same of thousands of tracks
+def _listed(fields: tuple[str, ...]) -> str:
+    return ", ".join(dict.fromkeys(field_name(part_of(name)).replace(" or ", " and ") for name in fields))
 
 
 def _gigs(before: Track, after: Track) -> str:

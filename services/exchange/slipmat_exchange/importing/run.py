@@ -33,7 +33,7 @@ from slipmat_shared.contracts.imports import CopyKind, ImportedTrack, ImportPlay
 from slipmat_shared.contracts.links import Conflict
 from slipmat_shared.errors import invalid
 
-TRACKS_PER_COMMIT = 100
+TRACKS_PER_COMMIT = 200
 PLAYLISTS_PER_MESSAGE = 50
 ENTRIES_PER_MESSAGE = 20_000
 GIGS_PER_MESSAGE = 10
