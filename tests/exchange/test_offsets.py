@@ -15,6 +15,7 @@ from slipmat_formats.serato import audio_tags
 from slipmat_formats.stick.cues import StickCue
 from slipmat_formats.timeline import shifted
 from slipmat_shared.contracts.tracks import Cue, Preparation
+from slipmat_shared.contracts.workspaces import EMBEDDED_WORKSPACE
 from slipmat_shared.media.decode import Decoder
 from slipmat_shared.media.source import audio_offset
 from slipmat_shared.music.grid import Grid, Segment
@@ -174,3 +175,25 @@ def test_what_would_start_before_the_audio_stays_in_time():
     moved = shifted(work, -0.051)
     assert moved.grid == Grid((Segment(0.474, 120, 1),))
     assert moved.cues == (Cue(seconds=0, end_seconds=2),)
+
+
+@pytest.mark.parametrize("start_is_noted", [True, False])
+def test_cues_are_placed_without_the_disk_if_the_scan_noted_how_the_file_starts(dj, start_is_noted):
+    rewrite_header(write_click(dj.music / "lame.mp3"), b"LAME3.100", sound_crc=True)
+    dj.scan()
+    if not start_is_noted:
+        with (catalog := dj.server.app.catalog).transaction():
+            track = catalog.track(EMBEDDED_WORKSPACE, dj.ids["lame.mp3"])
+            track.observe(replace(track.state.file, start=None), track.state.tags)
+            catalog.save(track)
+    xml = collection(entry(dj.music / "lame.mp3", '<POSITION_MARK Start="1.051" Num="0"/>'))
+
+    away = dj.music.rename(dj.music.with_name("unplugged"))
+    report = dj.bring_in(xml)
+    if not start_is_noted:
+        assert "placing them needs its file" in report["notes"][0]["reason"]
+        assert dj.track("lame.mp3")["cues"] == []
+        away.rename(dj.music)
+        report = dj.bring_in(xml)
+    assert report["notes"] == []
+    assert [cue["seconds"] for cue in dj.track("lame.mp3")["cues"]] == [1.0]
