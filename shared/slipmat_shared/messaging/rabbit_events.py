@@ -1,4 +1,7 @@
-"""Events on a topic exchange, through FastStream."""
+"""Events through FastStream: by topic for the operator's programs, and in whole batches for Slipmat's own followers.
+
+An import's topics alternate, so by topic it would cost every follower a message for each event.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -37,7 +40,7 @@ def routing_key(source: Source, topic: str) -> str:
 
 
 def by_topic(batch: Batch) -> Iterator[tuple[str, Batch]]:
-    """Cut a batch wherever the topic changes. The pieces' ranges join up, so that a follower sees no gap."""
+    """Cut a batch wherever the topic changes. The pieces' ranges join up, so that a subscriber can see a gap."""
     runs = [(topic, list(entries)) for topic, entries in groupby(batch.entries, lambda entry: entry.topic)]
     after = batch.after
     for topic, entries in runs[:-1]:
@@ -64,22 +67,25 @@ class Events:
     def __init__(self, url: str, prefix: str) -> None:
         self._url = url
         self._prefix = prefix
-        self._exchange = exchange(prefix)
+        self._by_topic = exchange(prefix)
+        self._whole = RabbitExchange(f"{prefix}.logs", ExchangeType.DIRECT, durable=True)
         self.publisher = Link("publish events", self._connect)
 
     async def publish(self, batch: Batch) -> None:
         broker = self.publisher.get()
+        messages = [(self._whole, batch.source.value, batch)]
+        messages += [(self._by_topic, routing_key(batch.source, topic), piece) for topic, piece in by_topic(batch)]
         # Not mandatory: an event that nobody listens to is still in the log.
         confirms = [
             broker.publish(
-                msgspec.json.encode(piece),
-                exchange=self._exchange,
-                routing_key=routing_key(batch.source, topic),
+                msgspec.json.encode(events),
+                exchange=to,
+                routing_key=key,
                 content_type="application/json",
                 mandatory=False,
-                persist=True,
+                persist=to is self._by_topic,
             )
-            for topic, piece in by_topic(batch)
+            for to, key, events in messages
         ]
         async with broker_errors(BROKER_SECONDS):
             await asyncio.gather(*confirms)
@@ -96,10 +102,10 @@ class Events:
                 f"{self._prefix}.listen.{source}.{new_id()}",
                 durable=False,
                 exclusive=True,
-                routing_key=f"{source}.#",
+                routing_key=source.value,
                 arguments={"x-max-length": INBOX_MESSAGES},
             )
-            broker.subscriber(queue, self._exchange, ack_policy=AckPolicy.ACK_FIRST, decoder=_decode)(hear)
+            broker.subscriber(queue, self._whole, ack_policy=AckPolicy.ACK_FIRST, decoder=_decode)(hear)
 
         def connect(lost: asyncio.Event) -> AbstractAsyncContextManager[RabbitBroker]:
             return self._connect(lost, subscribe)
@@ -117,7 +123,8 @@ class Events:
         try:
             async with asyncio.timeout(2 * BROKER_SECONDS):
                 await broker.start()
-                await broker.declare_exchange(self._exchange)
+                await broker.declare_exchange(self._whole)
+                await broker.declare_exchange(self._by_topic)
             yield broker
         finally:
             await close_quietly(connection)
