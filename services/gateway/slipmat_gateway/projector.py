@@ -47,6 +47,8 @@ class Projector:
         self._parked_changed = asyncio.Event()
         self._advanced: defaultdict[Source, asyncio.Event] = defaultdict(asyncio.Event)
         self._folded_through: dict[Source, int] = {}
+        self._stored_through: dict[Source, int] = {}
+        """Empty while another replica projects."""
         self._unseen_writes: dict[str, dict[Source, int]] = {}
         """By workspace, the positions of writes that were answered before reads showed them."""
 
@@ -61,6 +63,7 @@ class Projector:
                     projecting = tasks.create_task(together(self._keep_retrying(bus), *followers))
                     await self._renew_lease_until(token, held=False)
                     projecting.cancel()
+                self._stored_through.clear()
         finally:
             with suppress(Refusal, TimeoutError):
                 await asyncio.wait_for(self.models.lead(token, seconds=0), LEASE_SECONDS)
@@ -79,18 +82,21 @@ class Projector:
 
         False if the time ran out.
         """
-        deadline, pause = time.monotonic() + seconds, FIRST_POLL_SECONDS
+        deadline, pause, is_poll_due = time.monotonic() + seconds, FIRST_POLL_SECONDS, seconds <= 0
         while source in SOURCES:
             advanced = self._advanced[source]
-            if (nearly and self._folded_through.get(source, 0) >= position) or await self.position(source) >= position:
+            if nearly and self._folded_through.get(source, 0) >= position:
+                break
+            is_on_its_way = self._stored_through.get(source, position) < position
+            if (is_poll_due or not is_on_its_way) and await self.position(source) >= position:
                 break
             if time.monotonic() >= deadline:
                 return False
             # It polls as well, since another replica may be the one that projects.
             with suppress(TimeoutError):
-                async with asyncio.timeout(pause):
+                async with asyncio.timeout(LONGEST_POLL_SECONDS if is_on_its_way else pause):
                     await advanced.wait()
-            pause = min(pause * 1.5, LONGEST_POLL_SECONDS)
+            pause, is_poll_due = min(pause * 1.5, LONGEST_POLL_SECONDS), not advanced.is_set()
         return True
 
     async def show_write(self, workspace: str, source: Source, position: int, seconds: float) -> bool:
@@ -184,6 +190,8 @@ class Projector:
         self._folded_through[mark.source] = through
         self._advanced.pop(mark.source, asyncio.Event()).set()
         stored = await self.models.apply(mark, through, writes)
+        if stored:
+            self._stored_through[mark.source] = through
         self._advanced.pop(mark.source, asyncio.Event()).set()
         if any(write.table is PARKED for write in writes):
             self._parked_changed.set()

@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 from motor.motor_asyncio import AsyncIOMotorClient, AsyncIOMotorCollection
+from pymongo import WriteConcern
 from pymongo.errors import PyMongoError
 
 from slipmat_gateway.read_models import mongo_documents as documents
@@ -41,6 +42,8 @@ Collection = AsyncIOMotorCollection[Document]
 
 TRUST_SECONDS = 1.0
 """How long a replica may go on reading a generation without checking that it is still the current one."""
+CLAIM_BYTES = 1 << 15
+"""This much of a turn's writes goes in its claim, so that a small batch needs no journal."""
 JOURNAL_PART_BYTES = 8 << 20
 STAMPS_PER_TURN = 1 << 24
 
@@ -57,11 +60,12 @@ class MongoReadModels:
     """It connects on first use, so a gateway can start before MongoDB does."""
 
     def __init__(self, url: str, tables: Sequence[Table[Any]]) -> None:
-        self._client = AsyncIOMotorClient[Document](
-            url, journal=True, serverSelectionTimeoutMS=3000, socketTimeoutMS=60_000
-        )
+        self._client = AsyncIOMotorClient[Document](url, serverSelectionTimeoutMS=3000, socketTimeoutMS=60_000)
         self._database = self._client.get_default_database("slipmat")
         self._generations = self._database["generations"]
+        # MongoDB recovers writes in their order, so waiting for the disk at a turn's end covers the whole turn.
+        concern = WriteConcern(**{**self._generations.write_concern.document, "j": True})
+        self._durable_generations = self._generations.with_options(write_concern=concern)
         self._tables = tables
         self._fingerprint = fingerprint(tables)
         self._draft: str | None = None
@@ -201,7 +205,7 @@ class MongoReadModels:
     async def _make_current(self, generation: str) -> object:
         """Returns when it happened, by the server's timestamps, which never tie."""
         update = {"$set": {"current": True}, "$currentDate": {"since": {"$type": "timestamp"}}}
-        state = await self._generations.find_one_and_update({"_id": generation}, update, return_document=True)
+        state = await self._durable_generations.find_one_and_update({"_id": generation}, update, return_document=True)
         if not state:
             raise _overtaken()
         return state["since"]
@@ -209,13 +213,14 @@ class MongoReadModels:
     async def _claim(self, state: Document, source: Source, through: int, packed: bytes) -> Document | None:
         """None if another replica has taken the turn."""
         journal, turn = new_id(), state["turn"]
-        starts = range(0, len(packed), JOURNAL_PART_BYTES)
+        starts = range(CLAIM_BYTES, len(packed), JOURNAL_PART_BYTES)
         if parts := [
             {"journal": journal, "turn": turn, "start": start, "bytes": packed[start : start + JOURNAL_PART_BYTES]}
             for start in starts
         ]:
             await self._journal(state).insert_many(parts)
         claim = {"journal": journal, "size": len(packed), "source": source, "through": through}
+        claim["bytes"] = packed[:CLAIM_BYTES]
         result = await self._generations.update_one(
             {"_id": state["_id"], "turn": turn, "open": None}, {"$set": {"open": claim}}
         )
@@ -226,7 +231,7 @@ class MongoReadModels:
         claim, turn, packed = state["open"], state["turn"], our_writes
         if not (ours := "ours" in claim):
             parts = self._journal(state).find({"journal": claim["journal"]}).sort("start")
-            packed = b"".join([part["bytes"] async for part in parts])
+            packed = claim.get("bytes", b"") + b"".join([part["bytes"] async for part in parts])
             if len(packed) < claim["size"]:
                 return False  # somebody else has closed the turn meanwhile
         if packed:
@@ -237,8 +242,9 @@ class MongoReadModels:
                 await self._database[state["_id"]][table].bulk_write(in_order)
         closed = {"open": None, "turn": turn + 1, f"positions.{claim['source']}": claim["through"]}
         counted = {f"writes.{claim['source']}": 1}
-        await self._generations.update_one({"_id": state["_id"], "turn": turn}, {"$set": closed, "$inc": counted})
-        if packed:
+        closing = {"$set": closed, "$inc": counted}
+        await self._durable_generations.update_one({"_id": state["_id"], "turn": turn}, closing)
+        if len(packed) > CLAIM_BYTES:
             await self._journal(state).delete_many({"turn": {"$lte": turn}})
         return ours
 
