@@ -40,6 +40,7 @@ def test_cluster(request, tool, tmp_path) -> None:
 @click.option("--files", default=10_000)
 def main(files: int) -> None:
     os.environ["FILES"] = str(files)
+    os.environ["SLIPMAT_REQUIRE_SERVERS"] = "1"  # or a missing server would pass for a run
     sys.exit(
         pytest.main([__file__, "-qs", "--timeout=0", "-p", "tests.support.servers", "-p", "tests.support.keycloak"])
     )

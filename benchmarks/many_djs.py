@@ -235,6 +235,7 @@ def count_tracks_ahead(cluster: Cluster, client: Client) -> None:
 @click.option("--files", default=2000, help="How many that DJ scans, and imports work onto.")
 def main(**sizes: int) -> None:
     os.environ["SIZES"] = json.dumps(sizes)
+    os.environ["SLIPMAT_REQUIRE_SERVERS"] = "1"  # or a missing server would pass for a run
     sys.exit(
         pytest.main([__file__, "-qs", "--timeout=0", "-p", "tests.support.servers", "-p", "tests.support.keycloak"])
     )

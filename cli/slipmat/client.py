@@ -116,7 +116,8 @@ def _join(stack: ExitStack, folder: DataFolder, analyse: bool) -> Address | None
 
 
 def _start(stack: ExitStack, settings: Settings, analyse: bool) -> Address | None:
-    from slipmat.embedded import in_background, tune_interpreter
+    from slipmat.embedded import in_background
+    from slipmat.interpreter import tune_interpreter
 
     logs.configure("warning", as_json=settings.log_json)
     tune_interpreter()

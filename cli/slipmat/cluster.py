@@ -14,6 +14,7 @@ import structlog
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from slipmat.interpreter import tune_interpreter
 from slipmat_shared import logs, metrics
 from slipmat_shared.contracts.messages import Source
 from slipmat_shared.errors import Refusal, invalid
@@ -69,6 +70,7 @@ class Process:
         """The service, on its own schema."""
         from slipmat_shared.storage.postgres import PostgresDatabase
 
+        tune_interpreter()
         url, outages = server_url("postgres"), PostgresDatabase.outages
         connections = self.cluster.postgres_connections
         database = await once_reachable(lambda: PostgresDatabase(url, source.value, connections), outages)

@@ -1,9 +1,7 @@
 """Embedded mode: all six services in one process, on SQLite, Qdrant Edge and an in-process bus."""
 
 import asyncio
-import gc
 import math
-import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -134,13 +132,6 @@ async def running(
         await app.reads_show_everything()  # they may be behind after a crash, a restore or an upgrade
         folder.advertise(app.address)
         yield app
-
-
-def tune_interpreter() -> None:
-    """For a process that is about to run the services."""
-    sys.setswitchinterval(0.001)  # a request gives up the GIL at each query, and waits this long for it in bulk work
-    gc.freeze()  # every full collection in a bulk edit would otherwise walk all that has been imported
-    gc.set_threshold(20_000)  # a batch of events is freed by its reference counts before it need be walked at all
 
 
 @contextmanager

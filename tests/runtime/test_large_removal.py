@@ -23,8 +23,7 @@ def removal_of(library_id, workspace):
     return Batch(Source.LIBRARY, 0, 1, [LogEntry(1, event.topic(), msgspec.Raw(encoded))])
 
 
-def test_another_workspace_edits_while_a_library_is_being_removed(world, monkeypatch):
-    monkeypatch.setattr("slipmat_shared.messaging.event_consumer.TRANSACTION_SECONDS", 0)
+def test_another_workspace_edits_while_a_library_is_being_removed(world):
     theirs, host, left_at_each_edit = world.add_track("theirs"), world.hosts[Source.CATALOG], []
     with world.catalog.transaction():
         world.catalog.save(*(new_track("mine") for _ in range(TRACKS)))
@@ -34,7 +33,7 @@ def test_another_workspace_edits_while_a_library_is_being_removed(world, monkeyp
         left_at_each_edit.append(len(world.catalog.track_ids("mine")))
 
     with ThreadPoolExecutor() as other_thread:
-        host._events.pacer = SimpleNamespace(share=1, wait=lambda *_: other_thread.submit(edit).result(60))
+        host._events.pacer = SimpleNamespace(seconds=lambda: 0, wait=lambda *_: other_thread.submit(edit).result(60))
         host.consume(removal_of("music", "mine"))
     assert 0 < left_at_each_edit[0] < TRACKS
     assert world.catalog.track_ids("mine") == []

@@ -8,7 +8,7 @@ import pytest
 
 from slipmat_gateway.application import Gateway
 from slipmat_gateway.projector import wait_until
-from slipmat_shared.contracts.messages import AwaitProjection, Caller, decode_record
+from slipmat_shared.contracts.messages import AwaitTurn, Caller, Turn, decode_record
 from slipmat_shared.contracts.operations import OperationEnded, Progress
 from slipmat_shared.contracts.parked import ListParked
 from slipmat_shared.errors import NotRunning, Refusal, conflict, unavailable
@@ -190,14 +190,14 @@ async def test_each_chunk_waits_for_the_read_models(listener, open_database, set
 
     def project(_gateway, _caller, query):
         steps.append(f"projected {query.position}")
-        return True
+        return Turn.ALONE
 
     def announce(task, numbers):
         task.service.announce("home", Added(numbers[0]))
         steps.append(f"saved {task.service.head()}")
 
     kind = TaskKind("announce", list[int], lambda task: task.in_chunks(task.request, partial(announce, task)))
-    gateway = Host(Gateway(open_database("gateway"), settings), [{AwaitProjection: project}], ())
+    gateway = Host(Gateway(open_database("gateway"), settings), [{AwaitTurn: project}], ())
     async with running(gateway.run, lambda bus: TaskRunner(listener, [kind], bus).run()):
         with listener.transaction():
             listener.tasks.submit(HOME, kind, NUMBERS)

@@ -54,7 +54,8 @@ async def _serve(settings: "Settings", network: "Network", folders: list[Path], 
     import asyncio
 
     from slipmat.data_folder import DataFolder
-    from slipmat.embedded import running, tune_interpreter
+    from slipmat.embedded import running
+    from slipmat.interpreter import tune_interpreter
     from slipmat.invitation import print_invitation
     from slipmat.restoring import is_offered
 

@@ -88,12 +88,13 @@ class Transfer:
 
     def every_track(self) -> Iterator[Track]:
         after = ""
-        while tracks := self.task.ask(ListTracks(after)):
+        while tracks := self.task.ask(ListTracks(after, TRACKS_PER_MESSAGE)):
             yield from self._with_roots(tracks)
             after = tracks[-1].id
 
     def _with_roots(self, tracks: list[Track]) -> Iterator[Track]:
         """The roots are asked for here, so that a library service that is down never looks like a missing file."""
+        self.task.give_way()
         for track in tracks:
             self.check()
             self.root(track.file.library_id)

@@ -1,6 +1,7 @@
 """What every request passes first, whatever its route: the Host check, the cross-site check and sign-in."""
 
 import re
+from contextlib import nullcontext
 from typing import Any
 from urllib.parse import quote
 
@@ -61,7 +62,9 @@ class Guard:
         except Refusal as refusal:
             response = _refused(request, refusal)
             return await response.to_asgi_response(None, request)(scope, receive, send_with_headers)
-        with logs.caused_by(correlation_id, scope["user"] and scope["user"].user):
+        user = scope["user"]
+        counted = self._app.state.backend.traffic.request(user.workspace) if user else nullcontext()
+        with logs.caused_by(correlation_id, user and user.user), counted:
             try:
                 return await self._app(scope, receive, send_with_headers)
             except LitestarException as error:

@@ -17,8 +17,9 @@ from slipmat_gateway.playback.mp3_stream import Mp3Streams
 from slipmat_gateway.playback.wav_copies import WavCopies
 from slipmat_gateway.projector import SOURCES, Projector
 from slipmat_gateway.read_models.store import ReadModels
+from slipmat_gateway.traffic import Traffic
 from slipmat_gateway.workspace import Backend
-from slipmat_shared.contracts.messages import AwaitProjection, Batch, Source
+from slipmat_shared.contracts.messages import AwaitTurn, Batch, Source, Turn
 from slipmat_shared.contracts.operations import OperationPassed
 from slipmat_shared.errors import Refusal
 from slipmat_shared.messaging.bus import Bus, Reply, Request
@@ -30,20 +31,29 @@ from slipmat_shared.settings import RunMode
 class _Host(Host):
     """Lets go of a held job only once the read models show the real one, so that it is never missing."""
 
-    def __init__(self, gateway: Gateway, projector: Projector) -> None:
+    def __init__(self, gateway: Gateway, projector: Projector, traffic: Traffic) -> None:
         super().__init__(gateway, [application.ROUTES], follows=[Source.ANALYSIS])
-        self._projector = projector
+        self._projector, self._traffic = projector, traffic
 
     async def receive(self, body: bytes) -> bytes:
-        """The projector answers one query itself, since waiting for it needs no thread."""
+        """One query is answered here, since its waiting needs no thread."""
         request = msgspec.json.decode(body, type=Request)
-        if request.topic != AwaitProjection.topic():
+        if request.topic != AwaitTurn.topic():
             return await super().receive(body)
-        query = msgspec.json.decode(request.command, type=AwaitProjection)
-        reached = False
+        turn = Turn.BEHIND
         with suppress(Refusal):
-            reached = await self._projector.reach(query.source, query.position, query.seconds, nearly=True)
-        return msgspec.json.encode(Reply(msgspec.Raw(msgspec.json.encode(reached))))
+            turn = await self._await_turn(
+                request.caller.workspace, msgspec.json.decode(request.command, type=AwaitTurn)
+            )
+        return msgspec.json.encode(Reply(msgspec.Raw(msgspec.json.encode(turn))))
+
+    async def _await_turn(self, workspace: str, query: AwaitTurn) -> Turn:
+        """With nobody else there, the next step may run while the last is still being stored."""
+        is_alone = not self._traffic.has_others(workspace)
+        if not await self._projector.reach(query.source, query.position, query.seconds, nearly=is_alone):
+            return Turn.BEHIND
+        await self._traffic.give_way(workspace)
+        return Turn.ALONE if is_alone else Turn.AMONG_OTHERS
 
     async def apply(self, batch: Batch) -> None:
         if any(entry.topic == OperationPassed.topic() for entry in batch.entries):
@@ -68,11 +78,12 @@ async def run(
     listeners: Sequence[Listener],
     network: Network = LOOPBACK_ONLY,
 ) -> None:
-    projector = Projector(models)
+    projector, traffic = Projector(models), Traffic()
     with closing(WavCopies()) as wav_copies, closing(Mp3Streams()) as mp3_streams:
-        backend = Backend(gateway, bus, projector, wav_copies, mp3_streams)
+        backend = Backend(gateway, bus, projector, traffic, wav_copies, mp3_streams)
         app = create_app(backend, sign_in)
-        loops = [_project(gateway, projector, bus), _Host(gateway, projector).run(bus), leftovers.run(gateway, models)]
+        host = _Host(gateway, projector, traffic)
+        loops = [_project(gateway, projector, bus), host.run(bus), leftovers.run(gateway, models)]
         loops += [http_server.serve(app, listener, network) for listener in listeners]
         if gateway.settings.mode is RunMode.EMBEDDED:
             loops.append(kept_exports.run(backend))

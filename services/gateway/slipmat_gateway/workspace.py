@@ -19,6 +19,7 @@ from slipmat_gateway.projections.operations import OPERATIONS, PASSES, OwnedOper
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.projector import Projector, wait_until
 from slipmat_gateway.read_models.store import AnyOf, Condition, In, Is, Row, Table
+from slipmat_gateway.traffic import Traffic
 from slipmat_shared.contracts.messages import Caller, Command, Query, new_id
 from slipmat_shared.contracts.operations import DOWNSTREAM, Operation, OperationStatus, ReadProgress
 from slipmat_shared.contracts.tracks import Track
@@ -37,6 +38,7 @@ class Backend:
     gateway: Gateway
     bus: Bus
     projector: Projector
+    traffic: Traffic
     wav_copies: WavCopies
     mp3_streams: Mp3Streams
 

@@ -34,7 +34,7 @@ class LibraryService(Service):
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database, settings)
         self.index = index.FileIndex(self)
-        self.readers = Readers(settings.workers)
+        self.readers = Readers(settings.workers, niceness=5)  # a scan comes after requests, and before analysis
         self.upload_readers = Readers(settings.workers)
         """Apart, so that a person's upload never waits behind a scan."""
         self._is_uploads = cache(lambda id: self.load(id).state.uploads)

@@ -163,8 +163,16 @@ class ReadLog(Query[Batch], tag="any.read_log", frozen=True):
     """An event of these topics is left out if the next event of its aggregate is one of them too."""
 
 
-class AwaitProjection(Query[bool], tag="gateway.await_projection", frozen=True):
-    """Answered once the read models have followed a log this far or are about to, or with False if time is up."""
+class Turn(StrEnum):
+    ALONE = "alone"
+    AMONG_OTHERS = "among_others"
+    """Other workspaces are in use, so the next step should be a small one."""
+    BEHIND = "behind"
+    """The time ran out before the read models had caught up."""
+
+
+class AwaitTurn(Query[Turn], tag="gateway.await_turn", frozen=True):
+    """Long work asks between its steps. It is answered once the read models have followed a log this far."""
 
     source: Source
     position: int

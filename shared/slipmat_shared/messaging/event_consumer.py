@@ -82,7 +82,7 @@ class EventConsumer:
             if not pending:
                 return
             if self.pacer:
-                self.pacer.wait(self._service.source, self._service.head())
+                self.pacer.wait(workspace_of(pending[0].entry), self._service.source, self._service.head())
 
     def retry(self, workspace: str, batch: Batch) -> bool:
         """Apply a parked workspace's events from a batch that was read again. True if it needs the next batch too."""
@@ -142,7 +142,7 @@ class EventConsumer:
         """Take from `pending` what fits in one transaction."""
         parked = self._service.parked.in_log(source)
         changed = set()
-        deadline = time.perf_counter() + TRANSACTION_SECONDS * (self.pacer.share if self.pacer else 1)
+        deadline = time.perf_counter() + (self.pacer.seconds() if self.pacer else TRANSACTION_SECONDS)
         while pending:
             if parked and (workspace := workspace_of(pending[0].entry)) in parked:
                 parked[workspace] = with_waiting(parked[workspace], 1)
@@ -166,8 +166,9 @@ class EventConsumer:
         """How many of the first events one call has handled. After a failure, none: each is then tried alone."""
         match self._routes.handlers(pending[0].entry.topic):
             case [Together(handle)]:
+                most = self.pacer.items(EVENTS_TOGETHER) if self.pacer else EVENTS_TOGETHER
                 try:
-                    records = _alike(delivery.entry for delivery in islice(pending, EVENTS_TOGETHER))
+                    records = _alike(delivery.entry for delivery in islice(pending, most))
                     if (first := records[0]).correlation_id != MOVED:
                         with logs.caused_by(first.correlation_id, first.user), self._service.transaction():
                             handle(self._service, records)

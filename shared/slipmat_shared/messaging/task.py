@@ -67,6 +67,15 @@ class Task(Generic[S, Request]):
         self.done += steps
         self.check()
 
+    def step(self, most: int) -> int:
+        """How many items the next step should change. It is fewer while other DJs are at work."""
+        return self._pacer.items(most) if self._pacer else most
+
+    def give_way(self) -> None:
+        """For work that only reads, to call between its steps."""
+        if self._pacer:
+            self._pacer.wait(self.workspace, self.service.source)
+
     def ask(self, command: Command[R], **options: Any) -> R:
         """Send a command as the task's caller, and wait for the answer. It takes the options of `Bus.send`.
 
@@ -82,7 +91,7 @@ class Task(Generic[S, Request]):
                     raise
             else:
                 if self._pacer and not isinstance(command, Query):
-                    self._pacer.wait(command.receiver(), position)
+                    self._pacer.wait(self.workspace, command.receiver(), position)
                 return result
 
     @contextmanager
@@ -115,6 +124,6 @@ class Task(Generic[S, Request]):
                 self._items_committed = offset + start
             self.advance(len(chunk))
             if self._pacer:
-                self._pacer.wait(self.service.source, self.service.head())
-            allowed = TRANSACTION_SECONDS * (self._pacer.share if self._pacer else 1)
-            size = max(1, min(int(len(chunk) * allowed / max(seconds, 1e-6)), 2 * size, MAX_CHUNK_ITEMS))
+                self._pacer.wait(self.workspace, self.service.source, self.service.head())
+            allowed = self._pacer.seconds() if self._pacer else TRANSACTION_SECONDS
+            size = max(1, min(int(len(chunk) * allowed / max(seconds, 1e-6)), 2 * size, self.step(MAX_CHUNK_ITEMS)))

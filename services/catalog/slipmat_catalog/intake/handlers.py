@@ -30,15 +30,14 @@ from slipmat_shared.contracts.libraries import LibraryRemoved
 from slipmat_shared.contracts.messages import Caller, Record, new_id
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted
 from slipmat_shared.errors import Refusal, not_found
+from slipmat_shared.messaging.pacing import SMALL_STEP_ITEMS
 from slipmat_shared.messaging.routes import Table
-
-ENTRIES_PER_SAVE = 50
 
 
 def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> Iterator[None]:
     files = record.event.files
-    for start in range(0, len(files), ENTRIES_PER_SAVE):
-        _take_files(catalog, record, files[start : start + ENTRIES_PER_SAVE])
+    for start in range(0, len(files), SMALL_STEP_ITEMS):
+        _take_files(catalog, record, files[start : start + SMALL_STEP_ITEMS])
         yield
 
 
@@ -155,8 +154,8 @@ def delete_workspace(catalog: Catalog, record: Record[WorkspaceDeleted]) -> Iter
 
 
 def _delete(catalog: Catalog, ids: list[str], *, restorable: bool) -> Iterator[None]:
-    for start in range(0, len(ids), ENTRIES_PER_SAVE):
-        entries = find_entries(catalog, ids[start : start + ENTRIES_PER_SAVE])
+    for start in range(0, len(ids), SMALL_STEP_ITEMS):
+        entries = find_entries(catalog, ids[start : start + SMALL_STEP_ITEMS])
         for entry in entries:
             if isinstance(entry, TrackAggregate):
                 entry.delete(restorable=restorable)

@@ -8,6 +8,7 @@ import posixpath
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from slipmat_exchange.importing import gigs, playlists
@@ -99,7 +100,8 @@ class _Import:
         self._transfer.task.done = 0
         self._transfer.task.total = sum(map(len, by_source.values())) + len(lists)
         for source, entries in by_source.items():
-            for batch in in_batches(entries.values(), TRACKS_PER_COMMIT):
+            remaining = iter(entries.values())
+            while batch := list(islice(remaining, self._transfer.task.step(TRACKS_PER_COMMIT))):
                 self._import_tracks(source, [(self._take_entry(path), matches.found[path]) for path in batch], own)
         self._import_playlists(lists, set(track_ids.values()))
         self._import_gigs(track_ids)

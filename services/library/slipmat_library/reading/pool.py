@@ -27,9 +27,9 @@ IDLE_SECONDS = 30
 
 
 class Readers:
-    def __init__(self, processes: int) -> None:
-        self._processes = processes
-        self._pool = ProcessPool(processes)
+    def __init__(self, processes: int, *, niceness: int = 0) -> None:
+        self._processes, self._niceness = processes, niceness
+        self._pool = ProcessPool(processes, niceness=niceness)
         self._lock = threading.Lock()
         self._callers = 0
         self._last_used: float | None = None
@@ -68,7 +68,7 @@ class Readers:
         with self._lock:
             if self._last_used and not self._callers and time.monotonic() - self._last_used > IDLE_SECONDS:
                 self._pool.close()
-                self._pool, self._last_used = ProcessPool(self._processes), None
+                self._pool, self._last_used = ProcessPool(self._processes, niceness=self._niceness), None
 
     def close(self) -> None:
         with self._lock:
