@@ -41,3 +41,13 @@ def test_a_worker_compiles_before_it_has_a_track_and_only_once(monkeypatch, tmp_
         with compiling.ahead_of_time():
             subprocess.run(["sh", "-c", f"until [ -s '{mark}' ]; do sleep 0.01; done"], check=True, timeout=60)
     assert mark.read_text() == "ran\n"
+
+
+def test_a_worker_compiles_ahead_after_an_upgrade_that_changes_no_result(monkeypatch, tmp_path):
+    monkeypatch.setattr(compiling, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(compiling, "folder", lambda: tmp_path)
+    (tmp_path / "peaks.py").write_text("slow")
+    compiling.finished_mark().touch()
+    assert compiling.finished_mark().exists()
+    (tmp_path / "peaks.py").write_text("quick")
+    assert not compiling.finished_mark().exists()

@@ -1,31 +1,35 @@
 """Starts the compiler of the `kernels`. The server imports this module, so it stays free of the numeric libraries."""
 
+import hashlib
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import platformdirs
 
-from slipmat_analysis import identity
-
 COMPILER = (sys.executable, "-P", "-m", "slipmat_analysis.kernels.compiler")
+_PACKAGE = Path(__file__).parent
 
 
 @cache
 def folder() -> Path:
     """Beside Python's own compiled files, unless the installation is read-only."""
-    package = Path(__file__).parent
-    if os.access(package, os.W_OK):
-        return package / "__pycache__"
+    if os.access(_PACKAGE, os.W_OK):
+        return _PACKAGE / "__pycache__"
     return platformdirs.user_cache_path("slipmat", appauthor=False) / "kernels"
 
 
 def finished_mark() -> Path:
-    return folder() / f"compiled-{identity.musical_pipeline()}"
+    """Named by the code, since an upgrade can change a kernel and none of its results."""
+    digest = hashlib.sha256(version("llvmlite").encode())
+    for source in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return folder() / f"compiled-{digest.hexdigest()[:16]}"
 
 
 @contextmanager
