@@ -1,6 +1,7 @@
 """Runs fixes over a track's details."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, assert_never
 
 from msgspec.structs import replace
@@ -59,8 +60,10 @@ def fix_details(details: Details, fixes: Sequence[Fix]) -> Fixed | None:
         if (further := _apply(fixed, fix)) != fixed and _is_usable(further, fixed):
             fixed = further
             by.append(number)
+    if not by:
+        return None
     before, after = texts_of(details), texts_of(fixed)
-    return Fixed(*before.compare(after), by) if by and before != after else None
+    return Fixed(*before.compare(after), by) if before != after else None
 
 
 def texts_of(details: Details) -> Details:
@@ -105,6 +108,7 @@ def _usual_fields(fix: _OneFieldFix) -> Sequence[str]:
     return _NAMES if isinstance(fix, LetterCase | Spaces) else TEXT_FIELDS
 
 
+@lru_cache(4096)  # Neighbouring tracks share their artist, album and genre.
 def _fix_text(value: str, field: str, fix: _OneFieldFix) -> str:
     match fix:
         case Replace():

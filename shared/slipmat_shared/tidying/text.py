@@ -14,6 +14,7 @@ _ADDRESS = (
 _INVITATION = r"(?:\b(?:(?:free )?download(?:ed)?|purchased|ripped|uploaded|shared|visit)(?: (?:from|at|by|on))?:? )?"
 _ADVERTISEMENT = re.compile(rf"(?:[-–|~@] ?)?{_INVITATION}{_ADDRESS}", re.IGNORECASE)
 _EMPTY_BRACKETS = re.compile(r"\( *\)|\[ *\]|\{ *\}")
+_SPACES, _STRAY_SPACE = re.compile(r"[^\S\r\n]+"), re.compile(r"(?<=[(\[]) | (?=[)\],])")
 _SEPARATORS = " -–|~:;,_"
 
 
@@ -24,8 +25,7 @@ def replaced(text: str, fix: Replace) -> str:
 
 def single_spaced(text: str) -> str:
     """Line breaks stay, since a comment may have several lines."""
-    text = re.sub(r"[^\S\r\n]+", " ", text)
-    return re.sub(r"(?<=[(\[]) | (?=[)\],])", "", text).strip()
+    return _STRAY_SPACE.sub("", _SPACES.sub(" ", text)).strip()
 
 
 def with_tidy_spaces(text: str) -> str:
@@ -36,6 +36,8 @@ def with_tidy_spaces(text: str) -> str:
 
 
 def without_web_addresses(text: str) -> str:
+    if "." not in text and "://" not in text:  # the pattern is slow to find nothing
+        return text
     rest, found = _ADVERTISEMENT.subn(" ", text)
     return single_spaced(_EMPTY_BRACKETS.sub("", rest)).strip(_SEPARATORS) if found else text
 
