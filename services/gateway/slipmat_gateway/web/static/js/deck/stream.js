@@ -2,6 +2,7 @@
 // The figures are the layout of the server's playback/mp3_stream.py.
 
 import { request } from "../lib/api.js";
+import { recentBlocks } from "./blocks.js";
 
 export const RATE = 48_000;
 const FRAME_SAMPLES = 1152;
@@ -14,7 +15,6 @@ const PADDING_AT = 178;
 const BLOCK_FRAMES = 125;
 const BLOCK_SAMPLES = BLOCK_FRAMES * FRAME_SAMPLES;
 const PRIMING_FRAMES = 3; // a frame decodes rightly only after those before it
-const BLOCKS_KEPT = 64;
 
 /** Whether the server is across a network, where uncompressed audio would be slow to start. */
 export const serverIsRemote = !["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
@@ -30,8 +30,7 @@ export class Stream {
   #url = "";
   #mp3Frames = 0;
   #decoder = new OfflineAudioContext(2, 1, RATE);
-  /** @type {Map<number, Promise<Float32Array[]>>} */
-  #blocks = new Map();
+  #block = recentBlocks((index) => this.#decodeBlock(index));
 
   /** @param {string} trackId */
   static async open(trackId) {
@@ -56,20 +55,6 @@ export class Stream {
     if ((index + 1) * BLOCK_FRAMES < this.#mp3Frames) this.#block(index + 1);
     const start = first + LEAD_SAMPLES - index * BLOCK_SAMPLES;
     return channels.map((samples) => samples.slice(start, start + most));
-  }
-
-  /** @param {number} index */
-  #block(index) {
-    let block = this.#blocks.get(index);
-    if (!block) {
-      block = this.#decodeBlock(index);
-      block.catch(() => this.#blocks.delete(index));
-    }
-    this.#blocks.delete(index); // so that it counts as the most recently used
-    this.#blocks.set(index, block);
-    const [oldest] = this.#blocks.keys();
-    if (this.#blocks.size > BLOCKS_KEPT) this.#blocks.delete(oldest);
-    return block;
   }
 
   /** @param {number} index */

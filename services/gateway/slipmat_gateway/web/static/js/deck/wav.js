@@ -1,9 +1,9 @@
 // Reads a track's 16-bit WAV copy in blocks, so that memory stays small however long the track is.
 
 import { request } from "../lib/api.js";
+import { recentBlocks } from "./blocks.js";
 
 const BLOCK_FRAMES = 1 << 17;
-const BLOCKS_KEPT = 64;
 const HEADER_BYTES = 1024;
 
 /** @param {string} url @param {number} start @param {number} length */
@@ -22,8 +22,7 @@ export class Wav {
   frames = 0;
   /** Where the samples start in the file. */
   offset = 0;
-  /** @type {Map<number, Promise<Int16Array>>} */
-  #blocks = new Map();
+  #block = recentBlocks((index) => this.#readBlock(index));
 
   /** @param {string} trackId */
   static async open(trackId) {
@@ -57,20 +56,9 @@ export class Wav {
   }
 
   /** @param {number} index */
-  #block(index) {
-    let block = this.#blocks.get(index);
-    if (!block) {
-      const [first, frameBytes] = [index * BLOCK_FRAMES, 2 * this.channels];
-      const length = Math.min(BLOCK_FRAMES, this.frames - first);
-      block = readRange(this.url, this.offset + first * frameBytes, length * frameBytes).then(
-        (bytes) => new Int16Array(bytes),
-      );
-      block.catch(() => this.#blocks.delete(index));
-    }
-    this.#blocks.delete(index); // so that it counts as the most recently used
-    this.#blocks.set(index, block);
-    const [oldest] = this.#blocks.keys();
-    if (this.#blocks.size > BLOCKS_KEPT) this.#blocks.delete(oldest);
-    return block;
+  async #readBlock(index) {
+    const [first, frameBytes] = [index * BLOCK_FRAMES, 2 * this.channels];
+    const length = Math.min(BLOCK_FRAMES, this.frames - first);
+    return new Int16Array(await readRange(this.url, this.offset + first * frameBytes, length * frameBytes));
   }
 }
