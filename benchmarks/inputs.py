@@ -10,6 +10,7 @@ import click
 from benchmarks import duplicates_grouping, features, playback, search, sets
 from benchmarks.made_up_collection import made_up_collection
 from benchmarks.made_up_server import LARGE, made_up_server
+from slipmat_shared import logs
 
 
 def large_libraries(folder: Path, divisor: int) -> None:
@@ -33,6 +34,7 @@ def other_inputs(folder: Path, divisor: int) -> None:
 @click.argument("folder", type=click.Path(resolve_path=True, path_type=Path))
 @click.option("--divisor", default=1, help="Make them this many times smaller, to try that it works.")
 def main(folder: Path, divisor: int) -> None:
+    logs.configure("warning", as_json=False)
     with ProcessPoolExecutor() as pool:
         for making in [pool.submit(make, folder, divisor) for make in (large_libraries, other_inputs)]:
             making.result()

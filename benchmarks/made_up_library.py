@@ -1,5 +1,6 @@
 """Fills a data folder with analysed tracks that have no audio, and the history that analysing them would leave."""
 
+import os
 import random
 import time
 from contextlib import ExitStack, closing
@@ -27,6 +28,9 @@ from slipmat_shared.music.keys import Key
 from slipmat_shared.settings import Settings
 from slipmat_shared.storage.sqlite import SqliteDatabase
 from tests.support.tracks import audio_file, new_track, stage_result
+
+# Their results name no real pipeline, so every server would queue them all for analysis.
+os.environ["SLIPMAT_REANALYSE"] = "false"
 
 GENRES = ("House", "Techno", "Drum & Bass", "Hip-Hop", "Disco", "Trance", "Dubstep", "Garage", "Ambient", "Funk")
 
