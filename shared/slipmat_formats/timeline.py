@@ -1,14 +1,12 @@
 """Moves grids and cues between Slipmat's timeline and another program's, which starts elsewhere in some files."""
 
-import math
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from slipmat_shared.contracts.tracks import Cue, Preparation
-from slipmat_shared.music.grid import MAX_SECONDS, Grid, Segment
+from slipmat_shared.music.grid import MAX_SECONDS, Grid, grid_of
 
 
 def lead_in_seconds(samples: int, sample_rate: int) -> float:
@@ -23,22 +21,6 @@ def shifted(work: Preparation, seconds: float) -> Preparation:
         grid=work.grid and grid_of(work.grid.segments, seconds),
         cues=work.cues and tuple(_shifted_cue(cue, seconds) for cue in work.cues),
     )
-
-
-def grid_of(segments: Iterable[Segment], shift_seconds: float = 0) -> Grid | None:
-    """A valid grid from segments in any order. One that starts before the audio starts on its first beat within it."""
-    ordered = sorted(segments, key=lambda segment: segment.start_seconds)
-    moved: list[Segment] = []
-    for segment in ordered:
-        start, place = round(segment.start_seconds + shift_seconds, 3), segment.beat_in_bar
-        if start < 0:
-            beats = math.ceil(-start * segment.bpm / 60)
-            start, place = round(start + beats * 60 / segment.bpm, 3), (place - 1 + beats) % segment.beats_per_bar + 1
-        while moved and moved[-1].start_seconds >= start:
-            moved.pop()
-        if start <= MAX_SECONDS:
-            moved.append(Segment(abs(start), segment.bpm, place, segment.beats_per_bar))
-    return Grid(tuple(moved)) if moved else None
 
 
 def with_bars_of(grid: Grid, reference: Grid, duration_seconds: float) -> Grid:

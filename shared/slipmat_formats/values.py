@@ -6,9 +6,8 @@ from datetime import date
 from typing import Any
 
 from slipmat_formats.collection import Collection, Malformed
-from slipmat_formats.timeline import grid_of
 from slipmat_shared.contracts.tracks import MAX_CUES, MAX_LABELS, MAX_TEXT, Cue, Details, Preparation
-from slipmat_shared.music.grid import MAX_BPM, MAX_SECONDS, MAX_SEGMENTS, MIN_BPM, Segment
+from slipmat_shared.music.grid import MAX_BPM, MAX_SECONDS, MAX_SEGMENTS, MIN_BPM, Segment, grid_of
 from slipmat_shared.music.keys import Key
 
 PADS = 16

@@ -7,7 +7,7 @@ from slipmat_catalog.duplicates import carrying
 from slipmat_shared.contracts.jobs import Stage
 from slipmat_shared.contracts.sounds import Likeness, Link, Links, Passage, Recording, Relation
 from slipmat_shared.contracts.tracks import Cue, Details
-from slipmat_shared.music.grid import Grid, Segment
+from slipmat_shared.music.grid import Grid, Segment, grid_of
 from slipmat_shared.sound import groups
 from slipmat_shared.sound.quality import best_first
 from tests.support.tracks import audio_file, new_track, stage_result
@@ -75,7 +75,7 @@ def test_the_best_copy_goes_by_what_was_measured():
 def test_a_shifted_grid_keeps_every_beat_and_its_place_in_the_bar(seconds):
     grid = Grid((Segment(0.25, 120, 2), Segment(8.25, 150, 2)))
     wanted = [(pytest.approx(at + seconds), place) for at, place in grid.beats(20) if at + seconds >= 0]
-    assert list(carrying.shifted_grid(grid, seconds).beats(20 + seconds)) == wanted
+    assert list(grid_of(grid.segments, seconds, digits=6).beats(20 + seconds)) == wanted
 
 
 def test_cues_keep_their_pads_where_they_can_and_none_is_lost_or_doubled():

@@ -1,7 +1,7 @@
 """Beat grids. Times are seconds on the timeline that FFmpeg decodes by default."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -82,3 +82,26 @@ class Grid(Struct, frozen=True):
         for segment, end in zip(self.segments, [*ends, duration_seconds], strict=True):
             if segment.start_seconds < end:
                 yield segment, end
+
+
+def grid_of(segments: Iterable[Segment], shift_seconds: float = 0, digits: int = 3) -> Grid | None:
+    """A valid grid from segments in any order. One that starts before the audio starts on its first beat within it.
+
+    Times are rounded to so many digits. Most programs keep milliseconds.
+    """
+    ordered = sorted(segments, key=lambda segment: segment.start_seconds)
+    moved: list[Segment] = []
+    for segment in ordered:
+        start, place = round(segment.start_seconds + shift_seconds, digits), segment.beat_in_bar
+        if start < 0:
+            moved.clear()  # those before it have ended before the audio starts
+            beats = math.ceil(-start * segment.bpm / 60)
+            start, place = (
+                round(start + beats * 60 / segment.bpm, digits),
+                (place - 1 + beats) % segment.beats_per_bar + 1,
+            )
+        while moved and moved[-1].start_seconds >= start:
+            moved.pop()
+        if start <= MAX_SECONDS:
+            moved.append(Segment(abs(start), segment.bpm, place, segment.beats_per_bar))
+    return Grid(tuple(moved)) if moved else None

@@ -1,7 +1,7 @@
 """What one track takes over from another, as pure functions."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from slipmat_catalog.tracks.sentences import cue_name
 from slipmat_shared.contracts.sounds import Passage
 from slipmat_shared.contracts.track_facts import Imported, Review
 from slipmat_shared.contracts.tracks import MAX_CUES, MAX_LABELS, Cue, Cues, Details, Preparation, Track
-from slipmat_shared.music.grid import Grid, Segment
+from slipmat_shared.music.grid import grid_of
 
 PADS = 8
 """A cue whose pad is taken gets a free one among those that every player has."""
@@ -80,25 +80,10 @@ def carried_music(copy: Track, kept: Track, shift_seconds: float) -> tuple[Revie
     return review, replace(Imported.of(kept, None), work=imported, added_at=min(kept.added_at, copy.added_at))
 
 
-def shifted_grid(grid: Grid, seconds: float) -> Grid:
-    """Beats that would fall before the start are dropped, and the bars stay where they were."""
-    return Grid(tuple(_shifted_segments(grid.segments, seconds)))
-
-
-def _shifted_segments(segments: Sequence[Segment], seconds: float) -> Iterator[Segment]:
-    for segment, later in zip(segments, (*segments[1:], None), strict=True):
-        start, period = segment.start_seconds + seconds, 60 / segment.bpm
-        dropped = max(math.ceil(-start / period), 0)
-        start += dropped * period
-        if not (dropped and later and start > later.start_seconds + seconds - period / 4):
-            beat = (segment.beat_in_bar - 1 + dropped) % segment.beats_per_bar + 1
-            yield replace(segment, start_seconds=round(start, 6), beat_in_bar=beat)
-
-
 def _filled(ours: Preparation, theirs: Preparation, shift_seconds: float) -> Preparation:
     """A tempo and its grid go together."""
     if not ours.grid and theirs.grid and ours.bpm in (None, theirs.bpm):
-        ours = replace(ours, bpm=theirs.bpm, grid=shifted_grid(theirs.grid, shift_seconds))
+        ours = replace(ours, bpm=theirs.bpm, grid=grid_of(theirs.grid.segments, shift_seconds, digits=6))
     return replace(ours, bpm=ours.bpm or theirs.bpm, key=ours.key or theirs.key)
 
 
