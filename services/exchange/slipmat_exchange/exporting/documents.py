@@ -24,12 +24,17 @@ class Documents:
 
 
 def write_documents(transfer: Transfer, program: Program, collection: Collection, index: str) -> Documents:
-    """Into the transfer's scratch folder. `index` names the file that lists the tracks."""
+    """Into the transfer's scratch folder. `index` names the file that lists the tracks.
+
+    It empties the collection of its tracks, which would otherwise be in memory twice.
+    """
     assert program.write
     folder = transfer.scratch / "documents"
     folder.mkdir()
     program.write(collection, folder)
+    written = len(collection.tracks)
+    collection.tracks.clear()
     read_back = list(program.read(Source(folder / index, check=transfer.check)).tracks.values())
-    if len(read_back) != len(collection.tracks):
+    if len(read_back) != written:
         raise misread(index)
     return Documents(folder, index, read_back)

@@ -42,10 +42,11 @@ def export_originals(program: Program, index: str, transfer: Transfer, command: 
         if not collection.tracks:
             raise nothing_to_export(track.findings[0] for track in lister.left_out)
         collection.playlists = listing.playlist_nodes(transfer.setlist.playlists, lister.paths)
+        listed_paths = list(collection.tracks)
         documents = write_documents(transfer, program, collection, index)
 
         def written() -> Iterator[Written]:
-            for original, path, entry in zip(originals, collection.tracks, documents.read_back, strict=True):
+            for original, path, entry in zip(originals, listed_paths, documents.read_back, strict=True):
                 entry = replace(entry, path=paths.display(os.fsencode(path)))
                 yield Written(original.track, entry, original.start, original.track.file.sample_rate)
 
@@ -55,7 +56,7 @@ def export_originals(program: Program, index: str, transfer: Transfer, command: 
         destination.finish(documents.folder / index, lambda *_: True)
     summary = ExportSummary(
         folder=command.folder,
-        tracks=len(collection.tracks),
+        tracks=len(listed_paths),
         left_out=len(lister.left_out),
         set_aside=destination.set_aside,
         size_bytes=size_bytes,
