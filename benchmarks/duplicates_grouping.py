@@ -18,7 +18,7 @@ from benchmarks.made_up_prints import made_up_prints
 from benchmarks.made_up_server import LARGE, data_option
 from benchmarks.measuring import show, timed
 from slipmat.data_folder import DataFolder
-from slipmat.embedded import tune_interpreter
+from slipmat.interpreter import tune_interpreter
 from slipmat_indexer.application import Indexer
 from slipmat_indexer.sounds.tables import State
 from slipmat_shared import logs

@@ -17,6 +17,7 @@ from slipmat_catalog.index import Index
 from slipmat_catalog.tracks import sentences as track_sentences
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.wording import storable
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.activity import Fact
 from slipmat_shared.contracts.messages import Caller, Record, Source
 from slipmat_shared.contracts.operations import OperationEnded
@@ -140,9 +141,8 @@ class Catalog(Service):
 
     def unknown_tracks(self, workspace: str, ids: Iterable[str]) -> set[str]:
         """Those that are removed, or are not the workspace's."""
-        asked = list(unknown := set(ids))
-        for start in range(0, len(asked), IDS_PER_QUERY):
-            some = [storable(id) for id in asked[start : start + IDS_PER_QUERY]]
+        unknown = set(ids)
+        for some in in_batches([storable(id) for id in unknown], IDS_PER_QUERY):
             known = f"SELECT id FROM tracks WHERE workspace = ? AND id IN ({marks(some)})"
             unknown.difference_update(self._ids(known, workspace, *some))
         return unknown

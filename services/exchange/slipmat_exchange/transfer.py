@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +10,7 @@ import msgspec
 
 from slipmat_exchange.application import Exchange
 from slipmat_shared import paths
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.club import Setlist, TransferFiles
 from slipmat_shared.contracts.jobs import DescribeCapacity
 from slipmat_shared.contracts.libraries import LibraryRoot
@@ -83,7 +83,7 @@ class Transfer:
 
     def tracks(self, track_ids: Iterable[str]) -> Iterator[Track]:
         """Each once, without any that have been removed in the meantime."""
-        for batch in in_batches(dict.fromkeys(track_ids)):
+        for batch in in_batches(dict.fromkeys(track_ids), TRACKS_PER_MESSAGE):
             yield from self._with_roots(self.task.ask(ReadTracks(batch)))
 
     def every_track(self) -> Iterator[Track]:
@@ -99,9 +99,3 @@ class Transfer:
             self.check()
             self.root(track.file.library_id)
             yield track
-
-
-def in_batches(items: Iterable[R], size: int = TRACKS_PER_MESSAGE) -> Iterator[list[R]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch

@@ -1,7 +1,7 @@
 """Which tracks a request acts on. Only the user's own can be selected."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, TypeVar
+from collections.abc import Sequence
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -13,10 +13,9 @@ from slipmat_gateway.workspace import Workspace
 from slipmat_shared.contracts.crates import Crate
 from slipmat_shared.errors import invalid, not_found
 
-T = TypeVar("T")
-
 MAX_TRACK_IDS = 100_000
 TRACKS_PER_COMMAND = 500
+"""Keeps each command's transaction short, so that other work goes on during a large request."""
 
 
 class Selection(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -62,11 +61,6 @@ async def crate_track_ids(workspace: Workspace, crate: Crate) -> list[str]:
         return await matching_ids(workspace, crate.search)
     existing = await _existing(workspace, crate.track_ids)
     return [id for id in crate.track_ids if id in existing]
-
-
-def in_batches(items: Sequence[T], size: int = TRACKS_PER_COMMAND) -> Iterator[Sequence[T]]:
-    """Keeps each command's transaction short, so that other work goes on during a large request."""
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 async def _existing(workspace: Workspace, ids: Sequence[str]) -> set[str]:

@@ -10,8 +10,9 @@ from msgspec import Meta
 from slipmat_gateway.projections.crates import CRATES
 from slipmat_gateway.projections.libraries import LIBRARIES
 from slipmat_gateway.projections.tracks import TRACKS
-from slipmat_gateway.selection import Selection, crate_track_ids, in_batches, matching_ids
+from slipmat_gateway.selection import TRACKS_PER_COMMAND, Selection, crate_track_ids, matching_ids
 from slipmat_gateway.workspace import Workspace
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.club import PlayerNames, Playlist, Setlist
 from slipmat_shared.contracts.crates import Crate, CrateKind
 from slipmat_shared.errors import invalid, not_found
@@ -44,7 +45,7 @@ async def digest_of(workspace: Workspace, setlist: Setlist) -> str:
     libraries = await workspace.rows(LIBRARIES, setlist.library_ids)
     roots = sorted(library.root for library in libraries.values())
     digest = hashlib.blake2b(msgspec.json.encode((setlist.playlists, roots)), digest_size=16)
-    for batch in in_batches(sorted(setlist.track_ids)):
+    for batch in in_batches(sorted(setlist.track_ids), TRACKS_PER_COMMAND):
         for _, track in sorted((await workspace.rows(TRACKS, batch)).items()):
             digest.update(msgspec.json.encode((track.file, track.available, track.details, track.shown)))
     return digest.hexdigest()

@@ -10,6 +10,7 @@ import qdrant_edge as edge
 import structlog
 
 from slipmat_indexer.vectors import Point, Within
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.reports import EMBEDDING_SIZE
 
 log = structlog.get_logger()
@@ -36,10 +37,10 @@ class EdgeVectors:
 
     def write(self, points: Sequence[Point], removed_track_ids: Sequence[str]) -> None:
         with self._lock:
-            for start in range(0, len(points), POINTS_PER_WRITE):
+            for some in in_batches(points, POINTS_PER_WRITE):
                 batch = [
                     edge.Point(uuid.UUID(p.track_id), list(p.vector), {name: getattr(p, name) for name in _INDEXES})
-                    for p in points[start : start + POINTS_PER_WRITE]
+                    for p in some
                 ]
                 self._shard.update(edge.UpdateOperation.upsert_points(batch))
             if removed_track_ids:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.files import (
     FILES_PER_EVENT,
     FilePage,
@@ -46,8 +47,7 @@ class FileIndex:
         uploaded: bool = False,
     ) -> None:
         known = self.by_id(workspace, (file.id for file in files))
-        for start in range(0, len(files), FILES_PER_EVENT):
-            part = list(files[start : start + FILES_PER_EVENT])
+        for part in in_batches(files, FILES_PER_EVENT):
             read = {file.id: readings[file.id] for file in part if readings and file.id in readings}
             added = [file.id for file in part if file.id not in known]
             self._service.announce(workspace, FilesChanged(part, read, added, uploaded))
@@ -187,9 +187,8 @@ class FileIndex:
         return {state: (count, int(size), seconds) for state, count, size, seconds in rows}
 
     def _among(self, column: str, values: Iterable[str], where: str, parameter: str) -> list[SourceFile]:
-        wanted, found = list(dict.fromkeys(values)), []
-        for start in range(0, len(wanted), FILES_PER_EVENT):
-            part = wanted[start : start + FILES_PER_EVENT]
+        found = []
+        for part in in_batches(dict.fromkeys(values), FILES_PER_EVENT):
             found += self._select(f"{column} IN ({', '.join('?' * len(part))}) AND {where}", *part, parameter)
         return found
 

@@ -9,6 +9,7 @@ from slipmat_catalog.intake.video import VideoEntry
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.tracks.sentences import track_name
 from slipmat_shared import paths
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.activity import ActionKind, Remark, UndoAction
 from slipmat_shared.contracts.deletions import MAX_SELECTED, RestoreEntries, Selection, StartDeletion
 from slipmat_shared.contracts.messages import Caller, Command, ReadLog, Source, decode_record
@@ -57,8 +58,7 @@ def undo_in_library(task: UndoTask, target: ActionRow) -> list[Remark]:
         e for e in find_entries(catalog, [id for part in noted for id in part.ids]) if e.state.deleted != removing
     ]
     wanted, reasons = [entry for entry in entries if entry.id not in again], dict[str, str | None]()
-    for start in range(0, len(wanted), MAX_SELECTED):
-        some = wanted[start : start + MAX_SELECTED]
+    for some in in_batches(wanted, MAX_SELECTED):
         if removing:
             operation = carry_out(task, removal(some, trash=catalog.actions.was_trashed(workspace, target)))
         else:

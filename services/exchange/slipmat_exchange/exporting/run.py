@@ -12,9 +12,10 @@ from slipmat_exchange.exporting.originals import export_originals
 from slipmat_exchange.exporting.serato import export_serato
 from slipmat_exchange.in_step import links
 from slipmat_exchange.stick.export import export_stick
-from slipmat_exchange.transfer import Transfer, in_batches
+from slipmat_exchange.transfer import Transfer
 from slipmat_formats import rekordbox, traktor
 from slipmat_shared import paths
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.club import ExportKind, ExportReport, ExportTracks
 from slipmat_shared.contracts.offers import TracksExported
 from slipmat_shared.errors import Refusal

@@ -20,12 +20,13 @@ from slipmat_exchange.in_step import conflicts, exported_tracks, links
 from slipmat_exchange.in_step import playlists as known_playlists
 from slipmat_exchange.in_step.exported_tracks import ExportedFile, digest
 from slipmat_exchange.readiness.check import name_of
-from slipmat_exchange.transfer import Transfer, in_batches
+from slipmat_exchange.transfer import TRACKS_PER_MESSAGE, Transfer
 from slipmat_formats import programs
 from slipmat_formats.collection import CollectionTrack, walk
 from slipmat_formats.locations import plain_path
 from slipmat_formats.program import Source
 from slipmat_shared import paths
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts import activity
 from slipmat_shared.contracts.club import ImportChange, ImportCollection, ImportReport, ImportSummary, Remark
 from slipmat_shared.contracts.exported import ExportedWork
@@ -224,7 +225,7 @@ class _Import:
                 now_known = ((p.as_known(self._origin, crate_ids.get(p.place)), p.known) for p in batch)
                 known_playlists.remember(transfer, key, (now for now, before in now_known if now != before))
             transfer.advance(len(batch))
-        for places in in_batches(known.place for known in recognition.removed(listed)):
+        for places in in_batches((known.place for known in recognition.removed(listed)), TRACKS_PER_MESSAGE):
             self._ask_for_crates(ImportPlaylists(key, self._title, [], self._preview, removed=tuple(places)))
             if not self._preview:
                 known_playlists.forget(transfer, key, places)

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec import Struct
 
-from slipmat_exchange.transfer import Transfer, in_batches
+from slipmat_exchange.transfer import TRACKS_PER_MESSAGE, Transfer
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.exported import ExportedWork
 from slipmat_shared.music.audio_start import AudioStart
 from slipmat_shared.storage.database import marks
@@ -63,7 +64,7 @@ def versions(transfer: Transfer, wanted: Iterable[ExportedFile]) -> dict[Exporte
 
 
 def remember(transfer: Transfer, exported: Iterable[tuple[ExportedFile, ExportedWork]]) -> None:
-    for batch in in_batches(exported):
+    for batch in in_batches(exported, TRACKS_PER_MESSAGE):
         earlier = versions(transfer, (file for file, _ in batch))
         rows = [
             (transfer.workspace, file.program, file.key, msgspec.json.encode(file), _with(earlier.get(file, ()), work))

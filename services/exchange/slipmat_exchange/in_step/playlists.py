@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from slipmat_exchange.transfer import Transfer, in_batches
+from slipmat_exchange.transfer import Transfer
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.exported import ExportedList
 
 PLAYLISTS_PER_COMMIT = 50

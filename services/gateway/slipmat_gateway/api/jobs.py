@@ -14,8 +14,9 @@ from slipmat_gateway.paging import MAX_LIMIT, Page, Paging
 from slipmat_gateway.projections.jobs import JOBS
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.read_models.store import Condition, In, Is, NotIn, Order
-from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection, in_batches
+from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection
 from slipmat_gateway.workspace import Workspace
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.jobs import (
     STALE,
     CancelJobs,
@@ -77,7 +78,7 @@ async def request_jobs(workspace: NamedDependency[Workspace], data: JSONBody[Job
     request_id = workspace.idempotency_key or new_id()
     shown: list[Job] = []
     total, busy, missing, reachable = 0, 0, 0, True
-    batches = [*in_batches(_top_first(await data.resolve(workspace)))]
+    batches = [*in_batches(_top_first(await data.resolve(workspace)), TRACKS_PER_COMMAND)]
     for ids in batches:
         rows = await workspace.models.select(TRACKS, ["id", "revision", "available"], [In("id", ids), workspace.own])
         revisions = {id: revision for id, revision, available in rows if available or data.mode is Mode.INDEX}
@@ -197,7 +198,7 @@ async def _change_all(
 ) -> Changed:
     rows = await workspace.models.select(JOBS, ["id", "job_id"], [workspace.own, In("state", states)])
     changed = 0
-    batches = [*in_batches(rows)]
+    batches = [*in_batches(rows, TRACKS_PER_COMMAND)]
     for batch in batches:
         missing = await _missing_among(workspace, [id for id, _ in batch]) if command is RetryJobs else set()
         job_ids = {track_id: job_id for track_id, job_id in batch if track_id not in missing}

@@ -12,8 +12,9 @@ from slipmat_gateway import kept_exports
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.operations import OPERATIONS
 from slipmat_gateway.responses import Accepted
-from slipmat_gateway.selection import Changed, in_batches
+from slipmat_gateway.selection import Changed
 from slipmat_gateway.workspace import Workspace
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.club import NO_INPUT, ExportTracks
 from slipmat_shared.contracts.imports import TakeImported, TakeTheirs
 from slipmat_shared.contracts.links import Conflict, ForgetConflicts, ListConflicts, ListLinks, RemoveLink, RunLink

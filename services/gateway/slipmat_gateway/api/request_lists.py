@@ -13,8 +13,8 @@ from slipmat_gateway.api import track_views
 from slipmat_gateway.api.track_views import TrackItem
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.request_matching import Match, Songs, Status, match
-from slipmat_gateway.selection import in_batches
 from slipmat_gateway.workspace import Workspace
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.crates import CreateCrate, Name
 from slipmat_shared.errors import invalid
 from slipmat_shared.wording import artist_and_title
@@ -67,7 +67,7 @@ async def match_request_list(workspace: NamedDependency[Workspace], data: JSONBo
     )
     items = []
     for some in in_batches(requests, REQUESTS_AT_ONCE):
-        matches = await _match(workspace, songs, list(some), data.prefer_clean)
+        matches = await _match(workspace, songs, some, data.prefer_clean)
         shown = await track_views.items(workspace, [track for found in matches for track in found.tracks[:MAX_CHOICES]])
         views = {view.id: view for view in shown}
         for request, found in zip(some, matches, strict=True):

@@ -15,8 +15,9 @@ from slipmat_gateway.projections.tracks import REMOVED_TRACKS, TRACKS
 from slipmat_gateway.proposals import CorrectionTable
 from slipmat_gateway.read_models.store import In
 from slipmat_gateway.responses import Accepted
-from slipmat_gateway.selection import MAX_TRACK_IDS, Selection, in_batches, matching_ids
+from slipmat_gateway.selection import MAX_TRACK_IDS, TRACKS_PER_COMMAND, Selection, matching_ids
 from slipmat_gateway.workspace import Workspace
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.preferences import ReadPreferences
 from slipmat_shared.contracts.tag_writing import FilePlan, PreviewTagWrite, StopTagWrite, WriteOptions, WriteTags
 from slipmat_shared.contracts.tidying import AddRules, ApplyCorrections, Correction, Fix, RemoveRule, Rule
@@ -76,7 +77,7 @@ async def preview_clean_up(workspace: NamedDependency[Workspace], data: JSONBody
     selected = await data.resolve(workspace)
     wanted = await matching_ids(workspace, "") if proposals.needs_whole_library(fixes) else selected
     details: dict[str, Details] = {}
-    for ids in in_batches(wanted):
+    for ids in in_batches(wanted, TRACKS_PER_COMMAND):
         details |= {id: track.details for id, track in (await workspace.rows(TRACKS, ids)).items()}
     return await asyncio.to_thread(proposals.propose, selected, details, fixes)
 

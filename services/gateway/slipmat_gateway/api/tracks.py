@@ -16,9 +16,10 @@ from slipmat_gateway.api.track_views import TrackDetail, TrackItem
 from slipmat_gateway.paging import Page, Paging
 from slipmat_gateway.projections.tracks import TRACKS
 from slipmat_gateway.responses import Accepted, attachment
-from slipmat_gateway.selection import Changed, Selection, in_batches
+from slipmat_gateway.selection import TRACKS_PER_COMMAND, Changed, Selection
 from slipmat_gateway.track_search import TrackSearch, read_key
 from slipmat_gateway.workspace import Workspace
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.operations import OperationStatus
 from slipmat_shared.contracts.track_commands import (
     EditTrack,
@@ -112,7 +113,7 @@ async def selection_values(workspace: NamedDependency[Workspace], data: JSONBody
     ids, labels = await data.resolve(workspace), Counter[str]()
     fields = [name for name in Details.__struct_fields__ if name != "labels"]
     shared: dict[str, Any] | None = None
-    for some in in_batches(ids):
+    for some in in_batches(ids, TRACKS_PER_COMMAND):
         for track in (await workspace.rows(TRACKS, some)).values():
             labels.update(track.details.labels or ())
             own = {name: getattr(track.details, name) or None for name in (fields if shared is None else shared)}

@@ -8,6 +8,7 @@ import msgspec
 
 from slipmat_indexer.sounds.candidates import candidate_pairs
 from slipmat_indexer.sounds.tables import State, among
+from slipmat_shared.batches import in_batches
 from slipmat_shared.report_store import ReportStore
 from slipmat_shared.sound.comparing import compare
 from slipmat_shared.sound.prints import Sound
@@ -87,7 +88,6 @@ class Linker:
         return sorted(pairs - set(map(tuple, among(self._indexer.database, known, workspace, {a for a, _ in pairs}))))
 
     def _write(self, statement: str, rows: Sequence[Sequence[object]], workspace: str) -> None:
-        for start in range(0, len(rows), _ROWS_PER_TRANSACTION):
+        for some in in_batches(rows, _ROWS_PER_TRANSACTION):
             with self._indexer.transaction():
-                some = rows[start : start + _ROWS_PER_TRANSACTION]
                 self._indexer.database.execute_many(statement, [(*row, workspace) for row in some])

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from slipmat_indexer.profile import Profile
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.track_facts import Outline
 from slipmat_shared.storage.database import Database, marks
 from slipmat_shared.storage.migrations import Migration
@@ -57,9 +58,7 @@ def note_track(database: Database, workspace: str, track_id: str, track: Outline
 
 def among(database: Database, statement: str, workspace: str, ids: Iterable[str]) -> Iterator[Sequence[Any]]:
     """The rows of a statement that takes a workspace, and then has `{}` for a list of ids."""
-    wanted = list(ids)
-    for start in range(0, len(wanted), IDS_PER_QUERY):
-        some = wanted[start : start + IDS_PER_QUERY]
+    for some in in_batches(ids, IDS_PER_QUERY):
         yield from database.execute(statement.format(marks(some)), workspace, *some)
 
 
@@ -79,8 +78,8 @@ def _create(indexer: Service) -> None:
     """Tracks that were analysed earlier have no prints, but those with the very same samples are known as copies."""
     indexer.database.execute_script(_TABLES)
     ids = [id for (id,) in indexer.database.execute("SELECT track_id FROM profiles")]
-    for start in range(0, len(ids), IDS_PER_QUERY):
-        for profile in indexer.find_many(Profile, ids[start : start + IDS_PER_QUERY]).values():
+    for some in in_batches(ids, IDS_PER_QUERY):
+        for profile in indexer.find_many(Profile, some).values():
             if (traits := profile.traits) and traits.pcm_id:
                 _add_track(indexer.database, profile.workspace, profile.id, traits.pcm_id, removed=traits.removed)
 

@@ -12,6 +12,7 @@ from slipmat_library.application import LibraryService
 from slipmat_library.deleting import guard
 from slipmat_library.deleting.deletion import Deletion, FileOutcome, Phase, Target
 from slipmat_shared import logs
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.deletions import DeletionPlanned, EntriesDeleted, Refused, StartDeletion
 from slipmat_shared.contracts.files import FILES_PER_EVENT, SourceFile, Trashed
 from slipmat_shared.contracts.libraries import Claim, Holder
@@ -91,8 +92,8 @@ def update_index(service: LibraryService, record: Record[EntriesDeleted]) -> Ite
     deletion = service.get(Deletion, record.event.deletion_id, record.workspace)
     if deletion.phase is not Phase.APPROVED:
         return
-    for start in range(0, len(deletion.entry_ids), FILES_PER_EVENT):
-        files = service.index.by_id(deletion.workspace, deletion.entry_ids[start : start + FILES_PER_EVENT]).values()
+    for ids in in_batches(deletion.entry_ids, FILES_PER_EVENT):
+        files = service.index.by_id(deletion.workspace, ids).values()
         if deletion.restorable:
             now, shown = service.now(), [file for file in files if not file.excluded]
             excluded = [replace(file, excluded=True, excluded_by=deletion.id, removed_at=now) for file in shown]
