@@ -36,7 +36,9 @@ from tests.support.server import Client
 from tests.support.tracks import audio_file, new_track
 from tests.support.waiting import eventually
 
-IDLE_SAMPLES = 60
+IDLE_SAMPLES = 200
+MOST_SAMPLES = 300
+"""Beside long work. The DJ then leaves, and the rest of that work is done alone."""
 PAUSE_SECONDS = 0.1
 COUNTED_REPEATS = 10
 STREAMS, STREAM_SECONDS = 20, 8
@@ -159,35 +161,35 @@ def count_stream_reads(cluster: Cluster, client: Client, others_edit: Callable[[
 
 
 def time_beside_long_work(cluster: Cluster, busy: Client, calls: Calls, files: int) -> None:
-    def import_ratings() -> None:
-        entries = [entry(path, Rating=255) for path in sorted(cluster.music.rglob("*.*"))]
+    def import_work() -> None:
+        cue = '<POSITION_MARK Start="0.1" Num="0"/>'
+        entries = [entry(path, cue, Rating=255) for path in sorted(cluster.music.rglob("*.*"))]
         busy.finish(busy.call("POST", "/api/imports", params={"name": "all.xml"}, content=collection(*entries)))
 
     def label_everything() -> None:
         busy.finish(busy.call("PATCH", "/api/tracks", json={"search": "", "add_labels": ["all"], "wait": False}))
 
     timed_calls = {what: calls[what] for what in ("search", "edit")}
-    samples = iter(range(IDLE_SAMPLES))
-    idle = p95_while(timed_calls, lambda: next(samples, None) is not None)
+    idle = p95_while(timed_calls, lambda: True, IDLE_SAMPLES)
     for what, milliseconds in idle.items():
         show(f"{what}, idle", f"p95 {milliseconds:.0f} ms")
     long_work = {
         f"scans {files:,} files": lambda: busy.scan(cluster.music),
-        f"imports {files:,} tracks": import_ratings,
+        f"imports {files:,} tracks": import_work,
         "labels every track": label_everything,
     }
     for name, work in long_work.items():
         with ThreadPoolExecutor() as thread, timed(f"another DJ {name}"):
             working = thread.submit(work)
-            beside = p95_while(timed_calls, lambda working=working: not working.done())
+            beside = p95_while(timed_calls, lambda working=working: not working.done(), MOST_SAMPLES)
             working.result()
         for what, milliseconds in beside.items():
             show(f"  {what} meanwhile", f"p95 {milliseconds:.0f} ms, {milliseconds / idle[what]:.1f} times idle")
 
 
-def p95_while(calls: Calls, goes_on: Callable[[], bool]) -> dict[str, float]:
+def p95_while(calls: Calls, goes_on: Callable[[], bool], most: int) -> dict[str, float]:
     milliseconds: dict[str, list[float]] = {what: [] for what in calls}
-    while goes_on() or len(milliseconds["edit"]) < 2:
+    while (samples := len(milliseconds["edit"])) < 2 or (samples < most and goes_on()):
         for what, call in calls.items():
             start = time.perf_counter()
             call()
