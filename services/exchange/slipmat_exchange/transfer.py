@@ -60,14 +60,17 @@ class Transfer:
         return self._roots[library_id]
 
     def locate(self, file: AudioFile) -> Path:
-        if (root := self.root(file.library_id)) is None:
+        return self.locate_in(file.library_id, file.path)
+
+    def locate_in(self, library_id: str, within: bytes) -> Path:
+        if (root := self.root(library_id)) is None:
             raise FileNotFoundError
-        folder, name = os.path.split(file.path)
+        folder, name = os.path.split(within)
         # Resolving links costs more than reading a header, so it is done once for each folder.
         if (root, folder) not in self._folders:
             self._folders[root, folder] = paths.locate(root, folder)
         path = self._folders[root, folder] / os.fsdecode(name)
-        return paths.locate(root, file.path) if path.is_symlink() else path
+        return paths.locate(root, within) if path.is_symlink() else path
 
     def decode(self, limit_seconds: float, function: Callable[..., R], *arguments: object) -> R:
         """Call it in another process, so that a file that crashes or hangs the decoder costs only that file."""

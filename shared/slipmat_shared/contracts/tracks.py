@@ -107,7 +107,7 @@ class Details(Opinions, frozen=True, kw_only=True):
     kind: Kind | None = None
 
 
-class Cue(Struct, frozen=True, kw_only=True):
+class Cue(Struct, frozen=True, kw_only=True, gc=False):
     """A hot cue if it has a pad, else a memory cue; a loop if it has an end."""
 
     seconds: Seconds

@@ -1,6 +1,5 @@
 """Finds the track that each imported entry means. It compares names only, and opens nothing."""
 
-import os
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,28 +12,36 @@ from slipmat_exchange.in_step.exported_tracks import ExportedFile
 from slipmat_exchange.path_maps import PathMaps, composed, folded, tidy
 from slipmat_formats.collection import Collection, CollectionTrack
 from slipmat_formats.locations import is_absolute
-from slipmat_shared.contracts.tracks import AudioFile
+from slipmat_shared.music.audio_start import AudioStart
 
 _NOT_FOUND = "No track has this path, or this name and length."
 _AMBIGUOUS = "Several tracks fit it equally well. Map the old folder to the right one."
 _TAKEN = "The only track with this name and length also fits another entry."
 
 
+class Traits(NamedTuple):
+    """What thousands of files have in common, and share one copy of."""
+
+    library_id: str
+    roots: tuple[str, ...]
+    """The library's folder, by each name that it has."""
+    container: str
+    codec: str
+    sample_rate: int
+    start: AudioStart | None
+
+
 class Candidate(NamedTuple):
     track_id: str
-    roots: tuple[str, ...]
-    """Its library's folder, by each name that it has."""
-    file: AudioFile
+    traits: Traits
+    path: str
+    """Within its library."""
     name: str
     seconds: float
 
     @property
-    def path(self) -> str:
-        return os.fsdecode(self.file.path)
-
-    @property
     def whole_paths(self) -> list[str]:
-        return [tidy(f"{root}/{self.path}") for root in self.roots]
+        return [tidy(f"{root}/{self.path}") for root in self.traits.roots]
 
 
 class Match(NamedTuple):

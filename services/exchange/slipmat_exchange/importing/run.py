@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from slipmat_exchange.importing import gigs, playlists
-from slipmat_exchange.importing.matching import Candidate, Match, Matches, match_tracks
+from slipmat_exchange.importing.matching import Candidate, Match, Matches, Traits, match_tracks
 from slipmat_exchange.importing.own_exports import OwnExports
 from slipmat_exchange.importing.sources import open_source
 from slipmat_exchange.importing.work import WorkReader, noon_of, with_our_bars
@@ -251,11 +251,15 @@ class _Import:
 
 def _candidates(transfer: Transfer) -> Iterator[Candidate]:
     roots: dict[bytes, tuple[str, ...]] = {}
+    shared: dict[Traits, Traits] = {}
     for track in transfer.every_track():
-        if root := transfer.root(track.file.library_id):
+        file = track.file
+        if root := transfer.root(file.library_id):
             if root not in roots:
                 roots[root] = tuple(dict.fromkeys(map(os.fsdecode, (root, os.path.realpath(root)))))
-            yield Candidate(track.id, roots[root], track.file, name_of(track), track.duration_seconds)
+            traits = Traits(file.library_id, roots[root], file.container, file.codec, file.sample_rate, file.start)
+            traits = shared.setdefault(traits, traits)
+            yield Candidate(track.id, traits, os.fsdecode(file.path), name_of(track), track.duration_seconds)
 
 
 def _in_messages(lists: list[playlists.Playlist]) -> Iterator[list[playlists.Playlist]]:

@@ -82,10 +82,11 @@ class WorkReader:
         """Of the file that the program decoded, which for an exported copy may be in another format than ours."""
         if match.copy:
             return timeline.lead_in_seconds(self._program.lead_in(match.copy.start), match.copy.sample_rate)
-        return timeline.lead_in_seconds(self._program.lead_in(self._start(entry, match)), match.track.file.sample_rate)
+        start = self._start(entry, match)
+        return timeline.lead_in_seconds(self._program.lead_in(start), match.track.traits.sample_rate)
 
     def _start(self, entry: CollectionTrack, match: Match) -> AudioStart:
-        file = match.track.file
+        file = match.track.traits
         if own := self._programs_own_file(entry, match):
             container = _CONTAINERS_WITH_OFFSETS.get(own.suffix.lower())
         elif file.codec not in ("mp3", "aac"):
@@ -96,17 +97,20 @@ class WorkReader:
             container = file.container
         if not container:
             return AudioStart()
-        with open_file(own or self._transfer.locate(file)) as audio:
+        with open_file(own or self._original(match)) as audio:
             return read_start(audio, container)
 
     def _audio(self, entry: CollectionTrack, match: Match) -> Path:
         """The original never stands in for a copy: its tags know nothing of what was done to the copy."""
         path = self._programs_own_file(entry, match)
         if path is None and not match.copy:
-            path = self._transfer.locate(match.track.file)
+            path = self._original(match)
         if path is None or not path.is_file():
             raise FileNotFoundError
         return path
+
+    def _original(self, match: Match) -> Path:
+        return self._transfer.locate_in(match.track.traits.library_id, os.fsencode(match.track.path))
 
     def _programs_own_file(self, entry: CollectionTrack, match: Match) -> Path | None:
         """The file at the entry's path, if that is here and is not the library's."""
