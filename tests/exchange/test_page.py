@@ -1,11 +1,12 @@
 """The transfer page's exports and imports, in a real browser."""
 
+import threading
 import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
-from slipmat_formats import traktor
+from slipmat_formats import programs, traktor
 from tests.exchange.dj import Dj, collection, entry, playlist
 from tests.formats import samples
 from tests.support.audio import write_tone
@@ -115,3 +116,27 @@ def test_an_export_is_found_again_after_a_restart(browser, settings, music):
         with page.expect_download(timeout=PATIENCE_MS) as download:
             page.get_by_role("link", name="Download again").click(timeout=PATIENCE_MS)
         assert "rekordbox.xml" in zipfile.ZipFile(download.value.path()).namelist()
+
+
+def test_an_import_is_found_again_after_leaving_the_page(dj, page, monkeypatch):
+    write_tone(dj.music / "a.flac", 1, 1)
+    dj.scan()
+    xml = collection(entry(dj.music / "a.flac", Rating=255), entry("C:/Lost/c.mp3"))
+    dj.bring_in(xml, preview=True)
+    may_go_on, read = threading.Event(), programs.read
+    monkeypatch.setattr(programs, "read", lambda source: may_go_on.wait(120) and read(source))
+    dj.server.call("POST", "/api/imports", params={"name": "r.xml"}, content=xml.encode())
+
+    page.goto("/library/transfer")
+    result, latest = page.locator("#import-result"), page.get_by_role("list", name="Latest imports")
+    expect(result.get_by_role("progressbar")).to_be_visible()
+    may_go_on.set()
+    expect(result).to_contain_text("C:/Lost/c.mp3")
+    expect(latest).to_contain_text("rekordbox, 1 track changed")
+    result.get_by_role("button", name="Undo").click()
+    expect(result).to_be_hidden()
+    assert not dj.track("a.flac")["rating"]
+
+    latest.get_by_role("listitem").filter(has_text="previewed").get_by_role("button", name="Show").click()
+    expect(result).to_contain_text("will change 1 track")
+    expect(result.get_by_role("button", name="Import", exact=True)).to_have_count(0)

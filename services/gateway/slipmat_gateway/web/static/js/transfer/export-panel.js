@@ -1,18 +1,17 @@
 // Checking a set against the venue's players, and exporting it for the club or for another program.
 
 import { api } from "../lib/api.js";
-import { $, $$, badge, button, formValues, h, icon } from "../lib/dom.js";
-import { draw } from "../lib/draw.js";
-import { bytes, count, moment, number, sentence } from "../lib/format.js";
+import { $, $$, badge, formValues, h, icon } from "../lib/dom.js";
+import { bytes, count, number, sentence } from "../lib/format.js";
 import { announceChange } from "../lib/live.js";
 import { stored } from "../lib/stored.js";
 import { write } from "../lib/writes.js";
 import { Outcome } from "./following.js";
+import { mountRecent } from "./recent.js";
 import { describeReadiness, pathMaps, remarkLine, section, trackLine } from "./reports.js";
 import { chooseSet } from "./set-choice.js";
 import { mountDrives } from "./stick.js";
 
-const RECENT_EXPORTS = 5;
 const REMEMBERED = ["to", "where", "folder", "base_path", "maps"];
 const lastChoices = stored(localStorage, "export", /** @type {Record<string, string>} */ ({}));
 
@@ -55,20 +54,11 @@ async function describeExport(id) {
   ];
 }
 
-/** @param {Api["TransferItem"]} item @param {(id: string) => void} show */
-function recentLine({ id, at, status, result, detail, has_report, has_download }, show) {
-  const summary = /** @type {Api["ExportSummary"] | null} */ (result);
-  const what = summary
-    ? `${sentence(summary.to ?? "bundle")}, ${count(summary.tracks ?? 0, "track")}`
-    : sentence(status);
-  return h(
-    "li",
-    { key: id },
-    h("span.grow.wraps", {}, what, " ", h("span.muted", {}, moment(at))),
-    has_download && downloadLink(id, "Download again", "quiet"),
-    (has_report || status === "running") && button("Show", () => show(id), "quiet"),
-    (detail || summary?.folder) && h(`span.detail.${detail ? "bad" : ""}`, {}, detail ?? summary?.folder),
-  );
+/** @param {Api["TransferItem"]} item */
+function describeRecent({ id, result, has_download }) {
+  const { to, tracks, folder } = /** @type {Api["ExportSummary"]} */ (result);
+  const link = has_download && downloadLink(id, "Download again", "quiet");
+  return { what: `${sentence(to ?? "bundle")}, ${count(tracks ?? 0, "track")}`, place: folder, link };
 }
 
 /** "Any of them" excludes the others, and stands in when none is ticked. @param {HTMLFormElement} form */
@@ -137,16 +127,6 @@ export async function mountExport(page, usesFolders) {
   /** @param {string} operation */
   const showExport = (operation) => followExport(async () => ({ operation }));
 
-  async function listRecent() {
-    const { items } = await api.list("/api/transfers", { kind: "export", limit: RECENT_EXPORTS });
-    draw(
-      page.$("#recent-exports ul"),
-      items.map((item) => recentLine(item, showExport)),
-    );
-    page.$("#recent-exports").hidden = !items.length;
-    return items;
-  }
-
   rememberChoices(form);
   showFittingFields(form);
   form.addEventListener("input", () => {
@@ -167,11 +147,9 @@ export async function mountExport(page, usesFolders) {
       report: async (id) => describeReadiness(await api.get(`/api/readiness/${id}`)),
     });
   });
-  page.onChange(listRecent);
-  const [recent, folders] = await Promise.all([listRecent(), usesFolders, choosing]);
+  const listing = mountRecent(page, { kind: "export", describe: describeRecent, show: showExport });
+  const [folders] = await Promise.all([usesFolders, listing, choosing]);
   if (!folders) page.$("#export-form select[name=where]").value = "zip";
   showFittingFields(form);
-  const running = recent.findLast(({ status }) => status === "running");
-  if (running) showExport(running.id);
   await mountDrives(page, form);
 }

@@ -8,6 +8,7 @@ import { announceChange } from "../lib/live.js";
 import { undo } from "../lib/undo.js";
 import { write } from "../lib/writes.js";
 import { Outcome } from "./following.js";
+import { mountRecent } from "./recent.js";
 import { pathMaps, remarkLine, section } from "./reports.js";
 
 /** @param {Api["ImportChange"]} change */
@@ -56,8 +57,14 @@ function describeImport({ summary, changes, not_applied, unmatched, notes }, act
   ];
 }
 
+/** @param {Api["TransferItem"]} item */
+function describeRecent({ result }) {
+  const { preview, source_name, tracks_changed = 0 } = /** @type {Api["ImportSummary"]} */ (result);
+  return { what: preview ? `${source_name}, previewed` : `${source_name}, ${count(tracks_changed, "track")} changed` };
+}
+
 /** @param {Page} page @param {Promise<boolean>} usesFolders */
-export function mountImport(page, usesFolders) {
+export async function mountImport(page, usesFolders) {
   const form = page.$("form#import-form");
   const outcome = new Outcome(page, page.$("#import-result"), page.$("fieldset#import-controls"));
   const fileField = page.$("#import-form input[name=file]");
@@ -86,10 +93,24 @@ export function mountImport(page, usesFolders) {
     return preview ? following : following.finally(announceChange);
   }
 
+  /** An earlier preview cannot be applied, since the form may now name another source. @param {string} operation */
+  function showEarlier(operation) {
+    /** @param {string} id */
+    async function report(id) {
+      const found = await api.get(`/api/imports/${id}`);
+      return describeImport(found, undoButton(found.summary));
+    }
+    return outcome.follow({ doing: "Reading", start: async () => ({ operation }), report }).finally(announceChange);
+  }
+
   /** @param {Api["ImportReport"]} report @param {boolean} isLinking */
-  function nextStep({ summary: { preview, action, conflicts }, changes }, isLinking) {
-    if (preview)
-      return Boolean(changes?.length || conflicts || isLinking) && button("Import", () => run(false), "primary");
+  function nextStep({ summary, changes }, isLinking) {
+    if (!summary.preview) return undoButton(summary);
+    return Boolean(changes?.length || summary.conflicts || isLinking) && button("Import", () => run(false), "primary");
+  }
+
+  /** @param {Api["ImportSummary"]} summary */
+  function undoButton({ action }) {
     return action && button("Undo", () => undo(action).then(() => outcome.hide()));
   }
 
@@ -130,4 +151,5 @@ export function mountImport(page, usesFolders) {
   keepOneSource(null);
   // It is not waited for, since a sleeping drive can take a while to answer.
   usesFolders.then((folders) => (folders ? listFound() : undefined)).catch(() => {});
+  await mountRecent(page, { kind: "import", describe: describeRecent, show: showEarlier });
 }
