@@ -2,6 +2,8 @@
 
 import pytest
 
+from slipmat_shared.contracts.imports import ImportedTrack, ImportWork
+from slipmat_shared.contracts.tracks import Cue, Details, Preparation, SourceWork
 from tests.support.tracks import new_track
 
 
@@ -162,3 +164,11 @@ def test_new_work_leaves_nothing_to_redo(desk):
 @pytest.mark.parametrize("id", ["nothing", "%00"])
 def test_an_unknown_action_is_not_found(desk, id):
     assert desk.refused("POST", f"/activity/{id}/undo")["status"] == 404
+
+
+def test_a_track_is_counted_once_though_its_facts_are_undone_in_two_commits(desk, monkeypatch):
+    monkeypatch.setattr("slipmat_shared.messaging.task.FIRST_CHUNK_ITEMS", 1)
+    said = SourceWork(details=Details(rating=3), work=Preparation(cues=(Cue(seconds=1),)))
+    desk.server.ask(ImportWork("traktor", "Imported", [ImportedTrack(id, said) for id in desk.titled("abc")]))
+    assert desk.undo(desk.get("/api/activity")["items"][0]["id"])["changed"] == 3
+    assert desk.get("/api/activity")["items"][0]["tracks"] == 3

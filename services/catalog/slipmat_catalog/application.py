@@ -212,11 +212,12 @@ class Catalog(Service):
         changed = [aggregate for aggregate in aggregates if aggregate.unsaved]
         if not changed:
             return
-        step = self._step(changed, summary)
+        action = actions.action_id(caller)
+        step = self._step(changed, summary, action)
         self.actions.add(caller, step._replace(subject=None) if about_many else step)
         folder_albums = self.index.folder_albums_affected(changed)
         changed += self.index.update(changed)
-        action, first = actions.action_id(caller), self.head() + 1
+        first = self.head() + 1
         for aggregate in changed:
             aggregate.unsaved = [replace(e, action=action) if isinstance(e, Fact) else e for e in aggregate.unsaved]
         super().save(*changed)
@@ -246,19 +247,24 @@ class Catalog(Service):
                 self.actions.add_facts(caller, first_position, first_position + length - 1)
             first_position += length
 
-    def _step(self, changed: Sequence[Aggregate], summary: str | None) -> Step:
+    def _step(self, changed: Sequence[Aggregate], summary: str | None, action: str) -> Step:
+        def uncounted(aggregates: Iterable[Aggregate]) -> int:
+            """Long work can change one thing in two commits running."""
+            return sum(getattr(each.last_replayed, "action", None) != action for each in aggregates)
+
         tracks = [each for each in changed if isinstance(each, TrackAggregate)]
         crates = [each for each in changed if isinstance(each, CrateAggregate)]
         facts: Any = (tracks or crates or changed)[0].unsaved
         if tracks:
             what = summary or track_sentences.describe(tracks[0].saved_state, facts)
-            return Step(what, track_sentences.track_name(tracks[0].state), tracks[0].id, len(tracks), len(crates))
+            name = track_sentences.track_name(tracks[0].state)
+            return Step(what, name, tracks[0].id, uncounted(tracks), uncounted(crates))
         if crates:
             what = summary or crate_sentences.describe(facts, self.track_name)
-            return Step(what, crate_sentences.crate_name(crates[0].state), crates[0].id, crates=len(crates))
+            return Step(what, crate_sentences.crate_name(crates[0].state), crates[0].id, crates=uncounted(crates))
         assert summary, "Only changes to tracks and crates are worded from their facts"
         if gigs := [each for each in changed if isinstance(each, GigAggregate)]:
-            return Step(summary, gigs[0].state.details.name, gigs[0].id, gigs=len(gigs))
+            return Step(summary, gigs[0].state.details.name, gigs[0].id, gigs=uncounted(gigs))
         return Step(summary)
 
     def _ids(self, statement: str, *parameters: str) -> list[str]:

@@ -32,6 +32,7 @@ class Aggregate:
         self.workspace = workspace
         self.version = 0
         self.unsaved: list[Event] = []
+        self.last_replayed: Event | None = None
 
     @classmethod
     def stream(cls, id: str) -> str:
@@ -42,7 +43,7 @@ class Aggregate:
         for record in records:
             aggregate = aggregate or cls(record.aggregate_id, record.workspace)
             aggregate.apply(record.event)
-            aggregate.version = record.originator_version
+            aggregate.version, aggregate.last_replayed = record.originator_version, record.event
         return aggregate
 
     def record(self, event: Event) -> None:
