@@ -234,17 +234,17 @@ class MongoReadModels:
             packed = claim.get("bytes", b"") + b"".join([part["bytes"] async for part in parts])
             if len(packed) < claim["size"]:
                 return False  # somebody else has closed the turn meanwhile
-        if packed:
-            updates = defaultdict(list)
-            for stamp, write in enumerate(documents.unpack(packed), turn * STAMPS_PER_TURN):
-                updates[write.table].append(write.update(stamp))
-            for table, in_order in updates.items():
-                await self._database[state["_id"]][table].bulk_write(in_order)
+        writes, updates = documents.unpack(packed) if packed else [], defaultdict(list)
+        for stamp, write in enumerate(writes, turn * STAMPS_PER_TURN):
+            updates[write.table].append(write.update(stamp))
+        for table, in_order in updates.items():
+            await self._database[state["_id"]][table].bulk_write(in_order)
         closed = {"open": None, "turn": turn + 1, f"positions.{claim['source']}": claim["through"]}
         counted = {f"writes.{claim['source']}": 1}
         closing = {"$set": closed, "$inc": counted}
         await self._durable_generations.update_one({"_id": state["_id"], "turn": turn}, closing)
-        if len(packed) > CLAIM_BYTES:
+        # A replica that lost a turn may have left a journal, which must not outlive the rows in it.
+        if len(packed) > CLAIM_BYTES or any(write.row is None for write in writes):
             await self._journal(state).delete_many({"turn": {"$lte": turn}})
         return ours
 
