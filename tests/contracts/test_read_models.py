@@ -280,7 +280,11 @@ class Stall:
 
 
 @mongo_only
-async def test_a_slow_replica_neither_overwrites_nor_revives_nor_drops_newer_rows(store, open_store, monkeypatch):
+@pytest.mark.parametrize("claim_bytes", [30, mongo.CLAIM_BYTES])
+async def test_a_slow_replica_neither_overwrites_nor_revives_nor_drops_newer_rows(
+    store, open_store, monkeypatch, claim_bytes
+):
+    monkeypatch.setattr(mongo, "CLAIM_BYTES", claim_bytes)
     monkeypatch.setattr(mongo, "JOURNAL_PART_BYTES", 40)
     stall = Stall(monkeypatch)
     old = [put(Song("a", "old", 1)), put(Song("f", "doomed", 2)), Drop(SONGS, [Is("bpm", 90)])]
