@@ -1,6 +1,7 @@
 """Exports to rekordbox, Traktor and Serato, the tags of copies, and imports of whole folders."""
 
 import io
+import math
 import os
 import shutil
 import zipfile
@@ -14,10 +15,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from mutagen import id3
 
+from slipmat_exchange.importing import tags_cache
 from slipmat_formats import anchors, programs, serato
+from slipmat_formats.collection import CollectionTrack
 from slipmat_formats.program import Source
 from slipmat_formats.serato import audio_tags
-from slipmat_shared.contracts.tracks import Cue
+from slipmat_shared.contracts.tracks import Cue, Preparation
 from slipmat_shared.errors import Refusal
 from slipmat_shared.music.grid import Grid, Segment
 from tests.exchange.dj import files_in
@@ -205,3 +208,32 @@ def test_a_playlists_encoded_paths_match_unless_a_name_really_holds_the_code(dj)
     dj.bring_in(lines, str(dj.music / "beside.m3u"))
     dj.bring_in(lines, "uploaded.m3u")
     assert dj.crates() == {name: ["Late Train (Dub)", "a%20b"] for name in ("beside", "uploaded")}
+
+
+def test_serato_is_read_again_without_opening_the_files_that_have_not_changed(dj, tmp_path, monkeypatch):
+    def set_cue(file, seconds):
+        before = file.stat()
+        audio_tags.write_file(file, CollectionTrack(path="", work=Preparation(cues=(Cue(seconds=seconds, pad=0),))))
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def opened_by_import():
+        opened.clear()
+        assert dj.bring_in_path(tmp_path / "drive", map=[f"{tmp_path}/drive={dj.music}"])["summary"]["cues"] == 2
+        return sorted(opened)
+
+    files = [write_tone(dj.music / name, seed, 2) for seed, name in enumerate(("a.flac", "b.flac"))]
+    for file in files:
+        set_cue(file, 0.5)
+    dj.scan()
+    serato.PROGRAM.write(samples.collection("a.flac", "b.flac"), tmp_path / "drive")
+    opened, load = [], mutagen.File
+    monkeypatch.setattr(mutagen, "File", lambda file: opened.append(file.name) or load(file))
+
+    monkeypatch.setattr(tags_cache, "SETTLE_SECONDS", math.inf)
+    assert opened_by_import() == ["a.flac", "b.flac"]
+    monkeypatch.setattr(tags_cache, "SETTLE_SECONDS", -math.inf)
+    assert opened_by_import() == ["a.flac", "b.flac"]
+    assert opened_by_import() == []
+    set_cue(files[1], 1.5)
+    assert opened_by_import() == ["b.flac"]
+    assert [[cue["seconds"] for cue in dj.track(file.name)["cues"]] for file in files] == [[0.5], [1.5]]

@@ -162,13 +162,13 @@ class _Import:
         tracks = [
             ImportedTrack(
                 match.track.track_id,
-                self._work.read(entry, match),
+                said,
                 noon_of(entry.added_on) if not match.copy else None,
                 exports=self._exports_held(match, versions.get(file, ()) if file else ()),
                 copy=self._kind_of_copy(match),
                 played=gigs.counted_plays(self._player, entry),
             )
-            for (entry, match), file in zip(batch, files, strict=True)
+            for (entry, match), file, said in zip(batch, files, self._work.read_all(batch), strict=True)
         ]
         if not self._program.marks_bars:
             tracks = with_our_bars(transfer, tracks)

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from slipmat_exchange.importing.matching import Match
 from slipmat_exchange.importing.own_exports import LENGTH_TOLERANCE_SECONDS
+from slipmat_exchange.importing.tags_cache import TagsCache
 from slipmat_exchange.transfer import Transfer
 from slipmat_formats import anchors, my_tags, timeline
 from slipmat_formats.collection import Collection, CollectionTrack
@@ -61,11 +63,20 @@ class WorkReader:
         """`in_place` says that the collection lies on this machine, so that its paths may lead to files."""
         self._transfer, self._program, self._collection = transfer, program, collection
         self._in_place = in_place
+        self._cache = TagsCache(transfer)
 
-    def read(self, entry: CollectionTrack, match: Match) -> SourceWork:
+    def read_all(self, batch: Iterable[tuple[CollectionTrack, Match]]) -> list[SourceWork]:
+        said = [self._read(entry, match) for entry, match in batch]
+        self._cache.save()
+        return said
+
+    def _read(self, entry: CollectionTrack, match: Match) -> SourceWork:
         try:
             if read_tags := self._program.read_audio_tags:
-                entry = with_audio_tags(entry, read_tags(self._audio(entry, match)))
+                # A copy is always read, since the next export may write over what was done to it.
+                file = self._audio(entry, match)
+                tagged = self._cache.read(file, read_tags) if match.is_original else read_tags(file)
+                entry = with_audio_tags(entry, tagged)
             has_times = entry.work.grid or entry.work.cues
             lead_in = self._lead_in_seconds(entry, match) if has_times else 0
         except (OSError, Refusal):
