@@ -172,3 +172,13 @@ def test_the_command_line_writes_a_stick_and_reads_it_back(tmp_path):
     summary = json.loads(slipmat(data, "import", stick, "--json").stdout)["summary"]
     assert "No player has read" in written
     assert (summary["source"], summary["own_copies"], summary["tracks_changed"]) == ("stick", 1, 0)
+
+
+@pytest.mark.parametrize("name", ["cut.flac", "cut.wav"])
+def test_a_file_that_is_shorter_than_its_header_says_gets_its_true_length(dj, name):
+    path = write_tone(dj.music / name, 0, 10)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 45 // 100])
+    dj.scan()
+    for _ in range(2):
+        assert dj.write()["verification"]["faults"] == []
+        assert [track.seconds for track in dj.library().tracks] == [4]

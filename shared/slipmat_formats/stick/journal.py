@@ -47,6 +47,8 @@ class AnalysisWritten(Struct, tag="analysis", frozen=True, kw_only=True):
     cues: tuple[StickCue, ...]
     cue_checksums: tuple[int, int]
     """Of the cue sections in the .DAT file and in the .EXT."""
+    seconds: int | None = None
+    """As decoded. A damaged file's header may claim more."""
 
 
 class PictureWritten(Struct, tag="picture", frozen=True, kw_only=True):

@@ -78,6 +78,7 @@ class Analyses:
                 recipe=recipe,
                 sizes=(len(dat), len(ext), len(two_ex)),
                 cues=cues,
+                seconds=measured.frames // measured.sample_rate,
                 cue_checksums=(cue_checksum(sections_in(dat)), cue_checksum(sections_in(ext))),
             )
             self._files.add(written, dict(zip(analysis_paths(written.path), contents, strict=True)))

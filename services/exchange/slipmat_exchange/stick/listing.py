@@ -31,14 +31,14 @@ class Numbers:
 def stick_track(copy: Copy, number: int, analyses: Analyses) -> StickTrack:
     track, listed = copy.track, copy.listed
     details, work, picture = listed.details or Details(), listed.work, analyses.pictures.get(track.id)
-    file_type, bit_depth = analyses.formats[track.id]
+    (file_type, bit_depth), written = analyses.formats[track.id], analyses.written[track.id]
     shared = {name: value for name in DETAILS if (value := getattr(details, name))}
     shared.setdefault("title", listed.path.rpartition("/")[2].rpartition(".")[0])
     return StickTrack(
         **shared,
         id=number,
         path=f"/{listed.path}",
-        analysis_path=analyses.written[track.id].path,
+        analysis_path=written.path,
         label=details.record_label or "",
         key=work.key.short_name if work.key else "",
         date_added=listed.added_on.isoformat() if listed.added_on else "",
@@ -46,7 +46,7 @@ def stick_track(copy: Copy, number: int, analyses: Analyses) -> StickTrack:
         artwork_id=picture.id if picture else 0,
         play_count=min(listed.play_count or 0, _LARGEST),
         bpm_x100=round(100 * (work.bpm or 0)),
-        seconds=int(listed.seconds or 0),
+        seconds=int(listed.seconds or 0) if written.seconds is None else written.seconds,
         size_bytes=listed.size_bytes or 0,
         file_type=file_type,
         sample_rate=listed.sample_rate or 0,
