@@ -1,6 +1,5 @@
 """Merging copies, and carrying cues to another version. Each is one action, and so one undo."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -48,7 +47,6 @@ class Merging:
         self._task, self._catalog, self._workspace = task, task.service, task.workspace
         self._shifts: dict[tuple[str | None, str | None], float] = {}
         """From the audio of a copy to that of the track that is kept."""
-        self._crate_ids = defaultdict[str, set[str]](set)
         self._summary = "Merged copies"
 
     def run(self) -> Merged:
@@ -62,15 +60,14 @@ class Merging:
         for group in groups:
             self._compare(group)
             task.advance()
-        for crate in self._catalog.crates(self._workspace):
-            for track_id in set(crate.state.track_ids):
-                self._crate_ids[track_id].add(crate.id)
         task.in_chunks(groups, self._merge_groups)
         if not task.saved["merged"]:
             left = task.saved["left"]
             raise conflict("not_copies", f"{left[0]['what']}." if left else "They have been merged or removed already.")
         unmerged = set(task.saved["unmerged"])
-        removed = self._remove([id for id in ids if id not in unmerged]) if task.request.remove else 0
+        kept_ids = {id: group.keep for group in groups for id in group.merge if id not in unmerged}
+        self._replace_in_crates(kept_ids)
+        removed = self._remove(list(kept_ids)) if task.request.remove else 0
         return msgspec.convert(task.saved | {"removed": removed}, Merged)
 
     def _compare(self, group: Merge) -> None:
@@ -90,23 +87,27 @@ class Merging:
 
     def _merge_groups(self, groups: Sequence[Merge]) -> None:
         catalog, caller, saved = self._catalog, self._task.caller, self._task.saved
-        kept_ids: dict[str, str] = {}
         for group in groups:
             keeper = next(iter(catalog.tracks(self._workspace, [group.keep])), None)
-            merged_ids = [copy.id for copy in self._states(group.merge) if self._take_over(keeper, copy)]
+            merged = [copy for copy in self._states(group.merge) if self._take_over(keeper, copy)]
+            merged_ids = [copy.id for copy in merged]
             saved["unmerged"] += [id for id in group.merge if id not in merged_ids]
             if keeper and merged_ids:
                 kind = ActionKind.REMOVAL if self._task.request.remove else ActionKind.EDIT
                 catalog.actions.add(caller, Step(self._summary), kind)
                 catalog.save_action(caller, keeper, summary=self._summary)
-                carry_plays(catalog, caller, keeper.id, merged_ids)
-                kept_ids |= dict.fromkeys(merged_ids, keeper.id)
+                if any(copy.gigs or copy.play_counts for copy in merged):
+                    carry_plays(catalog, caller, keeper.id, merged_ids)
                 saved["merged"] += len(merged_ids)
-        found = catalog.find_many(CrateAggregate, {crate_id for id in kept_ids for crate_id in self._crate_ids[id]})
-        crates = [crate for crate in found.values() if not crate.state.deleted]
-        for crate in crates:
-            crate.replace_tracks(kept_ids)
-        catalog.save_action(caller, *crates, summary=self._summary)
+
+    def _replace_in_crates(self, kept_ids: dict[str, str]) -> None:
+        """Each crate changes once, however many of its tracks were merged. Doing it again changes nothing."""
+        catalog = self._catalog
+        for id in [crate.id for crate in catalog.crates(self._workspace) if kept_ids.keys() & crate.state.track_ids]:
+            with self._task.transaction():
+                if (crate := catalog.find(CrateAggregate, id)) and not crate.state.deleted:
+                    crate.replace_tracks(kept_ids)
+                    catalog.save_action(self._task.caller, crate, summary=self._summary)
 
     def _take_over(self, keeper: TrackAggregate | None, copy: Track) -> bool:
         if not (keeper and keeper.state.available):

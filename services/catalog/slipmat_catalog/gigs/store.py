@@ -29,7 +29,8 @@ def save_gigs(catalog: Catalog, caller: Caller, *gigs: GigAggregate, summary: st
             catalog.database.execute("INSERT INTO gigs VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
             before, after = _plays_by_track(gig.saved_state), _plays_by_track(gig.state)
             for track_id in before | after:
-                by_track[track_id][gig.id] = after.get(track_id)
+                if before.get(track_id) != after.get(track_id):
+                    by_track[track_id][gig.id] = after.get(track_id)
     catalog.save_action(caller, *gigs, summary=summary, about_many=about_many)
     # Removed tracks are included, so that one which is restored has the right count.
     tracks = [t for t in catalog.find_many(TrackAggregate, by_track).values() if t.workspace == caller.workspace]
