@@ -4,6 +4,7 @@ FOLDER holds full-length tracks, as 320 kbps MP3 and as FLAC. No two files in it
 """
 
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ PARTS = {
         "analysis_loudness {folder}",
     ],
     "scan": ["scan first --serato"],
-    "rescan": ["scan unchanged --keep {scratch}/scanned", "scan watched --keep {scratch}/scanned"],
+    "rescan": ["scan unchanged --keep {scratch}/rescan", "scan watched --keep {scratch}/rescan"],
     "library": ["large_library --music {folder} --data {scratch}/library"],
     "search": ["search --music {folder} --data {scratch}/search"],
     "duplicates": ["duplicates_grouping --data {scratch}/duplicates"],
@@ -33,7 +34,7 @@ PARTS = {
     "club": ["club bundle {scratch}/club --rounds 1", "club import {scratch}/club"],
     "cluster": ["cluster", "many_djs"],
 }
-BESIDE = {"scan watched --keep {scratch}/scanned": "inputs {scratch}"}
+BESIDE = {"scan watched --keep {scratch}/rescan": "inputs {scratch}"}
 """That one mostly waits, and counts only its own processor time. So a whole run makes the later parts' inputs then."""
 
 
@@ -56,6 +57,7 @@ def main(folder: Path, names: tuple[str, ...], without: tuple[str, ...]) -> None
             for line in PARTS[name]:
                 together = [line, BESIDE[line]] if line in BESIDE and not names else [line]
                 codes += [process.wait() for process in list(map(start, together))]
+            shutil.rmtree(Path(scratch, name), ignore_errors=True)
             failed |= any(codes)
             outcomes[name] = f"{(time.monotonic() - started) / 60:.1f} min" + (", and FAILED" if any(codes) else "")
             show(f"[{name}] took", outcomes[name])

@@ -38,7 +38,7 @@ def write_prints(data: Path) -> None:
     with closing(SqliteDatabase(DataFolder(data).log(Source.INDEXER))) as log:
         pcm_ids = [pcm_id for (pcm_id,) in log.execute("SELECT pcm_id FROM sound_tracks ORDER BY track_id")]
     if not reports.has_print(pcm_ids[-1]):
-        for pcm_id, sound_print in zip(pcm_ids, made_up_prints(SONG_SECONDS), strict=False):
+        for pcm_id, sound_print in zip(pcm_ids, made_up_prints(SONG_SECONDS, among=20), strict=False):
             reports.keep_print(pcm_id, sound_print)
 
 

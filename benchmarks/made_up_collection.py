@@ -80,7 +80,7 @@ def _names(chance: random.Random) -> Iterator[dict[str, str]]:
 
 def _analyse(data: Path, chance: random.Random) -> None:
     """Gives each track a result and a print, and the pool's tracks a report as well."""
-    folder, settings, prints = DataFolder(data), Settings(data_dir=data), made_up_prints(PRINT_SECONDS)
+    folder, settings, prints = DataFolder(data), Settings(data_dir=data), made_up_prints(PRINT_SECONDS, among=80)
     reports, now = ReportStore(settings.workspace_dir(WORKSPACE)), time.time()
     with (
         closing(SqliteDatabase(folder.log(Source.CATALOG))) as catalog_log,

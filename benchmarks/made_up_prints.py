@@ -15,17 +15,16 @@ from slipmat_shared.contracts.sounds import LANDMARKS, PRINT_BANDS, SoundPrint
 from tests.duplicates.songs import MUTED_AT, padded, song
 from tests.support.audio import write_audio
 
-PATTERN = ("song", "copy", "song", "copy", "song", "clean", *["alone"] * 14)
-"""So a tenth of the tracks are copies, and a twentieth are Clean edits, each of the track before."""
+RELATED = ("song", "copy", "song", "copy", "song", "clean")
 SHARED_LANDMARKS = 16
 HASH_VALUES = 1 << 26
 """Real hashes are not evenly spread, so these are drawn from fewer, and unrelated tracks share some."""
 
 
-def made_up_prints(seconds: int) -> Iterator[SoundPrint]:
-    """One for each track in turn, without end."""
+def made_up_prints(seconds: int, among: int) -> Iterator[SoundPrint]:
+    """One for each track in turn. `among` so many, two are copies and one is a Clean edit, each of the track before."""
     prints, chance, earlier = _prints_of_song(seconds), np.random.default_rng(0), np.zeros(0)
-    for kind in cycle(PATTERN):
+    for kind in cycle((*RELATED, *["alone"] * (among - len(RELATED)))):
         landmarks = chance.integers(HASH_VALUES, size=LANDMARKS).astype("<u4")
         if kind in ("copy", "clean"):
             landmarks[:SHARED_LANDMARKS] = earlier[:SHARED_LANDMARKS]

@@ -27,6 +27,7 @@ from slipmat_library.scanning import arrivals
 from slipmat_shared.contracts.messages import Source
 from tests.library.rig import noise
 from tests.support.command import serving
+from tests.support.waiting import eventually
 
 keep_option = click.option(
     "--keep",
@@ -127,8 +128,7 @@ def watched(files: int, idle_seconds: int, keep: Path | None) -> None:
             show(f"idle for {idle_seconds} s, with its rescans", f"{share:.2%} of a core")
             with timed("a new file, until it is searchable"):
                 noise(top / "music/Arrivals/Newcomer.wav")
-                while not server.get("/api/tracks", q="newcomer", limit=1)["total"]:
-                    time.sleep(0.05)
+                eventually(lambda: server.get("/api/tracks", q="newcomer", limit=1)["total"])
 
 
 def write_tiny_files(folder: Path, files: int) -> None:
