@@ -135,7 +135,7 @@ def test_no_key_or_singer_is_invented(report_of, sound):
 
 
 def test_music_in_many_keys_is_flagged_for_review(report_of):
-    wandering = report_of(np.concatenate([beat(seconds=7.5, tonic_midi=tonic) for tonic in (45, 48, 51, 54)])).summary
+    wandering = report_of(np.concatenate([beat(seconds=7.5, tonic_midi=tonic) for tonic in range(45, 57, 2)])).summary
     settled = report_of(beat(seconds=30)).summary
     assert wandering.key_confidence < settled.key_confidence
     assert (wandering.needs_review, settled.needs_review) == (True, False)

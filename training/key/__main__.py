@@ -17,9 +17,15 @@ from training.key.combo import combos
 from training.key.excerpts import labelled_excerpts
 from training.key.keyless import drums_alone, plain_tones
 from training.key.network import KeyNetwork, pooled
+from training.key.songs import songs
 from training.key.train import Example, open_mixture, train
+from training.rhythm.fitting import draw_back
 
-_STEPS, _FINISHING_STEPS, _FOLDS = 1200, 200, 5
+_LEARNING, _FINISHING = (1200, 0.004), (200, 0.003)
+"""Steps and rate. With more steps, the network learns the few recordings by heart."""
+_FINISHING_SHARE = 0.6
+"""The labelled clips are mostly blues and jazz, and going all the way to them costs accuracy on dance music."""
+_FOLDS = 5
 
 
 @click.command()
@@ -30,10 +36,12 @@ _STEPS, _FINISHING_STEPS, _FOLDS = 1200, 200, 5
 def main(clips: Path, packages: Path, key_table: Path, gtzan: Path) -> None:
     logging.basicConfig(level=logging.INFO)
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     torch.manual_seed(0)
     for name, source in {
         "keyed": labelled_excerpts(key_table, packages),
         "combos": combos(packages, np.random.default_rng(0), 500),
+        "songs": songs(packages, np.random.default_rng(0), 1200),
         "drums": drums_alone(packages, np.random.default_rng(0), 150),
         "tones": plain_tones(np.random.default_rng(0), 60),
     }.items():
@@ -44,11 +52,13 @@ def main(clips: Path, packages: Path, key_table: Path, gtzan: Path) -> None:
     labelled = {clip.name: Example.of(clip) for clip in load_clips(clips / "gtzan") if clip.key}
     blues = [_without_mode(labelled.pop(name)) for name in list(labelled) if genres[name] == "blues"]
     mixture, checkpoint = open_mixture(clips), clips / "key.pt"
-    base = train(KeyNetwork(), mixture, _STEPS, clips / "key-base.pt")
+    base = train(KeyNetwork(), mixture, *_LEARNING, clips / "key-base.pt")
 
     def finished(left_out: list[str]) -> KeyNetwork:
         kept = [example for name, example in labelled.items() if name not in left_out]
-        return train(base, [*mixture, (0.1, kept), (0.045, blues)], _FINISHING_STEPS, checkpoint)
+        network = train(base, [*mixture, (0.5, kept), (0.215, blues)], *_FINISHING, checkpoint)
+        draw_back(network, base, _FINISHING_SHARE)
+        return network
 
     heard = {}
     for fold in (list(labelled)[first::_FOLDS] for first in range(_FOLDS)):

@@ -33,15 +33,18 @@ class KeyNetwork(nn.Module):
         self.octaves = nn.Linear(_OCTAVES * (NOTE_MEASURES + 1), 12)
         self.harmony = AroundTheCircle(12, channels)
         self.progression = blocks(channels, 1, 3, 9)
+        self.summary, self.relations = nn.Linear(channels, 8), AroundTheCircle(8, channels)
         self.key_head, self.step_head = nn.Linear(channels, 2), nn.Linear(channels, 2)
 
     def forward(self, notes: Tensor) -> Tensor:
         batch = notes.shape[0]
-        prominence, between, level = notes.split(1, dim=3)
-        x = torch.cat([2 * prominence, 2 * between, 2 * (level - 0.5), 4 * prominence * level * level], dim=3)
-        x = self.octaves(x.reshape(batch, -1, _OCTAVES, 12, NOTE_MEASURES + 1).transpose(2, 3).flatten(3)).relu()
+        prominence, between, level = notes.unbind(dim=3)
+        x = torch.cat([2 * prominence, 2 * between, 2 * level - 1, 4 * prominence * level * level], dim=2)
+        x = self.octaves(x.reshape(batch, -1, self.octaves.in_features, 12).transpose(2, 3)).relu()
         x = self.harmony(x).relu().transpose(1, 2)
         x = self.progression(x.reshape(batch * 12, -1, self.channels)).reshape(batch, 12, -1, self.channels)
+        # Each tonic has so far made its own case. Now it hears those of its fifth, its relative and the rest.
+        x = x + self.relations(self.summary(x).relu().transpose(1, 2)).relu().transpose(1, 2)
         return torch.cat([self.key_head(x).permute(0, 2, 3, 1).flatten(2), self.step_head(x.amax(dim=1))], dim=2)
 
 

@@ -34,7 +34,7 @@ class Example:
 
 
 Mixture = list[tuple[float, list[Example]]]
-"""Each source's share of the examples, and its examples."""
+"""How much each source counts, and its examples."""
 
 
 def open_mixture(clips: Path) -> Mixture:
@@ -47,9 +47,10 @@ def open_mixture(clips: Path) -> Mixture:
     return [
         (0.37, [example for example in recorded if example.keys.max() == 1]),
         (0.1, [example for example in recorded if example.keys.max() < 1]),
+        (0.45, examples("songs")),
         (0.21, examples("combos")),
         (0.1, examples("bands")),
-        (0.12, examples("generated")),
+        (0.08, examples("generated")),
         (0.1, examples("beatless", "drums", "tones")),
     ]
 
@@ -66,7 +67,7 @@ def _varied(rng: Generator, example: Example) -> tuple[np.ndarray, np.ndarray]:
     return measures.clip(0), np.roll(example.keys.reshape(2, 12), shift, axis=1).ravel()
 
 
-def train(start: KeyNetwork, sources: Mixture, steps: int, checkpoint: Path) -> KeyNetwork:
+def train(start: KeyNetwork, sources: Mixture, steps: int, rate: float, checkpoint: Path) -> KeyNetwork:
     """Leaves `start` as it is."""
     rng, network = np.random.default_rng(steps), deepcopy(start)
     shares = np.array([share for share, _ in sources])
@@ -79,5 +80,5 @@ def train(start: KeyNetwork, sources: Mixture, steps: int, checkpoint: Path) -> 
         has_key = functional.binary_cross_entropy_with_logits(logits[:, -1], keys.sum(dim=1))
         return functional.cross_entropy(logits[:, :-1], keys) + has_key
 
-    fit(network, batch_loss, steps, 0.004, checkpoint)
+    fit(network, batch_loss, steps, rate, checkpoint)
     return network.eval()

@@ -14,7 +14,7 @@ from slipmat_analysis.features import MEL_BANDS
 from slipmat_analysis.neural.network import WEIGHTS
 from training.corpus import Clip, map_clips
 from training.rhythm.bars import train_bars
-from training.rhythm.fitting import export
+from training.rhythm.fitting import draw_back, export
 from training.rhythm.mixture import LABELLED_SETS, OPEN_SOURCES, Diet, folds
 from training.rhythm.networks import BarNetwork, PulseNetwork
 from training.rhythm.preparing import prepare
@@ -73,8 +73,7 @@ def finish(pulse: PulseNetwork, bars: BarNetwork, clips: Path, rng: Generator) -
 
 
 def _export_blend(start: torch.nn.Module, finished: torch.nn.Module, channels: int, name: str) -> None:
-    for before, after in zip(start.parameters(), finished.parameters(), strict=True):
-        after.data = before.data.lerp(after.data, _FINISHING_SHARE)
+    draw_back(finished, start, _FINISHING_SHARE)
     export(finished, channels, WEIGHTS / f"{name}.onnx")
 
 

@@ -81,6 +81,12 @@ def fit(network: nn.Module, batch_loss: Callable[[], Tensor], steps: int, rate: 
             torch.save(network.state_dict(), checkpoint)
 
 
+def draw_back(finished: nn.Module, start: nn.Module, share: float) -> None:
+    """Keeps only a `share` of the way that the weights have come since `start`."""
+    for before, after in zip(start.parameters(), finished.parameters(), strict=True):
+        after.data = before.data.lerp(after.data, share)
+
+
 def export(network: nn.Module, channels: int, path: Path) -> None:
     example = (torch.zeros(1, 256, channels),)
     axes = {"frames": {1: "time"}}

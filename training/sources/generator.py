@@ -14,7 +14,6 @@ from training.sources.soundfont import SoundFont, installed_fonts
 
 _SECONDS = 60
 _ODD_BAR_ODDS = 0.1
-_ODDS = {".": 0.0, "x": 1.0} | {str(digit): digit / 10 for digit in range(10)}
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ class Track:
     def _pattern(self, patterns: tuple[str, ...]) -> np.ndarray:
         """A loop of one, two or four bars, as velocities."""
         rng = self.rng
-        odds = np.array([_ODDS[symbol] for symbol in pick(rng, *patterns)[: self.bar]])
+        odds = styles.odds_of(pick(rng, *patterns)[: self.bar])
         bars = np.tile(rng.random(self.bar), (pick(rng, 1, 2, 2, 4), 1))
         varied = rng.random(bars.shape) < 0.35
         bars[varied] = rng.random(varied.sum())

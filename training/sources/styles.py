@@ -2,6 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+_ODDS = {".": 0.0, "x": 1.0} | {str(digit): digit / 10 for digit in range(10)}
+
+
+def odds_of(pattern: str) -> np.ndarray:
+    return np.array([_ODDS[symbol] for symbol in pattern])
+
 
 @dataclass(frozen=True)
 class Style:
