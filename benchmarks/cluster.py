@@ -27,7 +27,7 @@ def test_cluster(request, tool, tmp_path) -> None:
         )
         generate(cluster.music, files)
         cluster.wait_until_ready()
-        server = cluster.client(gateway, "dj")
+        server = cluster.client(gateway, "benchmark")
         server.http.timeout = None
         with timed("first scan, until all are searchable", files):
             server.scan(cluster.music)
