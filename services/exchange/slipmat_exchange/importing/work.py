@@ -97,19 +97,13 @@ class WorkReader:
         return timeline.lead_in_seconds(self._program.lead_in(start), match.track.traits.sample_rate)
 
     def _start(self, entry: CollectionTrack, match: Match) -> AudioStart:
-        file = match.track.traits
         if own := self._programs_own_file(entry, match):
             container = _CONTAINERS_WITH_OFFSETS.get(own.suffix.lower())
-        elif file.codec not in ("mp3", "aac"):
-            container = None
-        elif file.start:
-            return file.start
-        else:
-            container = file.container
-        if not container:
+            return _start_of(own, container) if container else AudioStart()
+        file = match.track.traits
+        if file.codec not in ("mp3", "aac"):
             return AudioStart()
-        with open_file(own or self._original(match)) as audio:
-            return read_start(audio, container)
+        return file.start or _start_of(self._original(match), file.container)
 
     def _audio(self, entry: CollectionTrack, match: Match) -> Path:
         """The original never stands in for a copy: its tags know nothing of what was done to the copy."""
@@ -129,3 +123,8 @@ class WorkReader:
             return None
         path = posixpath.join(self._collection.folder, entry.path)
         return Path(path) if os.path.isabs(path) and os.path.isfile(path) else None
+
+
+def _start_of(file: Path, container: str) -> AudioStart:
+    with open_file(file) as audio:
+        return read_start(audio, container)

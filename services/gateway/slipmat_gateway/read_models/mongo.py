@@ -2,10 +2,10 @@
 
 One gateway writes at a time, by lease. But a lease cannot stop one that was frozen, so writers may still meet.
 
-One document per generation holds the positions. A replica first journals a batch's writes, then claims the next turn
-in that document. Whoever finds a turn open carries out its journal and closes it, so a crash leaves nothing half done
-for long. Each write has a stamp that rises through the generation, and yields to a row or tombstone with a later one:
-a slow replica can neither overwrite a newer row nor bring back a dropped one.
+One document per generation holds the positions. A replica claims the next turn in that document with a batch's writes,
+after putting any that do not fit in a journal. Whoever finds a turn open carries out its writes and closes it, so a
+crash leaves nothing half done for long. Each write has a stamp that rises through the generation, and yields to a row
+or tombstone with a later one: a slow replica can neither overwrite a newer row nor bring back a dropped one.
 """
 
 import asyncio
