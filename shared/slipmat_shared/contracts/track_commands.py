@@ -129,5 +129,5 @@ class ReadTracks(Query[list[Track]], tag="catalog.read_tracks", frozen=True):
 class ListTracks(Query[list[Track]], tag="catalog.list_tracks", frozen=True):
     """A page of all the workspace's tracks, in order of id."""
 
-    after: str = ""
-    limit: int = 500
+    after: str
+    limit: int

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.workspaces import WorkspaceDeleted, WorkspaceErased
 from slipmat_shared.storage.database import marks
 from slipmat_shared.storage.migrations import Migration
@@ -110,9 +111,7 @@ class Erasures:
         with service.transaction():
             # This also keeps the log's end from moving back, which followers could not bear.
             service.announce(workspace, WorkspaceErased())
-        remaining = sorted(streams)
-        for start in range(0, len(remaining), STREAMS_PER_COMMIT):
-            chunk = remaining[start : start + STREAMS_PER_COMMIT]
+        for chunk in in_batches(sorted(streams), STREAMS_PER_COMMIT):
             with service.transaction():
                 self._execute(f"DELETE FROM stored_events WHERE originator_id IN ({marks(chunk)})", *chunk)
         log.info("workspace_erased", service=service.source.value, workspace=workspace, streams=len(streams))

@@ -11,6 +11,7 @@ from eventsourcing.application import AggregateNotFoundError, Repository
 from eventsourcing.persistence import EventStore, JSONTranscoder, Mapper, StoredEvent
 
 from slipmat_shared import logs
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.messages import Batch, Event, LogEntry, Record, Source, decode_record, event_type, new_id
 from slipmat_shared.contracts.moves import Cell, MoveOutline
 from slipmat_shared.contracts.operations import OperationEnded
@@ -159,8 +160,8 @@ class Service:
         """By id, in the order given, leaving out what does not exist. It checks no workspace."""
         wanted = list(dict.fromkeys(ids))
         found: dict[str, A] = {}
-        for start in range(0, len(wanted), STREAMS_PER_QUERY):
-            found |= self._load_streams(kind, wanted[start : start + STREAMS_PER_QUERY])
+        for some in in_batches(wanted, STREAMS_PER_QUERY):
+            found |= self._load_streams(kind, some)
         return {id: found[id] for id in wanted if id in found}
 
     def get(self, kind: type[A], id: str, workspace: str) -> A:

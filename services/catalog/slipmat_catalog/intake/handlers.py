@@ -11,6 +11,7 @@ from slipmat_catalog.intake.video import VideoEntry
 from slipmat_catalog.tracks.aggregate import TrackAggregate
 from slipmat_catalog.tracks.tidying import tidy_arrivals
 from slipmat_catalog.wording import quoted
+from slipmat_shared.batches import in_batches
 from slipmat_shared.contracts.activity import ActionKind
 from slipmat_shared.contracts.deletions import (
     AffectedCrate,
@@ -35,9 +36,8 @@ from slipmat_shared.messaging.routes import Table
 
 
 def follow_files(catalog: Catalog, record: Record[FilesChanged]) -> Iterator[None]:
-    files = record.event.files
-    for start in range(0, len(files), SMALL_STEP_ITEMS):
-        _take_files(catalog, record, files[start : start + SMALL_STEP_ITEMS])
+    for files in in_batches(record.event.files, SMALL_STEP_ITEMS):
+        _take_files(catalog, record, files)
         yield
 
 
@@ -154,8 +154,8 @@ def delete_workspace(catalog: Catalog, record: Record[WorkspaceDeleted]) -> Iter
 
 
 def _delete(catalog: Catalog, ids: list[str], *, restorable: bool) -> Iterator[None]:
-    for start in range(0, len(ids), SMALL_STEP_ITEMS):
-        entries = find_entries(catalog, ids[start : start + SMALL_STEP_ITEMS])
+    for some in in_batches(ids, SMALL_STEP_ITEMS):
+        entries = find_entries(catalog, some)
         for entry in entries:
             if isinstance(entry, TrackAggregate):
                 entry.delete(restorable=restorable)
